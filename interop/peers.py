@@ -1,0 +1,43 @@
+"""Reads and writes Parquet with pyarrow and DuckDB, hiding the set-up that each needs."""
+
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+# The physical types that each value encoding may hold.
+ENCODINGS = {
+    "PLAIN": {"BOOLEAN", "INT32", "INT64", "INT96", "FLOAT", "DOUBLE", "BYTE_ARRAY", "FIXED_LEN_BYTE_ARRAY"},
+    "RLE": {"BOOLEAN"},
+    "DELTA_BINARY_PACKED": {"INT32", "INT64"},
+    "DELTA_LENGTH_BYTE_ARRAY": {"BYTE_ARRAY"},
+    "DELTA_BYTE_ARRAY": {"BYTE_ARRAY", "FIXED_LEN_BYTE_ARRAY"},
+    "BYTE_STREAM_SPLIT": {"INT32", "INT64", "FLOAT", "DOUBLE", "FIXED_LEN_BYTE_ARRAY"},
+}
+
+
+def write_encoded(table: pa.Table, path: Path, encodings: list[str], **options: Any) -> None:
+    """Writes with pyarrow, giving each leaf the first of `encodings` that suits its type, or else PLAIN."""
+    sink = pa.BufferOutputStream()
+    pq.write_table(table.slice(0, 0), sink, **options)
+    chosen = {
+        leaf.path: next(name for name in [*encodings, "PLAIN"] if leaf.physical_type in ENCODINGS[name])
+        for leaf in pq.ParquetFile(sink.getvalue()).schema
+    }
+    pq.write_table(table, path, use_dictionary=False, column_encoding=chosen, **options)
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    """An in-memory DuckDB that downloads no extensions and writes the same bytes each time."""
+    return duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+
+
+def write_duckdb(source: pa.Table | str, path: Path, options: str = "") -> None:
+    """Writes a table, or the result of a query, with the given options of `COPY`."""
+    with connect() as db:
+        if not isinstance(source, str):
+            db.register("source", source)
+            source = "FROM source"
+        db.execute(f"COPY ({source}) TO ? (FORMAT parquet{options and ', '}{options})", [str(path)])
