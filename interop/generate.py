@@ -55,7 +55,18 @@ EVERY = (
     }
 )
 # Lengths lie on both sides of the 12 bytes that fit in a string view.
-WORDS = ["", "a", "Oslo", "twelve bytes", "thirteen byte", "naïve", "日本語", "🦀", 'tab\t"quote"\\\n', "prefix/shared/"]
+WORDS = [
+    "",
+    "a",
+    "Oslo",
+    "twelve bytes",
+    "thirteen byte",
+    "naïve",
+    "日本語",
+    "🦀",
+    'tab\t"quote"\\\n',
+    "prefix/shared/",
+]
 DOCUMENTS = ['{"a":1}', "[1,2,3]", '"text"', '{"nested":{"list":[true,null]}}']
 
 
@@ -143,10 +154,22 @@ def present_source(rng: Random, kind: pa.DataType, distinct: int | None) -> Call
     return draw
 
 
+def storage(field: pa.Field) -> pa.Field:
+    """The field without extension types, which pyarrow cannot build from nested Python values."""
+    kind = field.type
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(map(storage, kind)))
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(kind.key_field, storage(kind.item_field)))
+    if pa.types.is_list(kind):
+        return field.with_type(pa.list_(storage(kind.value_field)))
+    return field.with_type(getattr(kind, "storage_type", kind))
+
+
 def table(rng: Random, schema: pa.Schema, rows: int, distinct: int | None = None) -> pa.Table:
     """Random rows of the given schema."""
     sources = [source(rng, field, distinct) for field in schema]
-    arrays = [pa.array([draw() for _ in range(rows)], field.type) for draw, field in zip(sources, schema)]
+    arrays = [pa.array([draw() for _ in range(rows)], storage(f).type).view(f.type) for draw, f in zip(sources, schema)]
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
@@ -179,11 +202,13 @@ def random_field(rng: Random, name: str, leaves: Sequence[pa.DataType], depth: i
         kind = pa.map_(rng.choice([pa.string(), pa.int32()]), random_field(rng, "value", leaves, depth - 1))
     else:
         kind = rng.choice(leaves)
-    return pa.field(name, kind, nullable=kind == pa.null() or rng.random() < 0.7)
+    return pa.field(name, kind, nullable=rng.random() < 0.7)
 
 
 def random_table(rng: Random, types: dict[str, pa.DataType], depth: int = 3) -> pa.Table:
     """A table of random shape and size over the given leaf types."""
-    schema = pa.schema(random_field(rng, f"c{i}", list(types.values()), depth) for i in range(rng.randint(2, 7)))
+    # pyarrow builds an invalid array from a null struct that has a field of the null type.
+    leaves = [kind for kind in types.values() if kind != pa.null()]
+    schema = pa.schema(random_field(rng, f"c{i}", leaves, depth) for i in range(rng.randint(2, 7)))
     rows = rng.choice([1, 7, 64, 300, 1025, 2500])
     return table(rng, schema, rows, rng.choice([None, None, 1, 2, 20, 600]))

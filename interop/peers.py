@@ -1,11 +1,14 @@
-"""Reads and writes Parquet with pyarrow and DuckDB, hiding the set-up that each needs."""
+"""Reads and writes Parquet with pyarrow, DuckDB and arrow-rs, hiding the set-up that each needs."""
 
+import subprocess
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+ARROW_RS = Path(__file__).parent.parent / "target/arrow-rs/debug/arrow-rs-peer"
 
 # The physical types that each value encoding may hold.
 ENCODINGS = {
@@ -41,3 +44,16 @@ def write_duckdb(source: pa.Table | str, path: Path, options: str = "") -> None:
             db.register("source", source)
             source = "FROM source"
         db.execute(f"COPY ({source}) TO ? (FORMAT parquet{options and ', '}{options})", [str(path)])
+
+
+def arrow_rs(*args: object, given: pa.Table | None = None) -> pa.Table:
+    """Runs the program in interop/arrow-rs on the `given` table, and returns the table that it emits, if any."""
+    stream = pa.BufferOutputStream()
+    if given is not None:
+        with pa.ipc.new_stream(stream, given.schema) as writer:
+            writer.write_table(given)
+    command = [str(ARROW_RS), *map(str, args)]
+    done = subprocess.run(command, input=stream.getvalue().to_pybytes(), capture_output=True, check=False)
+    if done.returncode != 0:
+        raise RuntimeError(f"arrow-rs: {done.stderr.decode()}")
+    return pa.ipc.open_stream(done.stdout).read_all() if done.stdout else pa.table({})

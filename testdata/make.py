@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pyarrow.parquet.encryption import create_encryption_properties
 
 from interop import generate, values
-from interop.peers import write_duckdb, write_encoded
+from interop.peers import arrow_rs, write_duckdb, write_encoded
 
 HERE = Path(__file__).parent
 
@@ -51,6 +51,18 @@ def encodings() -> None:
         pq.write_table(table, path, **shared, **options)
     for path, options in page_versions("encodings.pyarrow-fallback"):
         pq.write_table(table, path, dictionary_pagesize_limit=150, write_batch_size=50, **shared, **options)
+
+
+def alp() -> None:
+    """Pages of more than one vector, with nulls, exceptions, and a column that is all exceptions."""
+    rng = Random("alp")
+    schema = generate.three_ways({"f32": pa.float32(), "f64": pa.float64()})
+    table = generate.table(rng, schema, 1100)
+    table = table.append_column("constant", [[-12.75] * 1100])
+    table = table.append_column("noise", [[rng.random() * 1e-30 if i % 40 == 0 else None for i in range(1100)]])
+    expect("alp", table)
+    arrow_rs("write", HERE / "alp.arrow-rs-v1.parquet", "uncompressed", "parquet_1_0", 1060, "alp", given=table)
+    arrow_rs("write", HERE / "alp.arrow-rs-v2.parquet", "uncompressed", "parquet_2_0", 400, "alp", given=table)
 
 
 def types() -> None:
@@ -192,5 +204,5 @@ def encrypted() -> None:
 
 
 if __name__ == "__main__":
-    for make in (encodings, types, codecs, nesting, indexes, other_writers, pandas_frames, empty, encrypted):
+    for make in (encodings, alp, types, codecs, nesting, indexes, other_writers, pandas_frames, empty, encrypted):
         make()
