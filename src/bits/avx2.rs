@@ -1,0 +1,195 @@
+//! The kernels for x86-64 processors with AVX2 and BMI2.
+
+use std::arch::x86_64::*;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use bytemuck::cast;
+
+use super::{BitmapBuilder, low_bits, scalar};
+
+/// Whether every feature that this file enables is present. One cached byte is quicker than five look-ups.
+#[inline(always)]
+pub fn available() -> bool {
+    static KNOWN: AtomicU8 = AtomicU8::new(0);
+    #[cold]
+    fn detect() -> bool {
+        let all = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
+            && is_x86_feature_detected!("popcnt");
+        KNOWN.store(1 + u8::from(all), Relaxed);
+        all
+    }
+    match KNOWN.load(Relaxed) {
+        0 => detect(),
+        known => known == 2,
+    }
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+pub fn run<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// A value of more bits than this can straddle five bytes, which a 32-bit lane cannot hold.
+const WIDEST: usize = 25;
+
+/// For each width: the bytes that each of eight lanes needs, and how far to shift them.
+static UNPACK: [([u8; 32], [u32; 8]); WIDEST + 1] = {
+    let mut table = [([0; 32], [0; 8]); WIDEST + 1];
+    let mut entry = 0;
+    while entry < table.len() * 32 {
+        let (width, lane, byte) = (entry / 32, entry % 32 / 4, entry % 4);
+        let half_starts_at = if lane < 4 { 0 } else { width / 2 };
+        table[width].0[entry % 32] = (lane * width / 8 - half_starts_at + byte) as u8;
+        table[width].1[lane] = (lane * width % 8) as u32;
+        entry += 1;
+    }
+    table
+};
+
+#[target_feature(enable = "avx2,bmi1,bmi2")]
+pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
+    let mut groups = 0;
+    if let Some(&(bytes, shifts)) = UNPACK.get(width) {
+        groups = out.len() / 8;
+        if groups * width + 32 > packed.len() {
+            groups = groups.min(packed.len().saturating_sub(32).checked_div(width).unwrap_or(0));
+        }
+        let mask = _mm256_set1_epi32(low_bits(width) as i32);
+        for (group, slots) in out.as_chunks_mut::<8>().0[..groups].iter_mut().enumerate() {
+            // SAFETY: `groups` leaves 32 bytes after the start of each group, and the upper half ends within 28.
+            let halves = unsafe {
+                let start = packed.as_ptr().add(group * width);
+                _mm256_loadu2_m128i(start.add(width / 2).cast(), start.cast())
+            };
+            *slots =
+                cast(_mm256_and_si256(_mm256_srlv_epi32(_mm256_shuffle_epi8(halves, cast(bytes)), cast(shifts)), mask));
+        }
+    }
+    scalar::unpack32(&packed[groups * width..], width, &mut out[groups * 8..]);
+}
+
+/// For each mask over the `8 / lanes` values of a vector: which 32-bit lane goes where. -1 stands for zero.
+const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i8; 8]; MASKS] {
+    let mut table = [[-1; 8]; MASKS];
+    let mut mask = 0;
+    while mask < MASKS {
+        let (mut sparse, mut dense) = (0, 0);
+        while sparse < 8 {
+            if mask >> (sparse / lanes) & 1 == 1 {
+                let (to, from) = if spreading { (sparse, dense) } else { (dense, sparse) };
+                table[mask][to] = from as i8;
+                dense += 1;
+            }
+            sparse += 1;
+        }
+        mask += 1;
+    }
+    table
+}
+
+static SPREAD: ([[i8; 8]; 256], [[i8; 8]; 16]) = (permutations(1, true), permutations(2, true));
+static SELECT: ([[i8; 8]; 256], [[i8; 8]; 16]) = (permutations(1, false), permutations(2, false));
+
+#[target_feature(enable = "avx2")]
+#[inline]
+fn permute(values: [u8; 32], order: [i8; 8]) -> [u8; 32] {
+    let order = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(cast(order)));
+    cast(_mm256_andnot_si256(_mm256_srai_epi32(order, 31), _mm256_permutevar8x32_epi32(cast(values), order)))
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+    let (words, used) = match width {
+        4 => spread_words::<4>(dense, mask, out, &SPREAD.0),
+        8 => spread_words::<8>(dense, mask, out, &SPREAD.1),
+        _ => (0, 0),
+    };
+    scalar::spread(&dense[used..], width, &mask[words..], &mut out[words * 64 * width..]);
+}
+
+/// Spreads whole words while a vector more than they need can be read. Returns the words and dense bytes done.
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+#[inline]
+fn spread_words<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8], table: &[[i8; 8]]) -> (usize, usize) {
+    let (mut words, mut at) = (0, 0);
+    for (&word, slots) in mask.iter().zip(out.chunks_exact_mut(64 * W)) {
+        if at + word.count_ones() as usize * W + 32 > dense.len() {
+            break;
+        }
+        for (vector, slots) in slots.as_chunks_mut::<32>().0.iter_mut().enumerate() {
+            let bits = word >> (vector * 32 / W) & low_bits(32 / W);
+            // SAFETY: `at` advances by this word's set bits at most, and 32 bytes after those were checked above.
+            let values = unsafe { dense.as_ptr().add(at).cast::<[u8; 32]>().read() };
+            *slots = permute(values, table[bits as usize]);
+            at += bits.count_ones() as usize * W;
+        }
+        words += 1;
+    }
+    (words, at)
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+    // Visiting each set bit is quicker than permuting every vector when few are set.
+    let dense = mask.iter().map(|word| word.count_ones() as usize).sum::<usize>() > 8 * mask.len();
+    let (words, used) = match width {
+        4 if dense => select_words::<4>(values, mask, out, &SELECT.0),
+        8 if dense => select_words::<8>(values, mask, out, &SELECT.1),
+        _ => (0, 0),
+    };
+    scalar::select(&values[words * 64 * width..], width, &mask[words..], &mut out[used..]);
+}
+
+/// Selects from whole words while a vector more than they give can be written. Returns the words and bytes done.
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+#[inline]
+fn select_words<const W: usize>(values: &[u8], mask: &[u64], out: &mut [u8], table: &[[i8; 8]]) -> (usize, usize) {
+    let (mut words, mut at) = (0, 0);
+    for (&word, values) in mask.iter().zip(values.chunks_exact(64 * W)) {
+        if at + word.count_ones() as usize * W + 32 > out.len() {
+            break;
+        }
+        for (vector, &values) in values.as_chunks::<32>().0.iter().enumerate() {
+            let bits = word >> (vector * 32 / W) & low_bits(32 / W);
+            // SAFETY: `at` advances by this word's set bits at most, and 32 bytes after those were checked above.
+            unsafe { out.as_mut_ptr().add(at).cast::<[u8; 32]>().write(permute(values, table[bits as usize])) };
+            at += bits.count_ones() as usize * W;
+        }
+        words += 1;
+    }
+    (words, at)
+}
+
+#[target_feature(enable = "avx2")]
+pub fn at_least(levels: &[u8], floor: u8, out: &mut [u64]) {
+    let floors = _mm256_set1_epi8(floor as i8);
+    let half = |levels: __m256i| {
+        u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_max_epu8(levels, floors), levels)) as u32)
+    };
+    let word = |levels: [u8; 64]| {
+        let [low, high] = cast(levels);
+        half(low) | half(high) << 32
+    };
+    let (whole, rest) = levels.as_chunks::<64>();
+    for (&levels, slot) in whole.iter().zip(&mut *out) {
+        *slot = word(levels);
+    }
+    if !rest.is_empty() {
+        let mut padded = [0; 64];
+        padded[..rest.len()].copy_from_slice(rest);
+        out[whole.len()] = word(padded) & low_bits(rest.len());
+    }
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn select_bits(bits: &[u64], mask: &[u64], out: &mut BitmapBuilder) {
+    scalar::select_bits(bits, mask, out, |bits, mask| _pext_u64(bits, mask));
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn spread_bits(dense: &[u64], mask: &[u64], out: &mut [u64]) {
+    scalar::spread_bits(dense, mask, out, |bits, mask| _pdep_u64(bits, mask));
+}

@@ -1,0 +1,150 @@
+//! Bit and vector kernels behind safe functions. Each picks its instructions at run time, and has a scalar twin.
+//!
+//! A mask is a slice of 64-bit words, lowest bit first, with zeros after its last bit.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod bitmap;
+mod scalar;
+#[cfg(test)]
+mod tests;
+
+pub use bitmap::{Bitmap, BitmapBuilder};
+pub(crate) use scalar::{low_bits, unpack8, unpack64, word_at};
+
+/// Returns from the caller with the vector kernel's result, if this processor has one.
+macro_rules! try_vector {
+    ($kernel:ident $($call:tt)+) => {
+        #[cfg(target_arch = "x86_64")]
+        if avx2::available() {
+            // SAFETY: the processor has the features that the kernel is compiled for.
+            return unsafe { avx2::$kernel $($call)+ };
+        }
+    };
+}
+
+/// Runs `work` compiled for the widest vectors that this processor has. Mark the closure `#[inline(always)]`, and
+/// whatever it calls in its loops.
+#[inline(always)]
+pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    try_vector!(run(work));
+    work()
+}
+
+/// Unpacks `out.len()` values of `width` bits, at most 32. Bytes that `packed` lacks count as zeros.
+#[inline]
+pub(crate) fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
+    try_vector!(unpack32(packed, width, out));
+    scalar::unpack32(packed, width, out);
+}
+
+/// Writes `table[index]` for each index, or returns the largest index if it is out of range. Entries are `width` bytes.
+pub(crate) fn gather(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]) -> Result<(), u32> {
+    #[inline(always)]
+    fn of<const W: usize>(table: &[u8], indices: &[u32], out: &mut [u8]) {
+        let (table, out) = (table.as_chunks::<W>().0, &mut out.as_chunks_mut::<W>().0[..indices.len()]);
+        for (slot, &index) in out.iter_mut().zip(indices) {
+            // SAFETY: the only caller has just checked the largest index against the table's length.
+            *slot = unsafe { *table.get_unchecked(index as usize) };
+        }
+    }
+    let largest = vectorized(
+        #[inline(always)]
+        || indices.iter().fold(0, |largest, &index| index.max(largest)),
+    );
+    if !indices.is_empty() && (u64::from(largest) + 1) * width as u64 > table.len() as u64 {
+        return Err(largest);
+    }
+    match width {
+        1 => of::<1>(table, indices, out),
+        2 => of::<2>(table, indices, out),
+        4 => of::<4>(table, indices, out),
+        8 => of::<8>(table, indices, out),
+        12 => of::<12>(table, indices, out),
+        16 => of::<16>(table, indices, out),
+        _ => {
+            for (slot, &index) in out.chunks_exact_mut(width).zip(indices) {
+                slot.copy_from_slice(&table[index as usize * width..][..width]);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Fills `out` with copies of `value`.
+pub(crate) fn fill(value: &[u8], out: &mut [u8]) {
+    #[inline(always)]
+    fn of<const W: usize>(value: &[u8], out: &mut [u8]) {
+        out.as_chunks_mut::<W>().0.fill(value.as_chunks::<W>().0[0]);
+    }
+    vectorized(
+        #[inline(always)]
+        || match value.len() {
+            1 => out.fill(value[0]),
+            2 => of::<2>(value, out),
+            4 => of::<4>(value, out),
+            8 => of::<8>(value, out),
+            16 => of::<16>(value, out),
+            width => out.chunks_exact_mut(width).for_each(|slot| slot.copy_from_slice(value)),
+        },
+    );
+}
+
+/// Moves the `dense` values of `width` bytes to the slots of `out` whose bit is set, and zeroes the other slots.
+pub(crate) fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+    try_vector!(spread(dense, width, mask, out));
+    scalar::spread(dense, width, mask, out);
+}
+
+/// Copies the `values` of `width` bytes whose bit is set to the front of `out`. It may overwrite the rest of `out`.
+pub(crate) fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+    try_vector!(select(values, width, mask, out));
+    scalar::select(values, width, mask, out);
+}
+
+/// Sets one bit of `out` for each level that is at least `floor`.
+pub(crate) fn at_least(levels: &[u8], floor: u8, out: &mut [u64]) {
+    try_vector!(at_least(levels, floor, out));
+    scalar::at_least(levels, floor, out);
+}
+
+/// Appends the `bits` whose bit in `mask` is set.
+pub(crate) fn select_bits(bits: &[u64], mask: &[u64], out: &mut BitmapBuilder) {
+    try_vector!(select_bits(bits, mask, out));
+    scalar::select_bits(bits, mask, out, scalar::extract);
+}
+
+/// Moves the `dense` bits to the places of `out` whose bit in `mask` is set, and clears the others.
+pub(crate) fn spread_bits(dense: &[u64], mask: &[u64], out: &mut [u64]) {
+    try_vector!(spread_bits(dense, mask, out));
+    scalar::spread_bits(dense, mask, out, scalar::deposit);
+}
+
+/// Counts the set bits.
+pub(crate) fn count_ones(mask: &[u64]) -> usize {
+    vectorized(
+        #[inline(always)]
+        || mask.iter().map(|word| word.count_ones() as usize).sum(),
+    )
+}
+
+/// The places of a word's set bits, lowest first.
+#[inline(always)]
+pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (word != 0).then(|| word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        place
+    })
+}
+
+/// Asks the system to back fresh `memory` with huge pages, which fault in several times faster.
+pub(crate) fn prefer_huge_pages(memory: &[u8]) {
+    #[cfg(target_os = "linux")]
+    if let Some(pages) = memory.get(memory.as_ptr().align_offset(1 << 16)..) {
+        // SAFETY: the range lies inside a live allocation, and this advice changes no byte. It may fail harmlessly.
+        unsafe { libc::madvise(pages.as_ptr().cast_mut().cast(), pages.len() & !0xffff, libc::MADV_HUGEPAGE) };
+    }
+    let _ = memory;
+}

@@ -1,0 +1,151 @@
+//! The kernels in plain Rust: for processors without vectors, for the ends of buffers, and as the tests' oracle.
+
+use super::{BitmapBuilder, ones};
+
+/// A word with its lowest `count` bits set; all of them from 64 up.
+#[inline(always)]
+pub fn low_bits(count: usize) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// The `N` bytes at `at`, with zeros past the end.
+#[inline(always)]
+fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    #[cold]
+    fn short<const N: usize>(rest: &[u8]) -> [u8; N] {
+        let mut out = [0; N];
+        out[..rest.len()].copy_from_slice(rest);
+        out
+    }
+    let rest = bytes.get(at..).unwrap_or_default();
+    rest.first_chunk().copied().unwrap_or_else(|| short(rest))
+}
+
+/// The 64 bits that start at `bit`, with zeros past the end.
+#[inline(always)]
+pub fn word_at(bytes: &[u8], bit: usize) -> u64 {
+    (u128::from_le_bytes(padded(bytes, bit / 8)) >> (bit % 8)) as u64
+}
+
+/// Unpacks values of up to 8 bits, eight at a time, by halving a word three times.
+pub fn unpack8(packed: &[u8], width: usize, out: &mut [u8]) {
+    let masks = [low_bits(4 * width), low_bits(2 * width) * 0x1_0000_0001, low_bits(width) * 0x1_0001_0001_0001];
+    let group = |index: usize| {
+        let mut word = u64::from_le_bytes(padded(packed, index * width));
+        word = word & masks[0] | (word >> (4 * width) & masks[0]) << 32;
+        word = word & masks[1] | (word >> (2 * width) & masks[1]) << 16;
+        (word & masks[2] | (word >> width & masks[2]) << 8).to_le_bytes()
+    };
+    let (groups, rest) = out.as_chunks_mut::<8>();
+    for (index, slot) in groups.iter_mut().enumerate() {
+        *slot = group(index);
+    }
+    if !rest.is_empty() {
+        rest.copy_from_slice(&group(groups.len())[..rest.len()]);
+    }
+}
+
+#[inline]
+pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
+    let mask = low_bits(width);
+    for (index, slot) in out.iter_mut().enumerate() {
+        let bit = index * width;
+        *slot = (u64::from_le_bytes(padded(packed, bit / 8)) >> (bit % 8) & mask) as u32;
+    }
+}
+
+/// Unpacks values of up to 64 bits.
+#[inline]
+pub fn unpack64(packed: &[u8], width: usize, out: &mut [u64]) {
+    let mask = low_bits(width);
+    for (index, slot) in out.iter_mut().enumerate() {
+        *slot = word_at(packed, index * width) & mask;
+    }
+}
+
+/// Calls `work` with the common widths as constants, so that a value moves in one instruction.
+macro_rules! by_width {
+    ($work:ident($values:ident, $width:ident, $($rest:tt)+)) => {
+        match $width {
+            1 => $work($values, 1, $($rest)+),
+            2 => $work($values, 2, $($rest)+),
+            4 => $work($values, 4, $($rest)+),
+            8 => $work($values, 8, $($rest)+),
+            16 => $work($values, 16, $($rest)+),
+            other => $work($values, other, $($rest)+),
+        }
+    };
+}
+
+#[inline(never)]
+pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+    #[inline(always)]
+    fn of(mut dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+        for (&word, slots) in mask.iter().zip(out.chunks_mut(64 * width)) {
+            if word == u64::MAX {
+                slots.copy_from_slice(&dense[..64 * width]);
+                dense = &dense[64 * width..];
+                continue;
+            }
+            slots.fill(0);
+            for place in ones(word) {
+                slots[place * width..][..width].copy_from_slice(&dense[..width]);
+                dense = &dense[width..];
+            }
+        }
+    }
+    by_width!(of(dense, width, mask, out));
+}
+
+#[inline(never)]
+pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+    #[inline(always)]
+    fn of(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+        let mut at = 0;
+        for (&word, values) in mask.iter().zip(values.chunks(64 * width)) {
+            if word == u64::MAX {
+                out[at..][..64 * width].copy_from_slice(values);
+                at += 64 * width;
+                continue;
+            }
+            for place in ones(word) {
+                out[at..][..width].copy_from_slice(&values[place * width..][..width]);
+                at += width;
+            }
+        }
+    }
+    by_width!(of(values, width, mask, out));
+}
+
+pub fn at_least(levels: &[u8], floor: u8, out: &mut [u64]) {
+    for (levels, word) in levels.chunks(64).zip(out) {
+        *word = levels.iter().enumerate().fold(0, |word, (place, &level)| word | u64::from(level >= floor) << place);
+    }
+}
+
+/// Packs the `bits` that `mask` picks into the low end of a word.
+pub fn extract(bits: u64, mask: u64) -> u64 {
+    ones(mask).enumerate().fold(0, |out, (to, from)| out | (bits >> from & 1) << to)
+}
+
+/// The reverse of [`extract`].
+pub fn deposit(bits: u64, mask: u64) -> u64 {
+    ones(mask).enumerate().fold(0, |out, (from, to)| out | (bits >> from & 1) << to)
+}
+
+#[inline(always)]
+pub fn select_bits(bits: &[u64], mask: &[u64], out: &mut BitmapBuilder, extract: impl Fn(u64, u64) -> u64) {
+    for (&bits, &mask) in bits.iter().zip(mask) {
+        out.push_word(if bits & mask == mask { u64::MAX } else { extract(bits, mask) }, mask.count_ones() as usize);
+    }
+}
+
+#[inline(always)]
+pub fn spread_bits(dense: &[u64], mask: &[u64], out: &mut [u64], deposit: impl Fn(u64, u64) -> u64) {
+    let mut at = 0;
+    for (&mask, word) in mask.iter().zip(out) {
+        let bits = word_at(bytemuck::cast_slice(dense), at);
+        *word = if mask == u64::MAX { bits } else { deposit(bits, mask) };
+        at += mask.count_ones() as usize;
+    }
+}

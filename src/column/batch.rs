@@ -1,0 +1,237 @@
+//! Columns of equal length under one schema.
+
+use std::ops::Range;
+
+use super::{Column, Data, FromColumn, Typed};
+use crate::{Bitmap, Field, KeyValue, Result, Row, Schema, Type};
+
+/// Some rows of a table, column by column. It owns its data, so it can be kept or sent to another thread.
+///
+/// ```
+/// use lath::{Batch, Column};
+///
+/// let batch = Batch::new([("id", Column::from(vec![1i64, 2])), ("name", Column::from(vec![Some("Ada"), None]))])?;
+/// assert_eq!(batch.column::<i64>("id")?.values(), [1, 2]);
+/// assert_eq!(batch.column::<&str>("name")?.get(0), Some("Ada"));
+/// # Ok::<(), lath::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Batch {
+    schema: Schema,
+    columns: Vec<Column>,
+    rows: usize,
+}
+
+impl Batch {
+    /// A batch of named columns. One that was made from `Option`s, or holds a null, is nullable.
+    pub fn new(columns: impl IntoIterator<Item = (impl Into<String>, impl Into<Column>)>) -> Result<Batch> {
+        let describe = |(name, column): (String, Column)| {
+            (Field::new(name, column.ty.clone(), column.optional || column.validity.is_some()), column)
+        };
+        let named = columns.into_iter().map(|(name, column)| (name.into(), column.into()));
+        let (fields, columns): (Vec<Field>, Vec<Column>) = named.map(describe).unzip();
+        let schema = Schema::new(fields);
+        for (position, Field { name, .. }) in schema.fields().iter().enumerate() {
+            ensure!(schema.position(name) == Some(position), Schema, "two columns are called {name:?}");
+        }
+        Batch::from_columns(schema, columns.first().map_or(0, Column::len), columns)
+    }
+
+    /// A batch of `rows` rows with one column for each field of `schema`. Each is [cast](Column::cast) to its field's
+    /// type; a value that does not fit, or a null in a required field, is an error that names the column and row.
+    pub fn from_columns(schema: Schema, rows: usize, mut columns: Vec<Column>) -> Result<Batch> {
+        let fields = schema.fields();
+        ensure!(
+            columns.len() == fields.len(),
+            Schema,
+            "{} columns are given for {} fields",
+            columns.len(),
+            fields.len()
+        );
+        for (column, field) in columns.iter_mut().zip(fields) {
+            conform(column, field, rows).map_err(|error| error.in_column(&field.name))?;
+        }
+        Ok(Batch { schema, columns, rows })
+    }
+
+    pub(crate) fn trusted(schema: Schema, rows: usize, columns: Vec<Column>) -> Batch {
+        Batch { schema, columns, rows }
+    }
+
+    /// The names and types of the columns.
+    #[inline]
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn num_rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The columns, in the schema's order.
+    #[inline]
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// Takes the columns out.
+    pub fn into_columns(self) -> Vec<Column> {
+        self.columns
+    }
+
+    /// The column or struct field at `path` (see [`Schema::field`]), checked to be readable as `T`.
+    pub fn column<'a, T: FromColumn<'a>>(&'a self, path: &str) -> Result<Typed<'a, T>> {
+        self.get(path)?.typed().map_err(|error| error.in_column(path))
+    }
+
+    /// The column or struct field at `path`, whatever its type.
+    pub fn get(&self, path: &str) -> Result<&Column> {
+        let steps = self.schema.resolve(path)?;
+        steps[1..].iter().try_fold(&self.columns[steps[0]], |column, &step| match &column.data {
+            Data::Struct(fields) => Ok(&fields[step]),
+            _ => Err(error!(Schema, "it lies inside a {}; ask for that instead", column.ty.name()).in_column(path)),
+        })
+    }
+
+    /// A borrowed view of one row. Panics if `row` is out of range.
+    #[inline]
+    pub fn row(&self, row: usize) -> Row<'_> {
+        assert!(row < self.rows, "row {row} of {}", self.rows);
+        Row::new(&self.schema, &self.columns, row)
+    }
+
+    /// Borrowed views of the rows, for a schema that is known only at run time.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
+        (0..self.rows).map(|row| self.row(row))
+    }
+
+    /// The given `rows`, sharing their memory. Panics if they are out of range.
+    pub fn slice(&self, rows: Range<usize>) -> Batch {
+        assert!(rows.end <= self.rows, "rows {rows:?} of {}", self.rows);
+        let columns = self.columns.iter().map(|column| column.slice(rows.clone())).collect();
+        Batch::trusted(self.schema.clone(), rows.len(), columns)
+    }
+
+    /// The rows whose bit in `mask` is set. Panics unless the mask has one bit a row.
+    pub fn filter(&self, mask: &Bitmap) -> Batch {
+        assert_eq!(mask.len(), self.rows, "a mask needs one bit a row");
+        let columns = self.columns.iter().map(|column| column.filter(mask).compact()).collect();
+        Batch::trusted(self.schema.clone(), mask.count_ones(), columns)
+    }
+
+    /// The rows of `batches`, whose columns must have the types of `schema`, as one batch.
+    pub fn concat(schema: &Schema, batches: &[Batch]) -> Result<Batch> {
+        let fields = schema.fields();
+        ensure!(batches.iter().all(|batch| batch.columns.len() == fields.len()), Schema, "the batches' columns differ");
+        let join = |(position, field): (usize, &Field)| match batches {
+            [only] => Ok(only.columns[position].clone()),
+            _ => Column::concat(&field.ty, batches.iter().map(|batch| &batch.columns[position]))
+                .map_err(|error| error.in_column(&field.name)),
+        };
+        let columns = fields.iter().enumerate().map(join).collect::<Result<_>>()?;
+        Batch::from_columns(schema.clone(), batches.iter().map(Batch::num_rows).sum(), columns)
+    }
+
+    /// The sum of [`Column::byte_size`] over all columns and rows.
+    pub fn byte_size(&self) -> usize {
+        self.columns.iter().map(|column| column.byte_size(0..self.rows)).sum()
+    }
+
+    /// The sum of [`Column::memory_size`] over all columns.
+    pub fn memory_size(&self) -> usize {
+        self.columns.iter().map(Column::memory_size).sum()
+    }
+}
+
+fn conform(column: &mut Column, field: &Field, rows: usize) -> Result<()> {
+    ensure!(column.len == rows, Value, "it has {} rows, where the batch has {rows}", column.len);
+    if column.ty != field.ty {
+        *column = column.cast(&field.ty)?;
+    }
+    column.optional = field.nullable;
+    match column.validity.as_ref().filter(|_| !field.nullable).and_then(|bits| bits.iter().position(|valid| !valid)) {
+        Some(row) => Err(error!(Value, "the value is null, but the column is required").at_row(row as u64)),
+        None => Ok(()),
+    }
+}
+
+/// A batch is a column of structs.
+impl From<Batch> for Column {
+    fn from(batch: Batch) -> Column {
+        Column::trusted(Type::Struct(batch.schema), batch.rows, None, Data::Struct(batch.columns))
+    }
+}
+
+/// A whole table in memory: a schema, batches that have it, and the file's key-value metadata.
+#[derive(Clone, Debug)]
+pub struct Table {
+    schema: Schema,
+    batches: Vec<Batch>,
+    metadata: Vec<KeyValue>,
+}
+
+impl Table {
+    /// A table of `batches`, each of which must have `schema`.
+    pub fn new(schema: Schema, batches: Vec<Batch>) -> Result<Table> {
+        if let Some(index) = batches.iter().position(|batch| batch.schema != schema) {
+            return Err(error!(Schema, "batch {index} has another schema than the table"));
+        }
+        Ok(Table { schema, batches, metadata: Vec::new() })
+    }
+
+    /// The same table with this key-value metadata.
+    pub fn with_metadata(self, metadata: Vec<KeyValue>) -> Table {
+        Table { metadata, ..self }
+    }
+
+    /// The names and types of the columns.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The key-value metadata.
+    pub fn metadata(&self) -> &[KeyValue] {
+        &self.metadata
+    }
+
+    /// The batches, in order.
+    pub fn batches(&self) -> &[Batch] {
+        &self.batches
+    }
+
+    /// Takes the batches out.
+    pub fn into_batches(self) -> Vec<Batch> {
+        self.batches
+    }
+
+    /// The number of rows.
+    pub fn num_rows(&self) -> usize {
+        self.batches.iter().map(Batch::num_rows).sum()
+    }
+
+    /// Borrowed views of all rows.
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> + Clone {
+        self.batches.iter().flat_map(Batch::rows)
+    }
+
+    /// Every value of the column or struct field at `path`, as a `T`. A null is an error unless `T` is an `Option`.
+    pub fn column<'a, T: FromColumn<'a>>(&'a self, path: &str) -> Result<Vec<T>> {
+        self.schema.resolve(path)?;
+        let mut values = Vec::with_capacity(self.num_rows());
+        self.batches.iter().try_for_each(|batch| batch.get(path)?.append_to(&mut values, path))?;
+        Ok(values)
+    }
+
+    /// All rows as one batch.
+    pub fn to_batch(&self) -> Result<Batch> {
+        Batch::concat(&self.schema, &self.batches)
+    }
+}
+
+impl From<Batch> for Table {
+    fn from(batch: Batch) -> Table {
+        Table { schema: batch.schema.clone(), batches: vec![batch], metadata: Vec::new() }
+    }
+}

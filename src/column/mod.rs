@@ -1,0 +1,291 @@
+//! Typed values in memory, laid out as Arrow lays them out.
+
+mod batch;
+mod builder;
+mod cast;
+mod collect;
+mod select;
+mod typed;
+pub(crate) mod views;
+
+use std::fmt;
+use std::ops::Range;
+
+pub use batch::{Batch, Table};
+pub use builder::ColumnBuilder;
+use bytes::Bytes;
+pub use collect::IntoColumn;
+pub use typed::{FromColumn, Typed};
+pub use views::Views;
+
+use crate::buffer::{self, Block};
+use crate::{Bitmap, Buffer, Field, Layout, Native, Result, Type, Value, bits};
+
+/// The values of one column, one slot a row. Clones share the memory.
+///
+/// A null slot holds zero, the empty string or the empty list, and every field of a null struct is null.
+///
+/// ```
+/// use lath::{Column, Value};
+///
+/// let names = Column::from(vec![Some("Ada"), None]);
+/// assert_eq!(names.value(0), Value::Str("Ada"));
+/// assert_eq!(names.to_vec::<Option<&str>>()?, [Some("Ada"), None]);
+/// # Ok::<(), lath::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Column {
+    ty: Type,
+    len: usize,
+    validity: Option<Bitmap>,
+    data: Data,
+    /// Whether the column was made from `Option`s, which makes its field nullable even if it holds no null.
+    optional: bool,
+}
+
+/// The buffers of a [`Column`]. [`Type::layout`] says which variant a type uses.
+#[derive(Clone, Debug)]
+pub enum Data {
+    /// No memory: every value is null.
+    Null,
+    /// Booleans.
+    Bits(Bitmap),
+    /// Little-endian values of one width, aligned for their type.
+    Fixed(Bytes),
+    /// Text or bytes of any length.
+    Views(Views),
+    /// Lists or maps: row `i` holds `items[offsets[i]..offsets[i + 1]]`.
+    List {
+        /// One more than there are rows, rising from 0 to the number of items.
+        offsets: Buffer<i64>,
+        /// The elements, or a map's entries as a struct.
+        items: Box<Column>,
+    },
+    /// One column a field, each as long as the struct.
+    Struct(Vec<Column>),
+}
+
+impl Column {
+    /// A column over existing buffers, which are checked: lengths, offsets, children's types and nulls, and UTF-8.
+    ///
+    /// They are shared, unless they are misaligned or hold something under a null. `validity` has a set bit for each
+    /// row that is not null.
+    pub fn new(ty: Type, len: usize, validity: Option<Bitmap>, mut data: Data) -> Result<Column> {
+        let fits = match (ty.layout(), &mut data) {
+            (Layout::Null, Data::Null) => true,
+            (Layout::Bits, Data::Bits(bits)) => bits.len() == len,
+            (Layout::Fixed(width), Data::Fixed(bytes)) => {
+                *bytes = buffer::aligned(bytes.clone(), alignment(&ty));
+                width > 0 && len.checked_mul(width) == Some(bytes.len())
+            }
+            (Layout::Views, Data::Views(views)) => views.len() == len,
+            (Layout::List, Data::List { offsets, items }) => {
+                let spans = offsets.first() == Some(&0) && offsets.last() == Some(&(items.len as i64));
+                spans && offsets.len() - 1 == len && offsets.is_sorted() && ty.item().as_ref() == Some(&items.ty)
+            }
+            (Layout::Struct, Data::Struct(columns)) => {
+                let same = |(column, field): (&Column, &Field)| column.len == len && column.ty == field.ty;
+                columns.len() == ty.children().len() && columns.iter().zip(ty.children()).all(same)
+            }
+            _ => false,
+        };
+        ensure!(fits && validity.iter().all(|bits| bits.len() == len), Usage, "the buffers are not {len} rows of {ty}");
+        let mut column = Column::trusted(ty, len, None, data);
+        if let Some(validity) = validity {
+            column = column.with_nulls(&validity);
+        }
+        column.check_text()?;
+        column.check_children()?;
+        Ok(column)
+    }
+
+    /// A column whose maker has upheld what [`Column::new`] checks. Unchecked `&str`s rest on this.
+    pub(crate) fn trusted(ty: Type, len: usize, validity: Option<Bitmap>, data: Data) -> Column {
+        let validity = if matches!(data, Data::Null) { Some(Bitmap::filled(false, len)) } else { validity };
+        Column { ty, len, validity: validity.filter(|bits| bits.count_ones() < len), data, optional: false }
+    }
+
+    /// A column of `len` nulls.
+    pub fn nulls(ty: &Type, len: usize) -> Column {
+        let mut builder = ColumnBuilder::new(ty);
+        builder.push_nulls(len);
+        builder.finish()
+    }
+
+    fn check_text(&self) -> Result<()> {
+        match &self.data {
+            Data::Views(views) if self.ty.is_text() => views.check_utf8(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks that no required child is null, except under a null struct.
+    fn check_children(&self) -> Result<()> {
+        let (children, excused) = match &self.data {
+            Data::List { items, .. } if matches!(self.ty, Type::Map(_)) => {
+                ensure!(items.validity.is_none(), Value, "an entry of a map is null");
+                return Ok(());
+            }
+            Data::List { items, .. } => (std::slice::from_ref(&**items), 0),
+            Data::Struct(columns) => (&columns[..], self.null_count()),
+            _ => return Ok(()),
+        };
+        for (child, field) in children.iter().zip(self.ty.children()) {
+            ensure!(field.nullable || child.null_count() == excused, Value, "the required {:?} is null", field.name);
+        }
+        Ok(())
+    }
+
+    /// Makes null, and empties, each row whose bit in `valid` is clear.
+    fn with_nulls(self, valid: &Bitmap) -> Column {
+        let validity = self.validity.as_ref().map_or_else(|| valid.clone(), |own| own.and(valid));
+        if validity.count_ones() == self.len - self.null_count() {
+            return self;
+        }
+        let clear = |bytes: &[u8], width: usize| {
+            let (mut dense, mut out) = (Block::default(), Block::default());
+            bits::select(bytes, width, validity.words(), dense.grow(bytes.len()));
+            bits::spread(&dense, width, validity.words(), out.grow(bytes.len()));
+            out.freeze()
+        };
+        let data = match self.data {
+            Data::Null => Data::Null,
+            Data::Bits(bits) => Data::Bits(bits.and(&validity)),
+            Data::Fixed(bytes) => Data::Fixed(clear(&bytes, bytes.len() / self.len)),
+            Data::Views(views) => Data::Views(views.with_views(clear(views.as_bytes(), 16))),
+            Data::List { offsets, items } => select::lists(&offsets, &items, &validity, true),
+            Data::Struct(columns) => Data::Struct(columns.into_iter().map(|child| child.with_nulls(valid)).collect()),
+        };
+        Column::trusted(self.ty, self.len, Some(validity), data)
+    }
+
+    /// The type of the values.
+    #[inline]
+    pub fn ty(&self) -> &Type {
+        &self.ty
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// A set bit for each row that is not null. Absent when nothing is null.
+    #[inline]
+    pub fn validity(&self) -> Option<&Bitmap> {
+        self.validity.as_ref()
+    }
+
+    /// The number of null rows.
+    pub fn null_count(&self) -> usize {
+        self.validity.as_ref().map_or(0, |bits| self.len - bits.count_ones())
+    }
+
+    /// Whether `row` is null.
+    #[inline]
+    pub fn is_null(&self, row: usize) -> bool {
+        self.validity.as_ref().is_some_and(|bits| !bits.get(row))
+    }
+
+    /// The buffers.
+    #[inline]
+    pub fn data(&self) -> &Data {
+        &self.data
+    }
+
+    /// Takes the column apart into its validity and buffers.
+    pub fn into_parts(self) -> (Option<Bitmap>, Data) {
+        (self.validity, self.data)
+    }
+
+    /// The stored numbers, whatever they mean: a timestamp's ticks, or a decimal's unscaled integers. `None` unless
+    /// the values are numbers as wide as `T`. For a check of the type too, use [`typed`](Column::typed).
+    #[inline]
+    pub fn values<T: Native>(&self) -> Option<&[T]> {
+        match &self.data {
+            Data::Fixed(bytes) if alignment(&self.ty) == size_of::<T>() && bytes.len() == self.len * size_of::<T>() => {
+                Some(buffer::cast(bytes))
+            }
+            _ => None,
+        }
+    }
+
+    /// Every value, for a type that is known only at run time.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Value<'_>> + Clone {
+        (0..self.len).map(|row| self.value(row))
+    }
+
+    /// The size of `rows`, however they lie in memory: each fixed width, a byte for a boolean, 4 bytes and the length
+    /// for text or binary, and 8 bytes and the items for a list. Panics if `rows` is out of range.
+    pub fn byte_size(&self, rows: Range<usize>) -> usize {
+        assert!(rows.end <= self.len, "rows {rows:?} of {}", self.len);
+        match &self.data {
+            Data::Null => 0,
+            Data::Bits(_) => rows.len(),
+            Data::Fixed(bytes) => rows.len() * (bytes.len() / self.len.max(1)),
+            Data::Views(views) => 4 * rows.len() + views.payload(rows),
+            Data::List { offsets, items } => 8 * rows.len() + items.byte_size(span(offsets, rows)),
+            Data::Struct(columns) => columns.iter().map(|column| column.byte_size(rows.clone())).sum(),
+        }
+    }
+
+    /// The bytes of memory that the column keeps alive, counting shared buffers in full.
+    pub fn memory_size(&self) -> usize {
+        let data = match &self.data {
+            Data::Null => 0,
+            Data::Bits(bits) => bits.as_bytes().len(),
+            Data::Fixed(bytes) => bytes.len(),
+            Data::Views(views) => 16 * views.len() + views.pinned(),
+            Data::List { offsets, items } => 8 * offsets.len() + items.memory_size(),
+            Data::Struct(columns) => columns.iter().map(Column::memory_size).sum(),
+        };
+        data + self.validity.as_ref().map_or(0, |bits| bits.as_bytes().len())
+    }
+}
+
+/// The items that `rows` of a list hold.
+#[inline]
+pub(crate) fn span(offsets: &[i64], rows: Range<usize>) -> Range<usize> {
+    offsets[rows.start] as usize..offsets[rows.end] as usize
+}
+
+/// What the address of a type's fixed-width values is a multiple of.
+#[inline]
+pub(crate) fn alignment(ty: &Type) -> usize {
+    match (ty, ty.layout()) {
+        (Type::FixedBinary(_) | Type::Uuid, _) => 1,
+        (_, Layout::Fixed(12)) => 4,
+        (_, Layout::Fixed(width)) => width.min(16),
+        _ => 16,
+    }
+}
+
+/// Equal types and equal values. NaN equals NaN.
+impl PartialEq for Column {
+    fn eq(&self, other: &Column) -> bool {
+        let same_data = || match (&self.data, &other.data) {
+            (Data::Bits(ours), Data::Bits(theirs)) => ours == theirs,
+            (Data::Fixed(ours), Data::Fixed(theirs)) => ours == theirs,
+            (Data::Views(ours), Data::Views(theirs)) => ours.iter().eq(theirs.iter()),
+            (Data::List { offsets, items }, Data::List { offsets: their_offsets, items: their_items }) => {
+                offsets[..] == their_offsets[..] && items == their_items
+            }
+            (Data::Struct(ours), Data::Struct(theirs)) => ours == theirs,
+            _ => true,
+        };
+        self.ty == other.ty && self.len == other.len && self.validity == other.validity && same_data()
+    }
+}
+
+impl fmt::Debug for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", self.ty)?;
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

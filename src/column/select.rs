@@ -1,0 +1,130 @@
+//! New columns from the rows of existing ones.
+
+use std::ops::Range;
+
+use super::views::ViewsBuilder;
+use super::{Column, ColumnBuilder, Data, span};
+use crate::buffer::Block;
+use crate::{Bitmap, BitmapBuilder, Result, Type, bits};
+
+impl Column {
+    /// The given `rows`, sharing their values' memory. Panics if they are out of range.
+    pub fn slice(&self, rows: Range<usize>) -> Column {
+        assert!(rows.start <= rows.end && rows.end <= self.len, "rows {rows:?} of {}", self.len);
+        if rows.len() == self.len {
+            return self.clone();
+        }
+        let data = match &self.data {
+            Data::Null => Data::Null,
+            Data::Bits(bits) => Data::Bits(bits.slice(rows.clone())),
+            Data::Fixed(bytes) => {
+                let width = bytes.len() / self.len;
+                Data::Fixed(bytes.slice(rows.start * width..rows.end * width))
+            }
+            Data::Views(views) => Data::Views(views.slice(rows.clone())),
+            Data::List { offsets, items } => {
+                let first = offsets[rows.start];
+                let rebased: Vec<i64> = offsets[rows.start..=rows.end].iter().map(|offset| offset - first).collect();
+                Data::List { offsets: rebased.into(), items: Box::new(items.slice(span(offsets, rows.clone()))) }
+            }
+            Data::Struct(columns) => Data::Struct(columns.iter().map(|column| column.slice(rows.clone())).collect()),
+        };
+        self.with_data(rows.len(), self.validity.as_ref().map(|bits| bits.slice(rows)), data)
+    }
+
+    /// The rows whose bit in `mask` is set. Panics unless the mask has one bit a row.
+    pub fn filter(&self, mask: &Bitmap) -> Column {
+        assert_eq!(mask.len(), self.len, "a mask needs one bit a row");
+        let len = mask.count_ones();
+        if len == self.len {
+            return self.clone();
+        }
+        let select = |bytes: &[u8]| {
+            let (mut out, width) = (Block::default(), bytes.len() / self.len);
+            bits::select(bytes, width, mask.words(), out.grow(len * width));
+            out.freeze()
+        };
+        let data = match &self.data {
+            Data::Null => Data::Null,
+            Data::Bits(bits) => Data::Bits(bits.filter(mask)),
+            Data::Fixed(bytes) => Data::Fixed(select(bytes)),
+            Data::Views(views) => Data::Views(views.with_views(select(views.as_bytes()))),
+            Data::List { offsets, items } => lists(offsets, items, mask, false),
+            Data::Struct(columns) => Data::Struct(columns.iter().map(|column| column.filter(mask)).collect()),
+        };
+        self.with_data(len, self.validity.as_ref().map(|bits| bits.filter(mask)), data)
+    }
+
+    /// The rows that `indices`, a column of `u32`, names; null where it is null. This expands a dictionary.
+    pub fn take(&self, indices: &Column) -> Result<Column> {
+        let rows = indices.typed::<u32>()?.values();
+        if indices.null_count() == rows.len() {
+            return Ok(Column::nulls(&self.ty, rows.len()));
+        }
+        let out_of_range = |row: u32| error!(Value, "index {row} is past its {} entries", self.len);
+        let gather = |bytes: &[u8]| {
+            let (mut out, width) = (Block::default(), (bytes.len() / self.len.max(1)).max(1));
+            bits::gather(bytes, width, rows, out.grow(rows.len() * width)).map_err(out_of_range).map(|()| out.freeze())
+        };
+        let data = match &self.data {
+            Data::Fixed(bytes) => Data::Fixed(gather(bytes)?),
+            Data::Views(views) => Data::Views(views.with_views(gather(views.as_bytes())?)),
+            _ => {
+                let mut out = ColumnBuilder::new(&self.ty);
+                for (at, &row) in rows.iter().enumerate() {
+                    match row as usize {
+                        _ if indices.is_null(at) => out.push_null(),
+                        row if row < self.len => out.append(self, row..row + 1)?,
+                        _ => return Err(out_of_range(row)),
+                    }
+                }
+                return Ok(out.finish());
+            }
+        };
+        let validity = self.validity.as_ref().map(|bits| rows.iter().map(|&row| bits.get(row as usize)).collect());
+        let taken = self.with_data(rows.len(), validity, data);
+        Ok(indices.validity.iter().fold(taken, Column::with_nulls))
+    }
+
+    /// The rows of `columns`, which must all have type `ty`, one after another.
+    pub fn concat<'a>(ty: &Type, columns: impl IntoIterator<Item = &'a Column>) -> Result<Column> {
+        let mut out = ColumnBuilder::new(ty);
+        columns.into_iter().try_for_each(|column| out.append(column, 0..column.len))?;
+        Ok(out.finish())
+    }
+
+    /// The same values, with text and bytes copied out of buffers of which they use less than half.
+    pub fn compact(self) -> Column {
+        let data = match self.data {
+            Data::Views(views) if 2 * views.payload(0..views.len()) < views.pinned() => {
+                let mut out = ViewsBuilder::default();
+                views.iter().for_each(|value| out.push(value));
+                Data::Views(out.finish())
+            }
+            Data::List { offsets, items } => Data::List { offsets, items: Box::new(items.compact()) },
+            Data::Struct(columns) => Data::Struct(columns.into_iter().map(Column::compact).collect()),
+            other => other,
+        };
+        Column { data, ..self }
+    }
+
+    fn with_data(&self, len: usize, validity: Option<Bitmap>, data: Data) -> Column {
+        Column { optional: self.optional, ..Column::trusted(self.ty.clone(), len, validity, data) }
+    }
+}
+
+/// The lists whose bit in `mask` is set. The others are left out, or with `keep_slots` left empty.
+pub(super) fn lists(offsets: &[i64], items: &Column, mask: &Bitmap, keep_slots: bool) -> Data {
+    let mut kept_offsets = Vec::with_capacity(1 + if keep_slots { mask.len() } else { mask.count_ones() });
+    let (mut kept_items, mut end) = (BitmapBuilder::with_capacity(items.len), 0);
+    kept_offsets.push(0);
+    for (ends, keep) in offsets.windows(2).zip(mask.iter()) {
+        let len = ends[1] - ends[0];
+        kept_items.push_run(keep, len as usize);
+        end += if keep { len } else { 0 };
+        if keep || keep_slots {
+            kept_offsets.push(end);
+        }
+    }
+    Data::List { offsets: kept_offsets.into(), items: Box::new(items.filter(&kept_items.finish())) }
+}

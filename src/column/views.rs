@@ -1,0 +1,280 @@
+//! Text and bytes as 16-byte views into shared buffers.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::{Column, Data};
+use crate::buffer::Block;
+use crate::{Buffer, Error, Result};
+
+/// The longest value that lies inside its view.
+pub(crate) const INLINE: usize = 12;
+
+/// Values of any length, in Arrow's view layout.
+///
+/// A view is four little-endian 32-bit words. The first is the length. A value of up to 12 bytes fills the rest, padded
+/// with zeros. A longer one has its first four bytes there, then the index of its buffer and its offset in that.
+#[derive(Clone, Debug, Default)]
+pub struct Views {
+    views: Buffer<u128>,
+    buffers: Vec<Bytes>,
+}
+
+impl Views {
+    /// Checks that each view is well formed and lies inside its buffer.
+    pub fn new(views: Buffer<u128>, buffers: Vec<Bytes>) -> Result<Views> {
+        for (row, &view) in views.iter().enumerate() {
+            let [len, prefix, buffer, offset] = words(view);
+            let sound = if len <= INLINE {
+                view.checked_shr(32 + 8 * len as u32).unwrap_or(0) == 0
+            } else {
+                let value = buffers.get(buffer).and_then(|buffer| buffer.get(offset..)?.get(..len));
+                value.is_some_and(|value| value[..4] == (prefix as u32).to_le_bytes())
+            };
+            if !sound {
+                return Err(error!(Value, "a view does not match its buffer").at_row(row as u64));
+            }
+        }
+        Ok(Views { views, buffers })
+    }
+
+    /// Views of the values `data[offsets[i]..offsets[i + 1]]`, which share `data`. The offsets are checked.
+    pub fn from_offsets(offsets: impl IntoIterator<Item = usize>, data: &Bytes) -> Result<Views> {
+        let (mut offsets, mut out) = (offsets.into_iter(), ViewsBuilder::default());
+        let mut start = offsets.next().unwrap_or(0);
+        // A view's offset has 31 bits, so longer data is shared in several windows.
+        let mut window = 0..0;
+        for (row, end) in offsets.enumerate() {
+            let value = data.get(start..end).filter(|value| value.len() <= LONGEST);
+            let value = value.ok_or_else(|| error!(Value, "{start}..{end} is no value's range").at_row(row as u64))?;
+            if end > window.end {
+                window = start..data.len().min(start.saturating_add(LONGEST));
+                out.buffers.push(data.slice(window.clone()));
+            }
+            out.push_view(view_of(value, out.buffers.len().saturating_sub(1), start - window.start.min(start)));
+            start = end;
+        }
+        Ok(out.finish())
+    }
+
+    pub(crate) fn trusted(views: Bytes, buffers: Vec<Bytes>) -> Views {
+        Views { views: Buffer::from_bytes(views), buffers }
+    }
+
+    /// Other views into the same buffers.
+    pub(crate) fn with_views(&self, views: Bytes) -> Views {
+        Views::trusted(views, self.buffers.clone())
+    }
+
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Views {
+        Views { views: self.views.slice(rows), buffers: self.buffers.clone() }
+    }
+
+    /// The number of values.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.views.len()
+    }
+
+    /// Whether there are no values.
+    pub fn is_empty(&self) -> bool {
+        self.views.is_empty()
+    }
+
+    /// The views themselves.
+    #[inline]
+    pub fn views(&self) -> &[u128] {
+        &self.views
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.views)
+    }
+
+    /// The buffers that long values lie in. They may hold other bytes too, such as the rest of a page.
+    #[inline]
+    pub fn buffers(&self) -> &[Bytes] {
+        &self.buffers
+    }
+
+    /// The value at `row`. Panics if that is out of range.
+    #[inline]
+    pub fn get(&self, row: usize) -> &[u8] {
+        resolve(&self.views[row], &self.buffers)
+    }
+
+    /// Every value, in order.
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        self.views.iter().map(|view| resolve(view, &self.buffers))
+    }
+
+    /// The sum of the lengths of `rows`.
+    pub(crate) fn payload(&self, rows: Range<usize>) -> usize {
+        self.views[rows].iter().map(|&view| view as u32 as usize).sum()
+    }
+
+    pub(crate) fn pinned(&self) -> usize {
+        self.buffers.iter().map(Bytes::len).sum()
+    }
+
+    pub(crate) fn check_utf8(&self) -> Result<()> {
+        const HIGH_BITS: u128 = u128::from_le_bytes([0x80; 16]);
+        // Short values are mostly ASCII, which one test of the view shows; long ones mostly lie end to end.
+        let mut stretch = (0, 0..0);
+        let mut valid = true;
+        let flush = |(buffer, range): (usize, Range<usize>)| range.is_empty() || is_utf8(&self.buffers[buffer][range]);
+        for view in self.views.iter() {
+            let [len, prefix, buffer, offset] = words(*view);
+            if len <= INLINE {
+                valid &= view & HIGH_BITS == 0 || is_utf8(resolve(view, &[]));
+            } else if (buffer, offset) == (stretch.0, stretch.1.end) && prefix & 0xc0 != 0x80 {
+                stretch.1.end += len;
+            } else {
+                valid &= flush(std::mem::replace(&mut stretch, (buffer, offset..offset + len)));
+            }
+        }
+        if valid && flush(stretch) {
+            return Ok(());
+        }
+        Err(not_utf8().at_row(self.iter().position(|value| !is_utf8(value)).unwrap_or(0) as u64))
+    }
+}
+
+/// The longest value and buffer: Arrow reads a view's words as signed.
+pub(crate) const LONGEST: usize = i32::MAX as usize;
+
+#[inline]
+pub(crate) fn is_utf8(bytes: &[u8]) -> bool {
+    simdutf8::basic::from_utf8(bytes).is_ok()
+}
+
+pub(crate) fn not_utf8() -> Error {
+    error!(Value, "the text is not valid UTF-8; it can be read as binary")
+}
+
+#[inline(always)]
+fn words(view: u128) -> [usize; 4] {
+    bytemuck::cast::<_, [u32; 4]>(view).map(|word| word as usize)
+}
+
+#[inline(always)]
+pub(crate) fn resolve<'a>(view: &'a u128, buffers: &'a [Bytes]) -> &'a [u8] {
+    let [len, _, buffer, offset] = words(*view);
+    if len <= INLINE { &bytemuck::bytes_of(view)[4..4 + len] } else { &buffers[buffer][offset..offset + len] }
+}
+
+/// The view of `value`, which lies at `offset` in `buffer` if it is long.
+#[inline(always)]
+pub(crate) fn view_of(value: &[u8], buffer: usize, offset: usize) -> u128 {
+    let len = value.len();
+    let word = |at: usize| u128::from(bytemuck::pod_read_unaligned::<u32>(&value[at..at + 4]));
+    // Overlapping loads cover every length with no loop and no call to `memcpy`.
+    let body = match len {
+        0 => 0,
+        1..4 => [0, len / 2, len - 1].into_iter().fold(0, |body, at| body | u128::from(value[at]) << (8 * at)),
+        4..8 => word(0) | u128::from((word(len - 4) as u64) << (8 * (len - 4))),
+        8..=INLINE => word(0) | word(4) << 32 | u128::from(word(len - 4) as u64 >> (8 * (INLINE - len))) << 64,
+        _ => word(0) | (buffer as u128) << 32 | (offset as u128) << 64,
+    };
+    len as u128 | body << 32
+}
+
+/// The views of a column that is known to hold UTF-8.
+#[derive(Clone, Copy, Debug)]
+pub struct Text<'a> {
+    views: &'a [u128],
+    buffers: &'a [Bytes],
+}
+
+impl<'a> Text<'a> {
+    /// `None` unless the column's type is text.
+    #[inline]
+    pub(crate) fn of(column: &'a Column) -> Option<Text<'a>> {
+        match column.data() {
+            Data::Views(views) if column.ty().is_text() => Some(Text { views: &views.views, buffers: &views.buffers }),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn checked(views: &'a Views) -> Result<Text<'a>> {
+        views.check_utf8().map(|()| Text { views: &views.views, buffers: &views.buffers })
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize) -> &'a str {
+        // SAFETY: `checked` has validated every value, and so has each maker of a column whose type is text.
+        unsafe { std::str::from_utf8_unchecked(resolve(&self.views[row], self.buffers)) }
+    }
+}
+
+/// [`Views`] that are still growing.
+#[derive(Default)]
+pub(crate) struct ViewsBuilder {
+    pub views: Block,
+    pub buffers: Vec<Bytes>,
+    /// The buffer that copied values go to, its index in `buffers`, and its capacity.
+    open: (Block, usize, usize),
+}
+
+impl ViewsBuilder {
+    #[inline(always)]
+    pub fn push_view(&mut self, view: u128) {
+        self.views.extend(&view.to_le_bytes());
+    }
+
+    /// Copies `value`, which is no longer than [`LONGEST`].
+    #[inline]
+    pub fn push(&mut self, value: &[u8]) {
+        let view = self.store(value);
+        self.push_view(view);
+    }
+
+    /// Copies `value` if it is long, and returns its view without pushing it.
+    #[inline]
+    pub fn store(&mut self, value: &[u8]) -> u128 {
+        if value.len() <= INLINE {
+            return view_of(value, 0, 0);
+        }
+        if self.open.0.len() + value.len() > self.open.2 {
+            self.open_buffer(value.len());
+        }
+        let offset = self.open.0.len();
+        self.open.0.extend(value);
+        view_of(value, self.open.1, offset)
+    }
+
+    #[cold]
+    fn open_buffer(&mut self, at_least: usize) {
+        let capacity = (self.open.2 * 4).clamp(960, 1 << 20).max(at_least);
+        self.seal();
+        self.open = (Block::with_capacity(capacity), self.buffers.len(), capacity);
+        self.buffers.push(Bytes::new());
+    }
+
+    fn seal(&mut self) {
+        if let (block, index, 1..) = std::mem::take(&mut self.open) {
+            self.buffers[index] = block.freeze();
+        }
+    }
+
+    /// Appends `rows`, sharing their buffers unless that would pin much more than they use.
+    pub fn append(&mut self, from: &Views, rows: Range<usize>) {
+        let views = &from.views[rows.clone()];
+        if 2 * from.payload(rows) <= from.pinned() {
+            return views.iter().for_each(|view| self.push(resolve(view, &from.buffers)));
+        }
+        let shift = (self.buffers.len() as u128) << 64;
+        self.buffers.extend_from_slice(&from.buffers);
+        for (slot, &view) in self.views.grow(16 * views.len()).as_chunks_mut().0.iter_mut().zip(views) {
+            *slot = (view + if view as u32 as usize > INLINE { shift } else { 0 }).to_le_bytes();
+        }
+    }
+
+    pub fn finish(mut self) -> Views {
+        self.seal();
+        Views::trusted(self.views.freeze(), self.buffers)
+    }
+}

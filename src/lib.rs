@@ -1,0 +1,25 @@
+//! A fast, lean Parquet reader and writer with no Arrow dependency.
+
+#[cfg(target_endian = "big")]
+compile_error!("lath shares little-endian page bytes with its columns, so it needs a little-endian target");
+
+#[macro_use]
+mod error;
+
+mod bits;
+mod buffer;
+mod column;
+mod limits;
+mod schema;
+mod tasks;
+mod thrift;
+mod value;
+
+pub use bits::{Bitmap, BitmapBuilder};
+pub use buffer::{Buffer, Native};
+pub use bytes::Bytes;
+pub use column::{Batch, Column, ColumnBuilder, Data, FromColumn, IntoColumn, Table, Typed, Views};
+pub use error::{Error, ErrorKind, Place, Result};
+pub use limits::Limits;
+pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
+pub use value::{BigDecimal, Date, Decimal, Int96, Interval, List, Row, Time, Timestamp, Uuid, Value};

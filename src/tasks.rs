@@ -1,0 +1,219 @@
+//! Runs jobs on lath's thread pool, with the calling thread as one of the workers.
+//!
+//! A thread that waits for a job runs it itself if nobody has started it, and otherwise runs other queued jobs. So
+//! work never depends on a pool thread being free, and a scan inside a caller's pool cannot deadlock.
+
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+/// How often an idle thread looks for work before it sleeps: some 100 µs, about what waking it would cost.
+const SPINS: usize = 4000;
+
+/// The queue of one scan or writer, which at most `threads` threads work on.
+#[derive(Clone)]
+pub(crate) struct Crew(Arc<Shared>);
+
+struct Shared {
+    threads: usize,
+    queue: Mutex<Queue>,
+    /// The length of the queue, for spinning threads to read without the lock.
+    queued: AtomicUsize,
+    /// Signalled when a job is queued or finished while a thread sleeps in `join`.
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    jobs: VecDeque<Arc<dyn Job>>,
+    workers: usize,
+    sleepers: usize,
+}
+
+trait Job: Send + Sync {
+    /// Does the work, unless somebody already has.
+    fn run(&self);
+}
+
+struct Slot<T> {
+    work: Mutex<Option<Box<dyn FnOnce() -> T + Send>>>,
+    result: Mutex<Option<std::thread::Result<T>>>,
+    done: AtomicBool,
+}
+
+impl<T: Send> Job for Slot<T> {
+    fn run(&self) {
+        let work = lock(&self.work).take();
+        if let Some(work) = work {
+            let result = panic::catch_unwind(AssertUnwindSafe(work));
+            *lock(&self.result) = Some(result);
+            self.done.store(true, Ordering::Release);
+        }
+    }
+}
+
+/// A job's result, once it is there. Dropping it cancels the job if that has not started.
+pub(crate) struct Task<T> {
+    slot: Arc<Slot<T>>,
+    crew: Crew,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Crew {
+    /// A crew of `threads`, counting the caller; 0 means one for each core. With one, a job runs when it is joined.
+    pub fn new(threads: usize) -> Crew {
+        let threads = if threads == 1 { 1 } else { pool::usable(threads) };
+        Crew(Arc::new(Shared {
+            threads,
+            queue: Mutex::default(),
+            queued: AtomicUsize::new(0),
+            changed: Condvar::new(),
+        }))
+    }
+
+    pub fn threads(&self) -> usize {
+        self.0.threads
+    }
+
+    pub fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
+        let work: Box<dyn FnOnce() -> T + Send> = Box::new(work);
+        let slot =
+            Arc::new(Slot { work: Mutex::new(Some(work)), result: Mutex::new(None), done: AtomicBool::new(false) });
+        if self.threads() > 1 {
+            self.push(slot.clone());
+        }
+        Task { slot, crew: self.clone() }
+    }
+
+    fn push(&self, job: Arc<dyn Job>) {
+        let mut queue = lock(&self.0.queue);
+        queue.jobs.push_back(job);
+        self.0.queued.store(queue.jobs.len(), Ordering::Relaxed);
+        if queue.sleepers > 0 {
+            self.0.changed.notify_all();
+        }
+        if queue.workers + 1 < self.0.threads {
+            queue.workers += 1;
+            drop(queue);
+            let crew = self.clone();
+            pool::spawn(move || crew.work());
+        }
+    }
+
+    /// Runs one queued job, or returns false if there is none.
+    fn help(&self) -> bool {
+        if self.0.queued.load(Ordering::Relaxed) == 0 {
+            return false;
+        }
+        let mut queue = lock(&self.0.queue);
+        let Some(job) = queue.jobs.pop_front() else { return false };
+        self.0.queued.store(queue.jobs.len(), Ordering::Relaxed);
+        drop(queue);
+        job.run();
+        if lock(&self.0.queue).sleepers > 0 {
+            self.0.changed.notify_all();
+        }
+        true
+    }
+
+    /// Works until `finished`, or until there has been nothing to do for a while. Returns which.
+    fn help_until(&self, finished: &dyn Fn() -> bool) -> bool {
+        let mut idle = 0;
+        while idle < SPINS && !finished() {
+            idle = if self.help() { 0 } else { idle + 1 };
+            std::hint::spin_loop();
+        }
+        idle < SPINS
+    }
+
+    /// What a pool thread does. It never blocks, but goes back to the pool when it is idle.
+    fn work(&self) {
+        loop {
+            self.help_until(&|| false);
+            let mut queue = lock(&self.0.queue);
+            if queue.jobs.is_empty() {
+                queue.workers -= 1;
+                return;
+            }
+            drop(queue);
+            self.help();
+        }
+    }
+
+    fn wait(&self, done: &AtomicBool) {
+        let finished = || done.load(Ordering::Acquire);
+        while !self.help_until(&finished) {
+            let mut queue = lock(&self.0.queue);
+            queue.sleepers += 1;
+            let waited = self.0.changed.wait_while(queue, |queue| queue.jobs.is_empty() && !finished());
+            waited.unwrap_or_else(PoisonError::into_inner).sleepers -= 1;
+        }
+    }
+}
+
+impl<T: Send> Task<T> {
+    /// The job's result. A panic in the job goes on here.
+    pub fn join(self) -> T {
+        self.slot.run();
+        self.crew.wait(&self.slot.done);
+        let result = lock(&self.slot.result).take().expect("a finished job leaves its result");
+        result.unwrap_or_else(|payload| panic::resume_unwind(payload))
+    }
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        let unstarted = lock(&self.slot.work).take();
+        drop(unstarted);
+    }
+}
+
+#[cfg(all(feature = "parallel", not(target_family = "wasm")))]
+mod pool {
+    use std::sync::{Mutex, OnceLock};
+
+    use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
+    /// The pool and the process that started it. Threads do not survive a fork, so a child starts its own.
+    static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
+
+    fn cores() -> usize {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
+    pub fn usable(threads: usize) -> usize {
+        // More threads than cores can pay when reads wait for a network, but only so far.
+        if threads == 0 { cores() } else { threads.min(cores().max(4)) }
+    }
+
+    /// Runs `work` on the pool if it can. If not, the caller's own thread does the jobs when it joins them.
+    pub fn spawn(work: impl FnOnce() + Send + 'static) {
+        // The lock is not waited for without end: a thread that held it during a fork would never let go.
+        let attempt = |_| POOL.try_lock().inspect_err(|_| std::thread::yield_now()).ok();
+        let Some(mut current) = (0..1000).find_map(attempt) else { return };
+        let process = std::process::id();
+        if current.is_none_or(|(owner, _)| owner != process) {
+            let builder =
+                ThreadPoolBuilder::new().num_threads(cores().max(3)).thread_name(|index| format!("lath-{index}"));
+            *current = builder.build().ok().map(|pool| (process, &*Box::leak(Box::new(pool))));
+        }
+        if let Some((_, pool)) = *current {
+            drop(current);
+            pool.spawn(work);
+        }
+    }
+}
+
+#[cfg(not(all(feature = "parallel", not(target_family = "wasm"))))]
+mod pool {
+    pub fn usable(_threads: usize) -> usize {
+        1
+    }
+
+    pub fn spawn(_work: impl FnOnce() + Send + 'static) {}
+}

@@ -1,0 +1,210 @@
+//! Reads and skips compact-protocol values in a slice.
+
+use super::*;
+use crate::{Error, Result, limits};
+
+/// Reads the unsigned LEB128 number at `*at` and moves past it. `None` if it is cut short or longer than ten bytes.
+#[inline(always)]
+pub(crate) fn varint(bytes: &[u8], at: &mut usize) -> Option<u64> {
+    let mut value = 0;
+    for shift in (0..70).step_by(7) {
+        let byte = *bytes.get(*at)?;
+        *at += 1;
+        value |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(value);
+        }
+    }
+    None
+}
+
+#[inline(always)]
+pub(crate) fn zigzag(value: u64) -> i64 {
+    (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+pub(crate) struct Decoder<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    max_depth: usize,
+    /// The value of the boolean field whose header was read last.
+    flag: bool,
+    ran_out: bool,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(bytes: &'a [u8], max_depth: usize) -> Decoder<'a> {
+        Decoder { bytes, at: 0, max_depth, flag: false, ran_out: false }
+    }
+
+    /// The number of bytes read so far.
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
+    /// Whether the last error was for lack of bytes, so that more of them might mend it.
+    pub fn ran_out(&self) -> bool {
+        self.ran_out
+    }
+
+    #[cold]
+    fn ends_early(&mut self) -> Error {
+        self.ran_out = true;
+        error!(Corrupt, "the Thrift data ends early")
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self) -> Result<u8> {
+        let Some(&byte) = self.bytes.get(self.at) else { return Err(self.ends_early()) };
+        self.at += 1;
+        Ok(byte)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, len: u64) -> Result<&'a [u8]> {
+        if len > (self.bytes.len() - self.at) as u64 {
+            return Err(self.ends_early());
+        }
+        self.at += len as usize;
+        Ok(&self.bytes[self.at - len as usize..self.at])
+    }
+
+    #[inline]
+    fn unsigned(&mut self) -> Result<u64> {
+        match varint(self.bytes, &mut self.at) {
+            Some(value) => Ok(value),
+            None if self.at == self.bytes.len() => Err(self.ends_early()),
+            None => Err(error!(Corrupt, "a Thrift integer is too long")),
+        }
+    }
+
+    #[inline]
+    pub fn i64(&mut self) -> Result<i64> {
+        self.unsigned().map(zigzag)
+    }
+
+    #[inline]
+    pub fn i32(&mut self) -> Result<i32> {
+        let value = self.i64()?;
+        i32::try_from(value).map_err(|_| error!(Corrupt, "the Thrift integer {value} does not fit 32 bits"))
+    }
+
+    pub fn double(&mut self) -> Result<f64> {
+        self.take(8).map(bytemuck::pod_read_unaligned)
+    }
+
+    #[inline]
+    pub fn binary(&mut self) -> Result<&'a [u8]> {
+        let len = self.unsigned()?;
+        self.take(len)
+    }
+
+    /// Text, with U+FFFD in place of what is not UTF-8.
+    pub fn string(&mut self) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.binary()?).into_owned())
+    }
+
+    /// The value of the boolean field whose header was just read.
+    pub fn flag(&self) -> bool {
+        self.flag
+    }
+
+    /// An element of a `list<bool>`. Writers spell false as 0 or as 2.
+    pub fn bool_element(&mut self) -> Result<bool> {
+        Ok(self.byte()? == BOOL)
+    }
+
+    /// Reads a field's header, updating `id`, and returns its wire type; `None` at the struct's end.
+    #[inline]
+    pub fn field(&mut self, id: &mut i16) -> Result<Option<u8>> {
+        let header = self.byte()?;
+        let wire = header & 15;
+        if wire == 0 {
+            return Ok(None);
+        }
+        *id = match header >> 4 {
+            0 => self.i64()? as i16,
+            delta => id.wrapping_add(delta.into()),
+        };
+        self.flag = wire == BOOL;
+        Ok(Some(if wire == FALSE { BOOL } else { wire }))
+    }
+
+    /// Reads a list's header. Every element takes a byte at least, so the length is one that the input can back.
+    #[inline(always)]
+    fn list_header(&mut self) -> Result<(u8, usize)> {
+        let header = self.byte()?;
+        let len = if header >> 4 == 15 { self.unsigned()? } else { u64::from(header >> 4) };
+        if len > (self.bytes.len() - self.at) as u64 {
+            return Err(self.ends_early());
+        }
+        Ok((if header & 15 == FALSE { BOOL } else { header & 15 }, len as usize))
+    }
+
+    /// Starts a list of `wire` elements and returns their number. A list of another type is skipped, and counts as
+    /// empty. That also covers fastparquet, which gives an empty list the type 0.
+    pub fn list(&mut self, wire: u8) -> Result<usize> {
+        let (actual, len) = self.list_header()?;
+        if actual == wire {
+            return Ok(len);
+        }
+        (0..len).try_for_each(|_| self.skip_element(actual, 1)).map(|()| 0)
+    }
+
+    /// Reads a whole list of `wire` elements.
+    pub fn collect<T>(&mut self, wire: u8, mut element: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let len = self.list(wire)?;
+        let mut elements = Vec::with_capacity(len.min(1024));
+        for _ in 0..len {
+            elements.push(element(self)?);
+        }
+        Ok(elements)
+    }
+
+    /// Skips the value of a field.
+    pub fn skip(&mut self, wire: u8) -> Result<()> {
+        if wire == BOOL { Ok(()) } else { self.skip_element(wire, 0) }
+    }
+
+    #[inline(always)]
+    fn skip_element(&mut self, wire: u8, depth: usize) -> Result<()> {
+        match wire {
+            I16 | I32 | I64 => self.unsigned().map(drop),
+            BINARY => self.binary().map(drop),
+            STRUCT => self.skip_struct(depth + 1),
+            _ => self.skip_rare(wire, depth + 1),
+        }
+    }
+
+    fn skip_struct(&mut self, depth: usize) -> Result<()> {
+        limits::check("the depth of Thrift nesting", depth as u64, "depth", self.max_depth as u64)?;
+        while let Some(wire) = self.field(&mut 0)? {
+            if wire != BOOL {
+                self.skip_element(wire, depth)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn skip_rare(&mut self, wire: u8, depth: usize) -> Result<()> {
+        limits::check("the depth of Thrift nesting", depth as u64, "depth", self.max_depth as u64)?;
+        match wire {
+            BOOL | FALSE | BYTE => self.take(1).map(drop),
+            DOUBLE => self.take(8).map(drop),
+            UUID => self.take(16).map(drop),
+            LIST | SET => {
+                let (wire, len) = self.list_header()?;
+                (0..len).try_for_each(|_| self.skip_element(wire, depth))
+            }
+            MAP => {
+                let len = self.unsigned()?;
+                let wires = if len == 0 { 0 } else { self.byte()? };
+                (0..len).try_for_each(|_| {
+                    self.skip_element(wires >> 4, depth)?;
+                    self.skip_element(wires & 15, depth)
+                })
+            }
+            _ => Err(error!(Corrupt, "{wire} is not a Thrift type")),
+        }
+    }
+}
