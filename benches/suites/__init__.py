@@ -1,0 +1,1 @@
+"""One module per suite, each with a function `cases(inputs)`. See ../README.md."""
