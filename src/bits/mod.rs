@@ -11,7 +11,7 @@ mod scalar;
 mod tests;
 
 pub use bitmap::{Bitmap, BitmapBuilder};
-pub(crate) use scalar::{low_bits, unpack8, unpack64, word_at};
+pub(crate) use scalar::{bytes_at, low_bits, padded, unpack8, unpack64, word_at};
 
 /// Returns from the caller with the vector kernel's result, if this processor has one.
 macro_rules! try_vector {

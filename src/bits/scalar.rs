@@ -10,7 +10,7 @@ pub fn low_bits(count: usize) -> u64 {
 
 /// The `N` bytes at `at`, with zeros past the end.
 #[inline(always)]
-fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+pub fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     #[cold]
     fn short<const N: usize>(rest: &[u8]) -> [u8; N] {
         let mut out = [0; N];
@@ -19,6 +19,12 @@ fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     }
     let rest = bytes.get(at..).unwrap_or_default();
     rest.first_chunk().copied().unwrap_or_else(|| short(rest))
+}
+
+/// The eight bytes at `at` as a word, with zeros past the end.
+#[inline(always)]
+pub fn bytes_at(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(padded(bytes, at))
 }
 
 /// The 64 bits that start at `bit`, with zeros past the end.
@@ -31,7 +37,7 @@ pub fn word_at(bytes: &[u8], bit: usize) -> u64 {
 pub fn unpack8(packed: &[u8], width: usize, out: &mut [u8]) {
     let masks = [low_bits(4 * width), low_bits(2 * width) * 0x1_0000_0001, low_bits(width) * 0x1_0001_0001_0001];
     let group = |index: usize| {
-        let mut word = u64::from_le_bytes(padded(packed, index * width));
+        let mut word = bytes_at(packed, index * width);
         word = word & masks[0] | (word >> (4 * width) & masks[0]) << 32;
         word = word & masks[1] | (word >> (2 * width) & masks[1]) << 16;
         (word & masks[2] | (word >> width & masks[2]) << 8).to_le_bytes()
@@ -50,7 +56,7 @@ pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
     let mask = low_bits(width);
     for (index, slot) in out.iter_mut().enumerate() {
         let bit = index * width;
-        *slot = (u64::from_le_bytes(padded(packed, bit / 8)) >> (bit % 8) & mask) as u32;
+        *slot = (bytes_at(packed, bit / 8) >> (bit % 8) & mask) as u32;
     }
 }
 

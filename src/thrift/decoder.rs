@@ -37,6 +37,10 @@ impl<'a> Decoder<'a> {
         Decoder { bytes, at: 0, max_depth, flag: false, ran_out: false }
     }
 
+    pub fn starting_at(self, position: usize) -> Decoder<'a> {
+        Decoder { at: position.min(self.bytes.len()), ..self }
+    }
+
     /// The number of bytes read so far.
     pub fn position(&self) -> usize {
         self.at

@@ -1,0 +1,185 @@
+//! DELTA_LENGTH_BYTE_ARRAY, and DELTA_BYTE_ARRAY, which adds the prefix that each value shares with the one before.
+
+use bytes::Bytes;
+
+use super::delta::Delta;
+use super::plain::{Plain, finish_view};
+use super::{STEP, ends_early};
+use crate::buffer::{Block, cast};
+use crate::column::views::{LONGEST, is_utf8, not_utf8};
+use crate::{Result, bits};
+
+/// Lengths that have been decoded ahead of their use.
+struct Lengths {
+    delta: Delta,
+    decoded: Block,
+    taken: usize,
+}
+
+impl Lengths {
+    fn new(data: Bytes, most: usize) -> Result<(Lengths, Bytes)> {
+        let delta = Delta::new(data, most)?;
+        let rest = delta.rest()?;
+        Ok((Lengths { delta, decoded: Block::default(), taken: 0 }, rest))
+    }
+
+    /// The next `count` lengths, or all that are left.
+    fn peek(&mut self, count: usize) -> Result<&[u32]> {
+        let ready = self.decoded.len() / 4 - self.taken;
+        if ready < count && self.delta.left > 0 {
+            self.decoded.copy_within(4 * self.taken.., 0);
+            self.decoded.truncate(4 * ready);
+            self.taken = 0;
+            let more = self.delta.left.min(count.max(STEP));
+            self.delta.read(4, self.decoded.grow(4 * more))?;
+        }
+        let lengths = &cast(&self.decoded)[self.taken..];
+        Ok(&lengths[..count.min(lengths.len())])
+    }
+
+    fn take(&mut self, count: usize) -> Result<&[u32]> {
+        if self.peek(count)?.len() < count {
+            return Err(ends_early());
+        }
+        self.taken += count;
+        Ok(&cast(&self.decoded)[self.taken - count..self.taken])
+    }
+}
+
+fn total(lengths: &[u32]) -> usize {
+    lengths.iter().map(|&len| u64::from(len)).sum::<u64>().try_into().unwrap_or(usize::MAX)
+}
+
+/// Makes views of values that lie end to end in `data` from `start`, and are known to fit it.
+fn view_all(data: &[u8], start: usize, lengths: impl Iterator<Item = u32>, buffer: usize, out: &mut [u128]) -> usize {
+    let mut at = start;
+    for (slot, len) in out.iter_mut().zip(lengths) {
+        let stored = u128::from_le_bytes(bits::padded(data, at)) << 32 | u128::from(len);
+        *slot = finish_view(stored.to_le_bytes(), len as usize, buffer, at);
+        at += len as usize;
+    }
+    at
+}
+
+/// Checks values that lie end to end: all of them together, and that none starts inside a character.
+fn check_utf8(values: &[u8], views: &[u128]) -> Result<()> {
+    let inside = views.iter().fold(false, |inside, view| inside | ((view >> 32) as u8 & 0xc0 == 0x80));
+    if inside || !is_utf8(values) { Err(not_utf8()) } else { Ok(()) }
+}
+
+/// DELTA_LENGTH_BYTE_ARRAY.
+pub(crate) struct DeltaLength {
+    lengths: Lengths,
+    pub bytes: Plain,
+}
+
+impl DeltaLength {
+    pub fn new(data: Bytes, most: usize) -> Result<DeltaLength> {
+        let (lengths, data) = Lengths::new(data, most)?;
+        Ok(DeltaLength { lengths, bytes: Plain { data, at: 0 } })
+    }
+
+    /// The lengths of the next `count` values, and their bytes.
+    fn take(&mut self, count: usize) -> Result<(&[u32], &[u8])> {
+        let lengths = self.lengths.take(count)?;
+        Ok((lengths, self.bytes.take(total(lengths))?))
+    }
+
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        self.take(count).map(drop)
+    }
+
+    /// Fills `out` with views, for a column in which `bytes` is buffer number `buffer`.
+    pub fn read_views(&mut self, out: &mut [u128], buffer: usize, text: bool) -> Result<()> {
+        let (lengths, start) = (self.lengths.take(out.len())?, self.bytes.at);
+        self.bytes.take(total(lengths))?;
+        let end = view_all(&self.bytes.data, start, lengths.iter().copied(), buffer, out);
+        if text { check_utf8(&self.bytes.data[start..end], out) } else { Ok(()) }
+    }
+}
+
+/// DELTA_BYTE_ARRAY.
+pub(crate) struct DeltaPrefix {
+    prefixes: Lengths,
+    suffixes: DeltaLength,
+    /// The value before the next. parquet-mr of 2015 lets a page's first prefix refer to the page before.
+    pub last: Vec<u8>,
+}
+
+impl DeltaPrefix {
+    pub fn new(data: Bytes, most: usize, last: Vec<u8>) -> Result<DeltaPrefix> {
+        let (prefixes, rest) = Lengths::new(data, most)?;
+        Ok(DeltaPrefix { prefixes, suffixes: DeltaLength::new(rest, most)?, last })
+    }
+
+    /// How many of the next `count` values to decode so that their prefixes add about `budget` bytes at most. One page
+    /// can expand to the square of its size.
+    pub fn affordable(&mut self, count: usize, budget: usize) -> Result<usize> {
+        let (prefixes, mut sum) = (self.prefixes.peek(count)?, 0);
+        if total(prefixes) <= budget {
+            return Ok(count);
+        }
+        let fits = |prefix: &&u32| {
+            sum += u64::from(**prefix);
+            sum <= budget as u64
+        };
+        Ok(prefixes.iter().take_while(fits).count().max(1))
+    }
+
+    /// Spells out the next `count` values end to end, and returns them with their lengths. All must be `width` long,
+    /// if that is given.
+    fn expand(&mut self, count: usize, width: Option<usize>) -> Result<(Bytes, impl Iterator<Item = u32>)> {
+        let (prefixes, (suffixes, bytes)) = (self.prefixes.take(count)?, self.suffixes.take(count)?);
+        let mut previous = self.last.len() as u64;
+        for (&prefix, &suffix) in prefixes.iter().zip(suffixes) {
+            ensure!(u64::from(prefix) <= previous, Corrupt, "a prefix of {prefix} bytes follows a value of {previous}");
+            previous = u64::from(prefix) + u64::from(suffix);
+            ensure!(width.is_none_or(|width| width as u64 == previous), Corrupt, "a value has {previous} bytes");
+        }
+        let size = total(prefixes).saturating_add(bytes.len());
+        ensure!(size <= LONGEST, Limit, "a few values of the page expand to {size} bytes");
+
+        // Short parts are copied as 32 bytes, whatever their length, which takes neither a call nor a branch.
+        let mut block = Block::try_with_capacity(size + 32)?;
+        let out = block.spare(size + 32);
+        let (mut before, mut at, mut from) = (0, 0, 0);
+        for (index, (&prefix, &suffix)) in prefixes.iter().zip(suffixes).enumerate() {
+            let (prefix, suffix) = (prefix as usize, suffix as usize);
+            match prefix {
+                _ if index == 0 => out[..prefix].copy_from_slice(&self.last[..prefix]),
+                0 => {}
+                ..=32 => out.copy_within(before..before + 32, at),
+                _ => out.copy_within(before..before + prefix, at),
+            }
+            match bytes[from..].first_chunk::<32>() {
+                Some(short) if suffix <= 32 => out[at + prefix..][..32].copy_from_slice(short),
+                _ => out[at + prefix..][..suffix].copy_from_slice(&bytes[from..][..suffix]),
+            }
+            (before, at, from) = (at, at + prefix + suffix, from + suffix);
+        }
+        if count > 0 {
+            out[before..at].clone_into(&mut self.last);
+        }
+        block.grow(size);
+        Ok((block.freeze(), prefixes.iter().zip(suffixes).map(|(prefix, suffix)| prefix + suffix)))
+    }
+
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        self.expand(count, None).map(drop)
+    }
+
+    pub fn read_fixed(&mut self, width: usize, out: &mut [u8]) -> Result<()> {
+        out.copy_from_slice(&self.expand(out.len() / width, Some(width))?.0);
+        Ok(())
+    }
+
+    /// Fills `out` with views, and returns the new buffer that they count on as number `buffer`.
+    pub fn read_views(&mut self, out: &mut [u128], buffer: usize, text: bool) -> Result<Bytes> {
+        let (values, lengths) = self.expand(out.len(), None)?;
+        view_all(&values, 0, lengths, buffer, out);
+        if text {
+            check_utf8(&values, out)?;
+        }
+        Ok(values)
+    }
+}

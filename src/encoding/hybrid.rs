@@ -1,0 +1,227 @@
+//! The RLE/bit-packing hybrid, which holds levels, dictionary indices and booleans.
+
+use std::hint::select_unpredictable;
+
+use bytes::Bytes;
+
+use crate::Result;
+use crate::bits::{self, low_bits, word_at};
+use crate::thrift::varint;
+
+/// A repeat of this many values is worth leaving the block loop for.
+const LONG_REPEAT: usize = 96;
+
+#[derive(Default)]
+pub(crate) struct Hybrid {
+    data: Bytes,
+    width: usize,
+    /// Where the next run's header lies.
+    next: usize,
+    /// The values left in the current run.
+    left: usize,
+    run: Run,
+}
+
+#[derive(Clone, Copy)]
+enum Run {
+    Repeat(u32),
+    /// The byte at which the run starts, and how many of its values have been taken.
+    Packed(usize, usize),
+}
+
+impl Default for Run {
+    fn default() -> Run {
+        Run::Repeat(0)
+    }
+}
+
+impl Hybrid {
+    /// Runs of values of `width` bits, at most 32.
+    pub fn new(data: Bytes, width: usize) -> Hybrid {
+        // With no bits, every value is 0, and some writers store no run at all.
+        Hybrid { data, width, next: 0, left: if width == 0 { usize::MAX } else { 0 }, run: Run::Repeat(0) }
+    }
+
+    /// One packed run of `count` values with no header, such as PLAIN booleans.
+    pub fn packed(data: Bytes, width: usize, count: usize) -> Hybrid {
+        Hybrid { next: data.len(), data, width, left: count, run: Run::Packed(0, 0) }
+    }
+
+    /// Makes sure that the current run has a value left.
+    #[inline(always)]
+    fn refill(&mut self) -> Result<()> {
+        while self.left == 0 {
+            let ended = || error!(Corrupt, "the page's runs end before its last value");
+            let header = varint(&self.data, &mut self.next).ok_or_else(ended)?;
+            let (count, present) = (usize::try_from(header >> 1).unwrap_or(usize::MAX), self.data.len() - self.next);
+            if header & 1 == 1 {
+                // Older Polars cuts the last run short of its final group.
+                let len = count.saturating_mul(self.width);
+                self.left = if len <= present { count } else { present }.saturating_mul(8);
+                if len > present {
+                    self.left = self.left.checked_div(self.width).unwrap_or(0);
+                }
+                self.run = Run::Packed(self.next, 0);
+                self.next += len.min(present);
+            } else {
+                let len = self.width.div_ceil(8);
+                if len > present {
+                    return Err(ended());
+                }
+                self.run = Run::Repeat((bits::bytes_at(&self.data, self.next) & low_bits(8 * len)) as u32);
+                (self.left, self.next) = (count, self.next + len);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes up to `most` values of the current run: the run as it stood, and how many.
+    #[inline(always)]
+    fn take(&mut self, most: usize) -> Result<(Run, usize)> {
+        self.refill()?;
+        let (run, count) = (self.run, self.left.min(most));
+        self.left -= count;
+        if let Run::Packed(_, taken) = &mut self.run {
+            *taken += count;
+        }
+        Ok((run, count))
+    }
+
+    /// The next value and how often it repeats, if it is part of a repeat. Nothing is consumed.
+    #[inline]
+    pub fn peek_repeat(&mut self) -> Result<Option<(u32, usize)>> {
+        self.refill()?;
+        Ok(if let Run::Repeat(value) = self.run { Some((value, self.left)) } else { None })
+    }
+
+    pub fn skip(&mut self, mut count: usize) -> Result<()> {
+        while count > 0 {
+            count -= self.take(count)?.1;
+        }
+        Ok(())
+    }
+
+    /// The value at `index` of the packed run at `start`.
+    fn packed_value(&self, start: usize, index: usize) -> u32 {
+        let (byte, bit) = (start + index / 8 * self.width, index % 8 * self.width);
+        (bits::bytes_at(&self.data, byte + bit / 8) >> (bit % 8) & low_bits(self.width)) as u32
+    }
+
+    /// Decodes `count` values into `out`, which has room for 16 more, and returns how many it did. That is fewer only
+    /// if `until_long_repeat` is set and one comes up after the first value.
+    pub fn read_u32(&mut self, count: usize, out: &mut [u32], until_long_repeat: bool) -> Result<usize> {
+        let mut done = 0;
+        while done < count {
+            self.refill()?;
+            if until_long_repeat && done > 0 && self.left >= LONG_REPEAT && matches!(self.run, Run::Repeat(_)) {
+                break;
+            }
+            let (run, len) = self.take(count - done)?;
+            match run {
+                Run::Repeat(value) => out[done..][..len.next_multiple_of(16)].as_chunks_mut().0.fill([value; 16]),
+                Run::Packed(start, taken) => {
+                    let head = (taken.wrapping_neg() % 8).min(len);
+                    (0..head).for_each(|index| out[done + index] = self.packed_value(start, taken + index));
+                    if len > head {
+                        let packed = &self.data[start + (taken + head) / 8 * self.width..];
+                        bits::unpack32(packed, self.width, &mut out[done + head..][..(len - head).next_multiple_of(8)]);
+                    }
+                }
+            }
+            done += len;
+        }
+        Ok(done)
+    }
+
+    /// Decodes `count` levels of up to `max` into `out`, which has room for 32 more.
+    pub fn read_levels(&mut self, count: usize, max: u8, out: &mut [u8]) -> Result<()> {
+        let mut done = 0;
+        while done < count {
+            let (run, len) = self.take(count - done)?;
+            match run {
+                Run::Repeat(level) if len <= 32 => out[done..][..32].fill(level as u8),
+                Run::Repeat(level) => out[done..][..len].fill(level as u8),
+                Run::Packed(start, taken) => {
+                    let head = (taken.wrapping_neg() % 8).min(len);
+                    (0..head).for_each(|index| out[done + index] = self.packed_value(start, taken + index) as u8);
+                    if len > head {
+                        let packed = &self.data[start + (taken + head) / 8 * self.width..];
+                        bits::unpack8(packed, self.width, &mut out[done + head..][..(len - head).next_multiple_of(8)]);
+                    }
+                }
+            }
+            done += len;
+        }
+        let largest = bits::vectorized(
+            #[inline(always)]
+            || out[..count].iter().fold(0, |largest, &level| level.max(largest)),
+        );
+        ensure!(largest <= max, Corrupt, "level {largest} is above the column's maximum of {max}");
+        Ok(())
+    }
+
+    /// Decodes `count` values of one bit into a mask, which has room for two more words.
+    pub fn read_bits(&mut self, count: usize, out: &mut [u64]) -> Result<()> {
+        let mut writer = BitWriter { out: bytemuck::cast_slice_mut(out), len: 0, partial: 0 };
+        while writer.len < count {
+            if self.left == 0 {
+                self.read_short_bit_runs(count, &mut writer);
+                if writer.len == count {
+                    break;
+                }
+            }
+            match self.take(count - writer.len)? {
+                (Run::Repeat(bit @ (0 | 1)), len) => writer.push_all(len, |_| u64::from(bit).wrapping_neg()),
+                (Run::Repeat(level), _) => {
+                    return Err(error!(Corrupt, "level {level} is above the column's maximum of 1"));
+                }
+                (Run::Packed(start, taken), len) => {
+                    let packed = &self.data[start + taken / 8..];
+                    writer.push_all(len, |done| word_at(packed, taken % 8 + done));
+                }
+            }
+        }
+        out[count / 64] &= low_bits(count % 64);
+        Ok(())
+    }
+
+    /// Scattered nulls make short runs of both kinds in no order, so this loop does not branch on the kind.
+    #[inline(always)]
+    fn read_short_bit_runs(&mut self, count: usize, writer: &mut BitWriter<'_>) {
+        while let Some(&[header, ref body @ ..]) = self.data.get(self.next..).and_then(<[u8]>::first_chunk::<9>) {
+            let (packed, number, body) = (header & 1 == 1, usize::from(header >> 1), u64::from_le_bytes(*body));
+            let len = number << (3 * usize::from(packed));
+            let bit = select_unpredictable(packed, 0, body & 0xff);
+            if (len > BitWriter::MOST) | (writer.len + len > count) | (bit > 1) {
+                return;
+            }
+            writer.push(select_unpredictable(packed, body, bit.wrapping_neg()), len);
+            self.next += 1 + select_unpredictable(packed, number, 1);
+        }
+    }
+}
+
+/// Appends bits with one unaligned store each time.
+struct BitWriter<'a> {
+    out: &'a mut [u8],
+    len: usize,
+    /// The bits of the last, unfinished byte.
+    partial: u64,
+}
+
+impl BitWriter<'_> {
+    const MOST: usize = 56;
+
+    #[inline(always)]
+    fn push(&mut self, bits: u64, count: usize) {
+        let word = self.partial | (bits & ((1 << count) - 1)) << (self.len % 8);
+        self.out[self.len / 8..][..8].copy_from_slice(&word.to_le_bytes());
+        self.partial = word >> ((self.len % 8 + count) & !7);
+        self.len += count;
+    }
+
+    #[inline(always)]
+    fn push_all(&mut self, count: usize, bits_from: impl Fn(usize) -> u64) {
+        (0..count).step_by(Self::MOST).for_each(|done| self.push(bits_from(done), Self::MOST.min(count - done)));
+    }
+}

@@ -1,0 +1,90 @@
+//! PLAIN: the values one after another, and a byte array after its length in four bytes.
+
+use bytes::Bytes;
+
+use super::ends_early;
+use crate::column::views::{INLINE, is_utf8, not_utf8};
+use crate::{Result, bits};
+
+/// The values of a page that have not been taken yet.
+pub(crate) struct Plain {
+    pub data: Bytes,
+    pub at: usize,
+}
+
+impl Plain {
+    /// The next `len` bytes.
+    #[inline]
+    pub fn take(&mut self, len: usize) -> Result<&[u8]> {
+        let bytes = self.data[self.at..].get(..len).ok_or_else(ends_early)?;
+        self.at += len;
+        Ok(bytes)
+    }
+
+    /// Fills `out` with views of the next byte arrays, for a column in which the page is buffer number `buffer`.
+    pub fn read_views(&mut self, out: &mut [u128], buffer: usize, check_utf8: bool) -> Result<()> {
+        let (data, start) = (&self.data[..], self.at);
+        let (mut at, mut lengths) = (start, 0);
+        for slot in &mut *out {
+            // A length and the 12 bytes after it are already an inline view, but for what follows the value.
+            let stored: [u8; 16] = bits::padded(data, at);
+            let len = u32::from_le_bytes(bytemuck::cast::<_, [[u8; 4]; 4]>(stored)[0]) as usize;
+            at = at.saturating_add(4);
+            *slot = finish_view(stored, len, buffer, at);
+            at = at.saturating_add(len);
+            lengths |= len;
+        }
+        if at > data.len() {
+            return Err(ends_early());
+        }
+        self.at = at;
+        // A length below 128 is four ASCII bytes, so it ends any character and the whole stretch can be checked at once.
+        if check_utf8 && !if lengths < 128 { is_utf8(&data[start..at]) } else { all_utf8(&data[start..at]) } {
+            return Err(not_utf8());
+        }
+        Ok(())
+    }
+
+    pub fn skip_byte_arrays(&mut self, count: usize) -> Result<()> {
+        for _ in 0..count {
+            let len = bytemuck::pod_read_unaligned::<u32>(self.take(4)?);
+            self.take(len as usize)?;
+        }
+        Ok(())
+    }
+}
+
+/// Makes a view from a length followed by the first 12 bytes at the value's `offset`, without a branch.
+#[inline(always)]
+pub(super) fn finish_view(stored: [u8; 16], len: usize, buffer: usize, offset: usize) -> u128 {
+    /// For each length: the bytes of `stored` to keep, and a mask for the buffer and offset.
+    static MASKS: [[u64; 4]; INLINE + 2] = {
+        let mut masks = [[u64::MAX, 0, u64::MAX, 0]; INLINE + 2];
+        let mut len = 0;
+        while len <= INLINE {
+            let keep = u128::MAX >> (8 * (INLINE - len));
+            masks[len] = [keep as u64, (keep >> 64) as u64, 0, 0];
+            len += 1;
+        }
+        masks
+    };
+    let ([low, high], masks) = (bytemuck::cast::<_, [u64; 2]>(stored), &MASKS[len.min(INLINE + 1)]);
+    bytemuck::cast([low & masks[0], high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2]])
+}
+
+/// Whether `data` is whole byte arrays that are all UTF-8. It checks stretches that end only at a length that is not
+/// ASCII, and such a length comes with a value that is long enough to be worth a call.
+pub(crate) fn all_utf8(data: &[u8]) -> bool {
+    let (mut at, mut stretch) = (0, 0);
+    while let Some(&prefix) = data.get(at..).and_then(<[u8]>::first_chunk) {
+        let len = u32::from_le_bytes(prefix);
+        if len & 0x8080_8080 != 0 {
+            if !is_utf8(&data[stretch..at]) {
+                return false;
+            }
+            stretch = at + 4;
+        }
+        at = (at + 4).saturating_add(len as usize);
+    }
+    at == data.len() && is_utf8(&data[stretch..])
+}

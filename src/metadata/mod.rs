@@ -1,0 +1,139 @@
+//! What a file says about itself. The footer's bytes are kept and indexed once; a chunk is decoded when asked for.
+
+mod chunk;
+mod footer;
+mod offset_index;
+
+use std::ops::Range;
+
+use bytes::Bytes;
+pub use chunk::{Chunk, Encoding};
+pub use offset_index::PageLocation;
+
+use crate::thrift::Decoder;
+use crate::{KeyValue, Leaf, Limits, Result, Schema};
+
+/// A file's footer.
+pub struct Metadata {
+    /// The Thrift bytes of the `FileMetaData`.
+    pub(crate) footer: Bytes,
+    /// Where those start in the file, and so where its data ends.
+    pub(crate) footer_offset: u64,
+    pub(crate) limits: Limits,
+    /// Where in `footer` the list of schema elements lies.
+    pub(crate) schema_span: Range<usize>,
+    /// Where in `footer` the list of column orders lies.
+    pub(crate) column_orders_span: Option<Range<usize>>,
+    /// The footer's own total of rows, which some writers get wrong.
+    pub(crate) declared_rows: i64,
+    version: i32,
+    schema: Schema,
+    leaves: Vec<Leaf>,
+    row_groups: Vec<RowGroup>,
+    /// Where in `footer` each `ColumnChunk` starts, row group after row group.
+    chunk_starts: Vec<u32>,
+    created_by: Option<String>,
+    key_values: Vec<KeyValue>,
+}
+
+/// A run of rows, stored as one chunk for each leaf.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RowGroup {
+    /// The number of rows before it in the file.
+    pub first_row: u64,
+    /// The number of rows.
+    pub num_rows: u64,
+    /// The order that its writer claims for its rows.
+    pub sorted_by: Vec<SortingColumn>,
+    /// Where in the footer the `RowGroup` struct lies.
+    pub(crate) span: Range<usize>,
+    /// Its entries of `chunk_starts`.
+    pub(crate) chunks: Range<usize>,
+}
+
+/// One key of a row group's sort order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SortingColumn {
+    /// The position among the file's leaves. A damaged file may give one that does not exist.
+    pub leaf: usize,
+    /// Whether larger values come first.
+    pub descending: bool,
+    /// Whether nulls come first.
+    pub nulls_first: bool,
+}
+
+impl Metadata {
+    /// The columns as they are read.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The primitive columns as they are stored.
+    pub fn leaves(&self) -> &[Leaf] {
+        &self.leaves
+    }
+
+    /// The row groups, in file order.
+    pub fn row_groups(&self) -> &[RowGroup] {
+        &self.row_groups
+    }
+
+    /// The rows of all row groups.
+    pub fn num_rows(&self) -> u64 {
+        self.row_groups.last().map_or(0, |last| last.first_row + last.num_rows)
+    }
+
+    /// The format version that the file declares. It says nothing reliable about the features in use.
+    pub fn version(&self) -> i32 {
+        self.version
+    }
+
+    /// The program that wrote the file.
+    pub fn created_by(&self) -> Option<&str> {
+        self.created_by.as_deref()
+    }
+
+    /// The free-form metadata, in order and with any repeated keys.
+    pub fn key_values(&self) -> &[KeyValue] {
+        &self.key_values
+    }
+
+    /// The size of the file in bytes.
+    pub fn file_size(&self) -> u64 {
+        self.footer_offset + self.footer.len() as u64 + 8
+    }
+
+    /// The size of the footer in bytes.
+    pub fn footer_size(&self) -> usize {
+        self.footer.len()
+    }
+
+    /// Decodes the metadata of one leaf's chunk in one row group.
+    pub fn chunk(&self, row_group: usize, leaf: usize) -> Result<Chunk> {
+        let (groups, leaves) = (self.row_groups.len(), self.leaves.len());
+        ensure!(row_group < groups, Usage, "there is no row group {row_group}; the file has {groups}");
+        ensure!(leaf < leaves, Usage, "there is no leaf {leaf}; the file has {leaves}");
+        let read = || {
+            let starts = &self.chunk_starts[self.row_groups[row_group].chunks.clone()];
+            ensure!(starts.len() == leaves, Corrupt, "the row group has {} chunks for {leaves} columns", starts.len());
+            Chunk::read(&mut self.thrift_at(starts[leaf] as usize), &self.leaves[leaf])
+        };
+        read().map_err(|error| error.in_row_group(row_group).in_column(self.leaves[leaf].name()))
+    }
+
+    /// A decoder at `position` in the footer.
+    pub(crate) fn thrift_at(&self, position: usize) -> Decoder<'_> {
+        Decoder::new(&self.footer, self.limits.depth).starting_at(position)
+    }
+}
+
+impl std::fmt::Debug for Metadata {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Metadata")
+            .field("created_by", &self.created_by)
+            .field("schema", &self.schema)
+            .field("row_groups", &self.row_groups)
+            .finish_non_exhaustive()
+    }
+}
