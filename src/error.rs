@@ -48,7 +48,7 @@ pub enum ErrorKind {
     Usage,
 }
 
-/// Where an [`Error`] arose. Every number counts from 0.
+/// Where an [`Error`] arose. Every number but the line counts from 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Place {
@@ -56,6 +56,8 @@ pub struct Place {
     pub file: Option<String>,
     /// The row group.
     pub row_group: Option<usize>,
+    /// The line of a text file, counting from 1.
+    pub line: Option<u64>,
     /// The column's dotted path.
     pub column: Option<String>,
     /// The row.
@@ -118,6 +120,13 @@ impl Error {
         self
     }
 
+    /// Names the line of a text file.
+    #[cold]
+    pub fn at_line(mut self, line: u64) -> Error {
+        self.0.place.line.get_or_insert(line);
+        self
+    }
+
     /// Names the column.
     #[cold]
     pub fn in_column(mut self, column: impl Display) -> Error {
@@ -151,6 +160,7 @@ impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = [
             self.row_group.map(|index| format!("row group {index}")),
+            self.line.map(|number| format!("line {number}")),
             self.column.as_ref().map(|name| format!("column {name:?}")),
             self.row.map(|index| format!("row {index}")),
             self.page.map(|index| format!("page {index}")),

@@ -30,4 +30,5 @@ pub use limits::Limits;
 pub use metadata::{Chunk, Encoding, Metadata, PageLocation, RowGroup, SortingColumn};
 pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
 pub use source::Source;
+pub use tasks::{Crew, Task};
 pub use value::{BigDecimal, Date, Decimal, Int96, Interval, List, Row, Time, Timestamp, Uuid, Value};

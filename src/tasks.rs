@@ -11,9 +11,16 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 /// How often an idle thread looks for work before it sleeps: some 100 µs, about what waking it would cost.
 const SPINS: usize = 4000;
 
-/// The queue of one scan or writer, which at most `threads` threads work on.
+/// A queue of jobs that a bounded number of lath's threads work on. Each scan and writer has one, and code built on
+/// lath can make its own, in place of a second pool that would compete for the cores.
+///
+/// ```
+/// let crew = lath::Crew::new(2);
+/// let tasks: Vec<_> = (1..=3).map(|n| crew.spawn(move || n * n)).collect();
+/// assert_eq!(tasks.into_iter().map(lath::Task::join).collect::<Vec<_>>(), [1, 4, 9]);
+/// ```
 #[derive(Clone)]
-pub(crate) struct Crew(Arc<Shared>);
+pub struct Crew(Arc<Shared>);
 
 struct Shared {
     threads: usize,
@@ -54,7 +61,7 @@ impl<T: Send> Job for Slot<T> {
 }
 
 /// A job's result, once it is there. Dropping it cancels the job if that has not started.
-pub(crate) struct Task<T> {
+pub struct Task<T> {
     slot: Arc<Slot<T>>,
     crew: Crew,
 }
@@ -75,10 +82,12 @@ impl Crew {
         }))
     }
 
+    /// How many threads may work at once, counting the caller.
     pub fn threads(&self) -> usize {
         self.0.threads
     }
 
+    /// Queues `work`. It is sure to run only if its task is joined.
     pub fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
         let work: Box<dyn FnOnce() -> T + Send> = Box::new(work);
         let slot =
