@@ -1,0 +1,256 @@
+//! Steps through one JSON text.
+//!
+//! `jiter` does the parsing, and so decides what is well formed. The cursor keeps the position itself, so that the
+//! commonest tokens, short numbers and strings with no escape, are taken without a call.
+
+use jiter::{Jiter, JiterError, JiterErrorType, JiterResult, JsonErrorType, Peek};
+use lath::{Error, Result};
+
+use crate::text::plain_len;
+
+/// The deepest nesting of arrays and objects that is parsed at all.
+pub(crate) const MAX_DEPTH: usize = 256;
+
+/// A position in one JSON text. An error's byte counts from the start of `text`.
+pub(crate) struct Cursor<'a> {
+    /// It may go on past `end`, after a newline. That stops every token, so vector loads need not mind `end`.
+    text: &'a str,
+    start: usize,
+    end: usize,
+    pub at: usize,
+    /// Where escaped strings are decoded.
+    tape: Vec<u8>,
+}
+
+/// A number, with its value if that was cheap to get.
+pub(crate) enum Number<'a> {
+    /// An integer of up to 18 digits.
+    Int(i64),
+    /// A number of up to 15 digits with a point.
+    Float(f64),
+    /// Any other, Python's `NaN` and `Infinity` included.
+    Text(&'a str),
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a str) -> Cursor<'a> {
+        Cursor { text, start: 0, end: text.len(), at: 0, tape: Vec::new() }
+    }
+
+    /// Moves to the line `text[start..end]`.
+    #[inline]
+    pub fn reset(&mut self, text: &'a str, start: usize, end: usize) {
+        (self.text, self.start, self.end, self.at) = (text, start, end, start);
+    }
+
+    /// The length of the whole JSON text.
+    pub fn len(&self) -> usize {
+        self.end - self.start
+    }
+
+    /// The bytes from the position on.
+    #[inline(always)]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..]
+    }
+
+    /// The text from `start` to the position.
+    #[inline]
+    pub fn since(&self, start: usize) -> &'a str {
+        &self.text[start..self.at]
+    }
+
+    /// Moves past white space, and returns the next byte, or a space at the end.
+    #[inline(always)]
+    pub fn peek(&mut self) -> u8 {
+        match self.text.as_bytes().get(self.at) {
+            Some(&byte) if byte > b' ' => byte,
+            _ => self.peek_past_space(),
+        }
+    }
+
+    fn peek_past_space(&mut self) -> u8 {
+        let rest = &self.text.as_bytes()[self.at..self.end];
+        let spaces = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')).count();
+        self.at += spaces;
+        rest.get(spaces).map_or(b' ', |&byte| byte)
+    }
+
+    fn parse<T>(&mut self, step: impl FnOnce(&mut Jiter<'a>) -> JiterResult<T>) -> Result<T> {
+        let rest = &self.text.as_bytes()[self.at..self.end];
+        let mut parser = Jiter::with_tape(rest, std::mem::take(&mut self.tape)).with_allow_inf_nan();
+        let value = step(&mut parser).map_err(|error| self.malformed(&error))?;
+        self.at += parser.current_index();
+        self.tape = parser.into_tape();
+        Ok(value)
+    }
+
+    #[cold]
+    fn malformed(&self, error: &JiterError) -> Error {
+        use JsonErrorType::*;
+        let error_at = (self.at + error.index).min(self.end) as u64;
+        let JiterErrorType::JsonError(cause) = &error.error_type else {
+            return error!(Corrupt, "the JSON is malformed: {}", error.error_type).at_byte(error_at);
+        };
+        match cause {
+            EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue => error!(
+                Corrupt,
+                "the line ends inside its object: it is cut short, or the JSON is not written one object a line"
+            ),
+            TrailingCharacters => error!(Corrupt, "more follows the object; JSON Lines has one object a line"),
+            LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape => {
+                error!(Corrupt, "a \\u escape is half of a surrogate pair, which no text can hold")
+            }
+            _ => error!(Corrupt, "the JSON is malformed: {cause}"),
+        }
+        .at_byte(error_at)
+    }
+
+    /// Takes the `null` that [`peek`](Cursor::peek) saw the start of.
+    #[inline(always)]
+    pub fn null(&mut self) -> Result<()> {
+        if self.rest().starts_with(b"null") {
+            self.at += 4;
+            return Ok(());
+        }
+        self.parse(Jiter::known_null)
+    }
+
+    pub fn bool(&mut self) -> Result<bool> {
+        self.parse(Jiter::next_bool)
+    }
+
+    /// Takes the number that [`peek`](Cursor::peek) saw the start of. Anything else is an error.
+    #[inline(always)]
+    pub fn number(&mut self) -> Result<Number<'a>> {
+        match self.rest().first_chunk().and_then(short_number) {
+            Some((number, len)) => {
+                self.at += len;
+                Ok(number)
+            }
+            None => self.number_text().map(Number::Text),
+        }
+    }
+
+    fn number_text(&mut self) -> Result<&'a str> {
+        let start = self.at;
+        if !Peek::new(self.peek()).is_num() {
+            self.parse(Jiter::next_skip)?;
+        }
+        self.at = start;
+        self.parse(|parser| parser.next_number_bytes().map(drop))?;
+        Ok(self.since(start))
+    }
+
+    /// Takes the string that [`peek`](Cursor::peek) saw the start of, and gives its value to `take`.
+    #[inline(always)]
+    pub fn string<T>(&mut self, take: impl FnOnce(&str) -> T) -> Result<T> {
+        let start = self.at + 1;
+        let end = start + plain_len(&self.text.as_bytes()[start..]);
+        if self.text.as_bytes().get(end) == Some(&b'"') {
+            self.at = end + 1;
+            return Ok(take(&self.text[start..end]));
+        }
+        self.parse(|parser| parser.known_str().map(take))
+    }
+
+    /// Takes the `[` if `first`, and otherwise the comma or `]`. Returns whether an item follows.
+    #[inline(always)]
+    pub fn item(&mut self, first: bool) -> Result<bool> {
+        let (separator, opens) = (self.peek(), if first { b'[' } else { b',' });
+        if separator == opens || (separator == b']' && !first) {
+            self.at += 1;
+            if separator == opens && first && self.peek() == b']' {
+                self.at += 1;
+                return Ok(false);
+            }
+            return Ok(separator == opens);
+        }
+        self.parse(if first { Jiter::next_array } else { Jiter::array_step }).map(|next| next.is_some())
+    }
+
+    /// Takes the `{` if `first`, and otherwise the comma or `}`. If a key follows, takes it and its colon too.
+    pub fn key<T>(&mut self, first: bool, take: impl FnOnce(&str) -> T) -> Result<Option<T>> {
+        self.parse(|parser| Ok(if first { parser.next_object() } else { parser.next_key() }?.map(take)))
+    }
+
+    /// Checks and passes over a value that lies inside `depth` arrays and objects.
+    pub fn skip(&mut self, depth: usize) -> Result<()> {
+        let first_byte = self.peek();
+        let mut first = true;
+        match first_byte {
+            b'[' | b'{' if depth >= MAX_DEPTH => return Err(self.too_deep()),
+            b'[' => {
+                while self.item(std::mem::take(&mut first))? {
+                    self.skip(depth + 1)?;
+                }
+            }
+            b'{' => {
+                while self.key(std::mem::take(&mut first), |_| ())?.is_some() {
+                    self.skip(depth + 1)?;
+                }
+            }
+            b'"' => self.skip_string()?,
+            b'-' | b'0'..=b'9' => drop(self.number()?),
+            _ => self.parse(Jiter::next_skip)?,
+        }
+        Ok(())
+    }
+
+    /// Passes over the string that [`peek`](Cursor::peek) saw the start of.
+    #[inline(always)]
+    pub fn skip_string(&mut self) -> Result<()> {
+        let len = 1 + plain_len(&self.rest()[1..]);
+        if self.rest().get(len) == Some(&b'"') {
+            self.at += len + 1;
+            return Ok(());
+        }
+        self.parse(|parser| parser.known_bytes().map(drop))
+    }
+
+    #[cold]
+    fn too_deep(&self) -> Error {
+        error!(Limit, "arrays and objects are nested more than {MAX_DEPTH} deep").at_byte(self.at as u64)
+    }
+
+    /// Checks that nothing but white space is left.
+    #[inline]
+    pub fn finish(&mut self) -> Result<()> {
+        if self.at == self.end { Ok(()) } else { self.parse(Jiter::finish) }
+    }
+
+    /// Checks the whole JSON text, wherever the position is.
+    pub fn check(&self) -> Result<()> {
+        let mut whole = Cursor { at: self.start, tape: Vec::new(), ..*self };
+        whole.skip(0).and_then(|()| whole.finish())
+    }
+}
+
+/// The number at the start of `text` and its length, if it is short, well formed and has no exponent.
+#[inline(always)]
+fn short_number<'a>(text: &[u8; 24]) -> Option<(Number<'a>, usize)> {
+    const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let digits = |mut at: usize, mut value: i64| {
+        while let Some(digit @ 0..10) = text.get(at).map(|byte| byte.wrapping_sub(b'0')) {
+            (at, value) = (at + 1, value.wrapping_mul(10).wrapping_add(digit.into()));
+        }
+        (at, value)
+    };
+    let negative = text[0] == b'-';
+    let start = usize::from(negative);
+    let (point, whole) = digits(start, 0);
+    if !(1..=18).contains(&(point - start)) || (text[start] == b'0' && point - start > 1) {
+        return None;
+    }
+    if text[point] != b'.' {
+        let plain = text[point] | 0x20 != b'e' && !(negative && whole == 0);
+        return plain.then(|| (Number::Int(if negative { -whole } else { whole }), point));
+    }
+    let (end, all) = digits(point + 1, whole);
+    if end == point + 1 || end - start > 16 || text[end] | 0x20 == b'e' {
+        return None;
+    }
+    // Both operands are exact, so the quotient is correctly rounded.
+    let value = all as f64 / POWERS[end - point - 1];
+    Some((Number::Float(if negative { -value } else { value }), end))
+}

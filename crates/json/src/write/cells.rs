@@ -1,0 +1,237 @@
+//! Turns rows into JSON objects. Each column's type is looked at once, and its buffers are then read directly.
+
+use std::ops::Range;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use lath::{Batch, Bitmap, Column, Data, Date, Decimal, Schema, TimeUnit, Timestamp, Type, Value, Views};
+
+use super::numbers::{write_float, write_signed, write_unsigned};
+use crate::cursor::Cursor;
+use crate::text::{compact, push_prefix, specials, write_string, write_utf8};
+
+pub fn write_rows(batch: &Batch, rows: Range<usize>, out: &mut Vec<u8>) {
+    let members = members(batch.schema(), batch.columns());
+    for row in rows {
+        write_object(&members, row, out);
+        out.push(b'\n');
+    }
+}
+
+struct Cells<'a> {
+    validity: Option<&'a [u64]>,
+    values: Values<'a>,
+}
+
+enum Values<'a> {
+    Bool(&'a Bitmap),
+    Int32(&'a [i32]),
+    Int64(&'a [i64]),
+    Float32(&'a [f32]),
+    Float64(&'a [f64]),
+    Decimal64(&'a [i64], u16),
+    Date(&'a [i32]),
+    Timestamp(&'a [i64], TimeUnit, bool),
+    Text(&'a Views),
+    Json(&'a Column),
+    List(&'a [i64], Box<Cells<'a>>),
+    /// A map with text keys: its offsets, its keys, and the `key` and `value` members of its entries.
+    Map(&'a [i64], &'a Views, Vec<Member<'a>>),
+    Struct(Vec<Member<'a>>),
+    /// The rarer types, which go through [`Value`].
+    Other(&'a Column),
+}
+
+struct Member<'a> {
+    /// What comes before the value, such as `,"name":`, and its length without the padding to 32 bytes.
+    prefix: (Vec<u8>, usize),
+    cells: Cells<'a>,
+}
+
+fn members<'a>(schema: &Schema, columns: &'a [Column]) -> Vec<Member<'a>> {
+    let member = |(position, column): (usize, &'a Column)| {
+        let mut prefix = vec![if position == 0 { b'{' } else { b',' }];
+        write_string(&schema.fields()[position].name, &mut prefix);
+        prefix.push(b':');
+        let len = prefix.len();
+        prefix.resize(len.max(32), 0);
+        Member { prefix: (prefix, len), cells: Cells::new(column) }
+    };
+    columns.iter().enumerate().map(member).collect()
+}
+
+fn write_object(members: &[Member<'_>], row: usize, out: &mut Vec<u8>) {
+    if members.is_empty() {
+        out.push(b'{');
+    }
+    for Member { prefix: (prefix, len), cells } in members {
+        match <&[u8; 32]>::try_from(&prefix[..]) {
+            Ok(padded) => push_prefix(padded, *len, out),
+            Err(_) => out.extend_from_slice(prefix),
+        }
+        cells.write(row, out);
+    }
+    out.push(b'}');
+}
+
+impl<'a> Values<'a> {
+    fn new(column: &'a Column) -> Option<Values<'a>> {
+        Some(match (column.ty(), column.data()) {
+            (_, Data::Bits(bits)) => Values::Bool(bits),
+            (Type::Int32, _) => Values::Int32(column.values()?),
+            (Type::Int64, _) => Values::Int64(column.values()?),
+            (Type::Float32, _) => Values::Float32(column.values()?),
+            (Type::Float64, _) => Values::Float64(column.values()?),
+            (&Type::Decimal { scale, .. }, _) => Values::Decimal64(column.values()?, scale),
+            (Type::Date, _) => Values::Date(column.values()?),
+            (&Type::Timestamp { unit, utc }, _) => Values::Timestamp(column.values()?, unit, utc),
+            (Type::Json, _) => Values::Json(column),
+            (ty, Data::Views(views)) if ty.is_text() => Values::Text(views),
+            (ty, Data::List { offsets, items }) => {
+                if let (Type::Map(entry), Data::Struct(parts)) = (ty, items.data())
+                    && let Some(keys) = text_keys(parts)
+                {
+                    return Some(Values::Map(offsets, keys, members(entry, parts)));
+                }
+                Values::List(offsets, Box::new(Cells::new(items)))
+            }
+            (ty, Data::Struct(columns)) => Values::Struct(members(ty.fields()?, columns)),
+            _ => return None,
+        })
+    }
+}
+
+fn text_keys(entry: &[Column]) -> Option<&Views> {
+    let [keys, _] = entry else { return None };
+    match keys.data() {
+        Data::Views(views) if keys.ty().is_text() && keys.validity().is_none() => Some(views),
+        _ => None,
+    }
+}
+
+impl<'a> Cells<'a> {
+    fn new(column: &'a Column) -> Cells<'a> {
+        let values = Values::new(column).unwrap_or(Values::Other(column));
+        Cells { validity: column.validity().map(Bitmap::words), values }
+    }
+
+    #[inline(always)]
+    fn write(&self, row: usize, out: &mut Vec<u8>) {
+        if self.validity.is_some_and(|words| words[row / 64] >> (row % 64) & 1 == 0) {
+            return out.extend_from_slice(b"null");
+        }
+        match self.values {
+            Values::Bool(bits) if bits.get(row) => out.extend_from_slice(b"true"),
+            Values::Bool(_) => out.extend_from_slice(b"false"),
+            Values::Int32(values) => write_signed(values[row].into(), out),
+            Values::Int64(values) => write_signed(values[row], out),
+            Values::Float32(values) => write_float(values[row], out),
+            Values::Float64(values) => write_float(values[row], out),
+            Values::Decimal64(values, scale) => {
+                quoted(out, |out| Decimal { unscaled: values[row].into(), scale }.write_text(out));
+            }
+            Values::Date(days) => quoted(out, |out| Date(days[row]).write_text(out)),
+            Values::Timestamp(ticks, unit, utc) => {
+                quoted(out, |out| Timestamp { ticks: ticks[row], unit, utc }.write_text(out));
+            }
+            Values::Text(views) => write_view(views, row, out),
+            Values::Json(column) => write_json(column.value(row), out),
+            Values::List(offsets, ref items) => write_list(items, span(offsets, row), out),
+            Values::Map(offsets, keys, ref entry) => write_map(keys, entry, span(offsets, row), out),
+            Values::Struct(ref members) => write_object(members, row, out),
+            Values::Other(column) => write_value(column.value(row), out),
+        }
+    }
+}
+
+fn span(offsets: &[i64], row: usize) -> Range<usize> {
+    offsets[row] as usize..offsets[row + 1] as usize
+}
+
+#[inline(always)]
+fn quoted(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    out.push(b'"');
+    write(out);
+    out.push(b'"');
+}
+
+#[inline(always)]
+fn write_view(views: &Views, row: usize, out: &mut Vec<u8>) {
+    // A short value lies inside its view, and is followed by zeros, which count as special.
+    let view = views.views()[row];
+    let (len, inline) = (view as u32 as usize, (view >> 32).to_le_bytes());
+    if len <= 12 && specials(&inline).trailing_zeros() as usize == len {
+        quoted(out, |out| push_prefix(&inline, len, out));
+    } else {
+        write_utf8(views.get(row), out);
+    }
+}
+
+#[inline(always)]
+fn separated(brackets: &[u8; 2], items: Range<usize>, out: &mut Vec<u8>, write: impl Fn(usize, &mut Vec<u8>)) {
+    out.push(brackets[0]);
+    for item in items.clone() {
+        write(item, out);
+        out.push(b',');
+    }
+    out.truncate(out.len() - usize::from(!items.is_empty()));
+    out.push(brackets[1]);
+}
+
+fn write_list(items: &Cells<'_>, span: Range<usize>, out: &mut Vec<u8>) {
+    separated(b"[]", span, out, |item, out| items.write(item, out));
+}
+
+fn write_map(keys: &Views, entry: &[Member<'_>], span: Range<usize>, out: &mut Vec<u8>) {
+    if !are_distinct(keys, span.clone()) {
+        return separated(b"[]", span, out, |item, out| write_object(entry, item, out));
+    }
+    separated(b"{}", span, out, |item, out| {
+        write_view(keys, item, out);
+        out.push(b':');
+        entry[1].cells.write(item, out);
+    });
+}
+
+fn are_distinct(keys: &Views, span: Range<usize>) -> bool {
+    if span.len() <= 8 {
+        return span.clone().all(|key| (span.start..key).all(|earlier| keys.get(earlier) != keys.get(key)));
+    }
+    let mut sorted: Vec<&[u8]> = span.map(|key| keys.get(key)).collect();
+    sorted.sort_unstable();
+    sorted.is_sorted_by(|left, right| left != right)
+}
+
+fn write_json(cell: Value<'_>, out: &mut Vec<u8>) {
+    match cell {
+        Value::Str(json) if Cursor::new(json).check().is_ok() => compact(json.as_bytes(), out),
+        _ => write_value(cell, out),
+    }
+}
+
+fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
+    match value {
+        Value::Null => out.extend_from_slice(b"null"),
+        Value::Int(value) => write_signed(value, out),
+        Value::UInt(value) => write_unsigned(value, out),
+        Value::Float32(value) => write_float(value, out),
+        Value::Decimal(value) => quoted(out, |out| value.write_text(out)),
+        Value::BigDecimal(value) => quoted(out, |out| value.write_text(out)),
+        Value::Time(value) => quoted(out, |out| value.write_text(out)),
+        Value::Int96(value) => quoted(out, |out| value.write_text(out)),
+        Value::Uuid(value) => quoted(out, |out| value.write_text(out)),
+        Value::Interval(span) => {
+            for (key, part) in [("{\"months\":", span.months), (",\"days\":", span.days), (",\"millis\":", span.millis)]
+            {
+                out.extend_from_slice(key.as_bytes());
+                write_unsigned(part.into(), out);
+            }
+            out.push(b'}');
+        }
+        Value::Bytes(bytes) => quoted(out, |out| {
+            let start = out.len();
+            out.resize(start + bytes.len().div_ceil(3) * 4, 0);
+            BASE64_STANDARD.encode_slice(bytes, &mut out[start..]).expect("base64 takes four bytes for three");
+        }),
+        other => write_string(&other.to_string(), out),
+    }
+}
