@@ -3,6 +3,7 @@
 pub(crate) mod element;
 mod leaf;
 pub(crate) mod path;
+mod text;
 pub(crate) mod tree;
 mod types;
 
