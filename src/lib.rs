@@ -14,6 +14,7 @@ mod encoding;
 mod limits;
 mod metadata;
 mod page;
+mod read;
 mod schema;
 mod source;
 mod tasks;
@@ -28,6 +29,7 @@ pub use column::{Batch, Column, ColumnBuilder, Data, FromColumn, IntoColumn, Tab
 pub use error::{Error, ErrorKind, Place, Result};
 pub use limits::Limits;
 pub use metadata::{Chunk, Encoding, Metadata, PageLocation, RowGroup, SortingColumn};
+pub use read::{Plan, PlannedRowGroup, Reader, ReaderBuilder, Scan, ScanBuilder, read};
 pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
 pub use source::Source;
 pub use tasks::{Crew, Task};

@@ -176,6 +176,22 @@ impl BitmapBuilder {
         }
     }
 
+    /// Appends the first `count` bits of `words`.
+    #[inline]
+    pub(crate) fn push_words(&mut self, words: &[u64], count: usize) {
+        let (whole, used) = (&words[..count / 64], self.len % 64);
+        match (self.words.last_mut(), whole) {
+            (Some(last), [first, ..]) if used > 0 => {
+                *last |= first << used;
+                self.words.extend(whole.windows(2).map(|pair| pair[0] >> (64 - used) | pair[1] << used));
+                self.words.push(whole[whole.len() - 1] >> (64 - used));
+            }
+            _ => self.words.extend_from_slice(whole),
+        }
+        self.len += 64 * whole.len();
+        self.push_word(words.get(whole.len()).copied().unwrap_or(0), count % 64);
+    }
+
     /// Appends `count` copies of `bit`.
     #[inline]
     pub fn push_run(&mut self, bit: bool, count: usize) {

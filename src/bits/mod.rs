@@ -39,6 +39,15 @@ pub(crate) fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
     scalar::unpack32(packed, width, out);
 }
 
+/// Returns the largest index as an error, unless all are below `len`.
+pub(crate) fn check_indices(indices: &[u32], len: usize) -> Result<(), u32> {
+    let largest = vectorized(
+        #[inline(always)]
+        || indices.iter().fold(0, |largest, &index| index.max(largest)),
+    );
+    if indices.is_empty() || (largest as usize) < len { Ok(()) } else { Err(largest) }
+}
+
 /// Writes `table[index]` for each index, or returns the largest index if it is out of range. Entries are `width` bytes.
 pub(crate) fn gather(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]) -> Result<(), u32> {
     #[inline(always)]
@@ -49,13 +58,7 @@ pub(crate) fn gather(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]
             *slot = unsafe { *table.get_unchecked(index as usize) };
         }
     }
-    let largest = vectorized(
-        #[inline(always)]
-        || indices.iter().fold(0, |largest, &index| index.max(largest)),
-    );
-    if !indices.is_empty() && (u64::from(largest) + 1) * width as u64 > table.len() as u64 {
-        return Err(largest);
-    }
+    check_indices(indices, table.len() / width)?;
     match width {
         1 => of::<1>(table, indices, out),
         2 => of::<2>(table, indices, out),

@@ -237,13 +237,18 @@ impl Column {
 
     /// The bytes of memory that the column keeps alive, counting shared buffers in full.
     pub fn memory_size(&self) -> usize {
+        self.memory_with(&mut |buffer| buffer.len())
+    }
+
+    /// The same, where `weigh` says how much each buffer of text or binary counts.
+    pub(crate) fn memory_with(&self, weigh: &mut dyn FnMut(&Bytes) -> usize) -> usize {
         let data = match &self.data {
             Data::Null => 0,
             Data::Bits(bits) => bits.as_bytes().len(),
             Data::Fixed(bytes) => bytes.len(),
-            Data::Views(views) => 16 * views.len() + views.pinned(),
-            Data::List { offsets, items } => 8 * offsets.len() + items.memory_size(),
-            Data::Struct(columns) => columns.iter().map(Column::memory_size).sum(),
+            Data::Views(views) => 16 * views.len() + views.buffers().iter().map(weigh).sum::<usize>(),
+            Data::List { offsets, items } => 8 * offsets.len() + items.memory_with(weigh),
+            Data::Struct(columns) => columns.iter().map(|column| column.memory_with(weigh)).sum(),
         };
         data + self.validity.as_ref().map_or(0, |bits| bits.as_bytes().len())
     }

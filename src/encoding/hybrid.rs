@@ -11,7 +11,6 @@ use crate::thrift::varint;
 /// A repeat of this many values is worth leaving the block loop for.
 const LONG_REPEAT: usize = 96;
 
-#[derive(Default)]
 pub(crate) struct Hybrid {
     data: Bytes,
     width: usize,
@@ -29,9 +28,10 @@ enum Run {
     Packed(usize, usize),
 }
 
-impl Default for Run {
-    fn default() -> Run {
-        Run::Repeat(0)
+/// The levels of a leaf whose maximum is 0.
+impl Default for Hybrid {
+    fn default() -> Hybrid {
+        Hybrid::new(Bytes::new(), 0)
     }
 }
 

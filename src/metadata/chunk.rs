@@ -135,6 +135,14 @@ impl Chunk {
         start..start + self.compressed_size
     }
 
+    /// Those of its stated bytes that lie in the file's data, in which it must start.
+    pub(crate) fn locate(&self, metadata: &super::Metadata) -> Result<Range<u64>> {
+        ensure!(!self.external, Unsupported, "the chunk's pages lie in another file");
+        let (Range { start, end }, data_end) = (self.byte_range(), metadata.footer_offset);
+        ensure!((4..data_end).contains(&start), Corrupt, "the chunk starts at byte {start}, outside the file's data");
+        Ok(start..end.min(data_end))
+    }
+
     pub(super) fn read(thrift: &mut Decoder<'_>, leaf: &Leaf) -> Result<Chunk> {
         let mut chunk = Chunk {
             compression: Compression::Uncompressed,

@@ -52,6 +52,14 @@ pub struct RowGroup {
     pub(crate) chunks: Range<usize>,
 }
 
+impl RowGroup {
+    /// Those of the file's `rows` that lie in this group, counted from its start.
+    pub(crate) fn own_rows(&self, rows: &Range<u64>) -> Range<u64> {
+        let own = |row: u64| row.saturating_sub(self.first_row).min(self.num_rows);
+        own(rows.start)..own(rows.end)
+    }
+}
+
 /// One key of a row group's sort order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SortingColumn {

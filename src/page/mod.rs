@@ -77,7 +77,7 @@ pub(crate) fn split_runs(body: &mut Bytes, width: usize) -> Result<Hybrid> {
 fn split_v1_levels(body: &mut Bytes, encoding: Encoding, width: usize, count: usize) -> Result<Hybrid> {
     match encoding {
         _ if width == 0 => Ok(Hybrid::default()),
-        _ if count == 0 && body.is_empty() => Ok(Hybrid::default()),
+        _ if count == 0 => Ok(Hybrid::default()),
         Encoding::Rle => split_runs(body, width),
         Encoding::BitPacked => {
             Ok(bit_packed::to_hybrid(&split(body, count.saturating_mul(width).div_ceil(8))?, width, count))

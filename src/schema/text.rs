@@ -61,22 +61,28 @@ impl<'a> Rest<'a> {
         let name = Some(self.word()).filter(|_| depth < 64)?;
         let parameters = self.list("(", ")", |rest| Some(rest.word()))?;
         let children = self.list("<", ">", |rest| rest.field(name == "struct", depth))?;
-        let unit = |text| [TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos].into_iter().find(|unit| unit.to_string() == text);
+        let unit = |text| {
+            [TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos].into_iter().find(|unit| unit.to_string() == text)
+        };
         Some(match (name, &parameters[..], &children[..]) {
             ("decimal", [precision, scale], []) => {
                 let (precision, scale) = (precision.parse().ok()?, scale.parse().ok()?);
                 (precision > 0 && scale <= precision).then_some(Decimal { precision, scale })?
             }
             ("time", &[ticks] | &[ticks, "utc"], []) => Time { unit: unit(ticks)?, utc: parameters.len() > 1 },
-            ("timestamp", &[ticks] | &[ticks, "utc"], []) => Timestamp { unit: unit(ticks)?, utc: parameters.len() > 1 },
+            ("timestamp", &[ticks] | &[ticks, "utc"], []) => {
+                Timestamp { unit: unit(ticks)?, utc: parameters.len() > 1 }
+            }
             ("binary", [len], []) => FixedBinary(len.parse::<i32>().ok().filter(|&len| len > 0)? as usize),
             ("list", [], [item]) => Type::list(item.ty.clone(), item.nullable),
             ("map", [], [key, value]) => Type::map(key.ty.clone(), value.ty.clone(), value.nullable),
             ("struct", [], [_, ..]) => Struct(Schema::new(children)),
-            (_, [], []) => [Null, Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32, Float64]
-                .into_iter()
-                .chain([Date, Int96, Interval, Uuid, String, Enum, Json, Binary, Bson, Geometry { crs: None }])
-                .find(|ty| ty.name() == name)?,
+            (_, [], []) => {
+                [Null, Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32, Float64]
+                    .into_iter()
+                    .chain([Date, Int96, Interval, Uuid, String, Enum, Json, Binary, Bson, Geometry { crs: None }])
+                    .find(|ty| ty.name() == name)?
+            }
             _ => return None,
         })
     }

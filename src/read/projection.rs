@@ -1,0 +1,154 @@
+//! Works out which leaves a selection needs, and where each sits in the columns that come out.
+
+use crate::{Field, Layout, Result, Schema, Type};
+
+/// The columns that a scan gives.
+pub(super) struct Projection {
+    pub schema: Schema,
+    /// In the order in which a walk of `schema` meets them.
+    pub leaves: Vec<Shape>,
+}
+
+/// One leaf, and the lists and structs around it.
+#[derive(Clone)]
+pub(super) struct Shape {
+    /// Its position among the file's leaves.
+    pub leaf: usize,
+    pub ty: Type,
+    /// Outermost first.
+    pub layers: Vec<Layer>,
+}
+
+/// A list, map or struct on the way to a leaf.
+#[derive(Clone)]
+pub(super) struct Layer {
+    pub ty: Type,
+    /// The definition level from which it is not null. A list is not empty from the next.
+    pub defined: u8,
+}
+
+impl Layer {
+    pub fn is_list(&self) -> bool {
+        self.ty.layout() == Layout::List
+    }
+}
+
+/// The children that are wanted of a field, in the order asked for, or `None` for all.
+#[derive(Default)]
+struct Choice(Option<Vec<(usize, Choice)>>);
+
+impl Projection {
+    pub fn new(schema: &Schema, paths: Option<&[String]>) -> Result<Projection> {
+        let mut walk = Walk::default();
+        let Some(paths) = paths else {
+            walk.chosen = (0..schema.fields().iter().map(|field| field.ty.leaf_count()).sum()).collect();
+            return Ok(walk.finish(schema.clone()));
+        };
+        let unknown: Vec<&str> =
+            paths.iter().map(String::as_str).filter(|path| schema.matches(path).is_empty()).collect();
+        if !unknown.is_empty() {
+            return Err(schema.unknown(&unknown));
+        }
+        let (mut chosen, mut places) = (Vec::new(), vec![None; schema.fields().len()]);
+        for path in paths {
+            let steps = schema.resolve(path)?;
+            let known = places[steps[0]];
+            let place = *places[steps[0]].get_or_insert(chosen.len());
+            let added = if known.is_some() {
+                add(&mut chosen[place..=place], &steps)
+            } else {
+                Some(chosen.push(choice_of(&steps)))
+            };
+            ensure!(added.is_some(), Usage, "{path:?} is selected more than once");
+        }
+        let fields = walk.choose(schema.fields(), &chosen, 0);
+        Ok(walk.finish(Schema::new(fields)))
+    }
+}
+
+fn choice_of(steps: &[usize]) -> (usize, Choice) {
+    (steps[0], Choice((steps.len() > 1).then(|| vec![choice_of(&steps[1..])])))
+}
+
+/// Adds a path whose first step is among `chosen`. `None` if it repeats, holds or lies in an earlier one.
+fn add(chosen: &mut [(usize, Choice)], steps: &[usize]) -> Option<()> {
+    let children = chosen.iter_mut().find(|(step, _)| *step == steps[0])?.1.0.as_mut()?;
+    let next = steps.get(1)?;
+    if children.iter().any(|(step, _)| step == next) {
+        return add(children, &steps[1..]);
+    }
+    children.push(choice_of(&steps[1..]));
+    Some(())
+}
+
+#[derive(Default)]
+struct Walk {
+    /// The file's leaves that have been chosen, in output order.
+    chosen: Vec<usize>,
+    layers: Vec<Layer>,
+    shapes: Vec<Shape>,
+}
+
+impl Walk {
+    /// The `chosen` parts of `fields`, whose first leaf is `first_leaf`.
+    fn choose(&mut self, fields: &[Field], chosen: &[(usize, Choice)], first_leaf: usize) -> Vec<Field> {
+        let mut starts = vec![first_leaf];
+        fields.iter().for_each(|field| starts.push(starts[starts.len() - 1] + field.ty.leaf_count()));
+        let mut choose = |(step, choice): &(usize, Choice)| {
+            let field = &fields[*step];
+            let Some(children) = &choice.0 else {
+                self.chosen.extend(starts[*step]..starts[step + 1]);
+                return field.clone();
+            };
+            let kept = self.choose(field.ty.children(), children, starts[*step]);
+            field.with_type(match field.ty {
+                // Half a map is a list of structs, and part of a variant is no variant.
+                Type::Map(_) if children.iter().map(|child| child.0).ne([0, 1]) => {
+                    Type::list(Type::Struct(Schema::new(kept)), false)
+                }
+                Type::Variant(_) => Type::Struct(Schema::new(kept)),
+                _ => field.ty.with_children(kept),
+            })
+        };
+        chosen.iter().map(&mut choose).collect()
+    }
+
+    fn finish(mut self, schema: Schema) -> Projection {
+        self.shapes.reserve(self.chosen.len());
+        schema.fields().iter().for_each(|field| self.shape(&field.ty, u8::from(field.nullable)));
+        Projection { schema, leaves: self.shapes }
+    }
+
+    /// Notes the shape of each leaf of `ty`, which is not null from the level `defined`.
+    fn shape(&mut self, ty: &Type, defined: u8) {
+        if ty.children().is_empty() {
+            return self.shapes.push(Shape {
+                leaf: self.chosen[self.shapes.len()],
+                ty: ty.clone(),
+                layers: self.layers.clone(),
+            });
+        }
+        self.layers.push(Layer { ty: ty.clone(), defined });
+        match ty {
+            Type::Map(entry) => self.shape(&Type::Struct(entry.clone()), defined + 1),
+            _ => {
+                let inside = defined + u8::from(ty.layout() == Layout::List);
+                ty.children().iter().for_each(|child| self.shape(&child.ty, inside + u8::from(child.nullable)));
+            }
+        }
+        self.layers.pop();
+    }
+}
+
+/// The same schema with binary in place of text.
+pub(super) fn text_as_binary(schema: &Schema) -> Schema {
+    fn convert(field: &Field) -> Field {
+        let ty = &field.ty;
+        field.with_type(if ty.is_text() {
+            Type::Binary
+        } else {
+            ty.with_children(ty.children().iter().map(convert).collect())
+        })
+    }
+    Schema::new(schema.fields().iter().map(convert))
+}

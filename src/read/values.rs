@@ -1,0 +1,364 @@
+//! Moves the values of a step from their page to their slots: decode, select, convert or look up, and spread.
+
+use bytes::Bytes;
+
+use super::levels::Mask;
+use super::output::Output;
+use super::pages::Pages;
+use crate::buffer::Block;
+use crate::column::alignment;
+use crate::encoding::STEP;
+use crate::encoding::convert::Conversion;
+use crate::encoding::decoder::{Decoder, Pinned};
+use crate::encoding::hybrid::Hybrid;
+use crate::page::Page;
+use crate::{BitmapBuilder, Column, Data, Encoding, Layout, Leaf, Physical, Result, Type, Views, bits};
+
+/// Memory for one step, which the leaves of a lane share.
+#[derive(Default)]
+pub(super) struct Scratch {
+    decoded: Block,
+    selected: Block,
+    dense: Block,
+    bits: BitmapBuilder,
+}
+
+/// What to do with the next values of a page.
+pub(super) struct Step<'a> {
+    /// How many values to take from the page.
+    pub count: usize,
+    /// Which of them to keep, unless all.
+    pub keep: Option<&'a [u64]>,
+    /// How many slots they go to.
+    pub slots: usize,
+    /// Which of the slots get one, unless all.
+    pub valid: Option<&'a [u64]>,
+}
+
+/// A chunk's dictionary, converted and checked once.
+struct Dictionary {
+    /// The entries as a column holds them. Views refer to `page` as buffer 0.
+    table: Bytes,
+    page: Bytes,
+    longest: usize,
+}
+
+pub(super) struct Values {
+    physical: Physical,
+    pub conversion: Conversion,
+    ty: Type,
+    /// The current page, until its first value is needed: a page of nulls may hold nothing that a decoder accepts.
+    waiting: Option<(Encoding, Bytes, usize)>,
+    decoder: Option<Decoder>,
+    pub encoding: Encoding,
+    check_text: bool,
+    dictionary: Option<Dictionary>,
+    /// The bytes of the current page and of the dictionary.
+    held: (usize, usize),
+}
+
+impl Values {
+    /// Values of `leaf` that are read as `ty`.
+    pub fn new(leaf: &Leaf, ty: &Type) -> Values {
+        Values {
+            physical: leaf.physical,
+            conversion: Conversion::of(leaf),
+            ty: ty.clone(),
+            waiting: None,
+            decoder: None,
+            encoding: Encoding::Plain,
+            check_text: false,
+            dictionary: None,
+            held: (0, 0),
+        }
+    }
+
+    pub fn start_page(&mut self, encoding: Encoding, data: Bytes, count: usize, text_checked: bool) {
+        self.decoder.take_if(|decoder| !matches!(decoder, Decoder::DeltaPrefix(_)));
+        (self.encoding, self.check_text, self.held.0) = (encoding, self.ty.is_text() && !text_checked, data.len());
+        self.waiting = Some((encoding, data, count));
+    }
+
+    /// Lets go of the current page, whose remaining values will not be read.
+    pub fn leave_page(&mut self) {
+        (self.waiting, self.decoder) = (None, None);
+    }
+
+    pub fn held(&self) -> usize {
+        self.held.0 + self.held.1
+    }
+
+    fn decoder(&mut self) -> Result<&mut Decoder> {
+        if let Some((encoding, data, count)) = self.waiting.take() {
+            self.decoder = Some(Decoder::new(encoding, self.physical, data, count, self.decoder.take())?);
+        }
+        self.decoder.as_mut().ok_or_else(|| error!(Corrupt, "the page has no values"))
+    }
+
+    /// The most levels that the next step may have, so that it adds about `budget` bytes at most.
+    pub fn affordable(&mut self, budget: usize) -> Result<usize> {
+        let most = (budget.max(1 << 16) / self.conversion.from.max(self.conversion.to)).clamp(1, STEP);
+        // A page of nulls may be empty, and has no prefixes to expand.
+        if self.encoding != Encoding::DeltaByteArray || self.held.0 == 0 {
+            return Ok(most);
+        }
+        match self.decoder()? {
+            Decoder::DeltaPrefix(delta) => delta.affordable(most, budget.max(1 << 16)),
+            _ => Ok(most),
+        }
+    }
+
+    pub fn skip(&mut self, count: usize, scratch: &mut Scratch) -> Result<()> {
+        let physical = self.physical;
+        if count == 0 || self.ty == Type::Null {
+            Ok(())
+        } else {
+            self.decoder()?.skip(physical, count, &mut scratch.decoded)
+        }
+    }
+
+    /// The next `count` values where they lie in the page, if a column can use them as they are.
+    pub fn share(&mut self, count: usize) -> Result<Option<Bytes>> {
+        let usable = self.encoding == Encoding::Plain && self.conversion.is_identity();
+        let (true, Layout::Fixed(width), align) = (usable, self.ty.layout(), alignment(&self.ty)) else {
+            return Ok(None);
+        };
+        let Decoder::Plain(plain) = self.decoder()? else { return Ok(None) };
+        // A few values would pin a whole page, and save nothing.
+        let (start, len) = (plain.at, count.saturating_mul(width));
+        if len < 4096 || !plain.data[start..].as_ptr().addr().is_multiple_of(align) {
+            return Ok(None);
+        }
+        plain.take(len)?;
+        Ok(Some(plain.data.slice(start..start + len)))
+    }
+
+    /// The dictionary of a column of text or binary, if the current page refers to it.
+    pub fn dictionary_column(&mut self, pages: &mut Pages) -> Result<Option<Column>> {
+        let has_values = self.waiting.as_ref().is_none_or(|(_, data, _)| data.len() > 1);
+        if !self.encoding.is_dictionary()
+            || self.ty.layout() != Layout::Views
+            || !has_values && self.dictionary.is_none()
+        {
+            return Ok(None);
+        }
+        self.load_dictionary(pages)?;
+        Ok(self.dictionary.as_ref().map(|dictionary| {
+            let views = Views::trusted(dictionary.table.clone(), vec![dictionary.page.clone()]);
+            Column::trusted(self.ty.clone(), views.len(), None, Data::Views(views))
+        }))
+    }
+
+    fn load_dictionary(&mut self, pages: &mut Pages) -> Result<()> {
+        if self.dictionary.is_none() {
+            let (page, place) = pages.dictionary()?;
+            let dictionary = self.decode_dictionary(page, pages).map_err(|error| place.blame(error))?;
+            self.held.1 = dictionary.table.len() + dictionary.page.len();
+            self.dictionary = Some(dictionary);
+        }
+        Ok(())
+    }
+
+    fn decode_dictionary(&self, Page { count, encoding, values, .. }: Page, pages: &Pages) -> Result<Dictionary> {
+        let plain = matches!(encoding, Encoding::Plain | Encoding::PlainDictionary);
+        ensure!(plain, Unsupported, "the encoding {encoding} is not supported for a dictionary");
+        let Conversion { from, to, .. } = self.conversion;
+        let least_bits = self.physical.width().map_or(if from == 1 { 1 } else { 32 }, |width| 8 * width as u64);
+        let size = values.len();
+        ensure!(
+            count as u64 <= 8 * size as u64 / least_bits,
+            Corrupt,
+            "a dictionary of {size} bytes cannot hold {count} entries"
+        );
+        pages.file().check_decoded("the dictionary's size in memory", count as u64 * from.max(to) as u64)?;
+
+        let (mut table, mut pinned) = (Block::default(), Pinned::default());
+        let mut entries = match self.physical {
+            Physical::Boolean => {
+                bits::unpack8(&values, 1, table.grow(count));
+                table.freeze()
+            }
+            Physical::ByteArray if count > 0 => {
+                let mut decoder = Decoder::new(Encoding::Plain, self.physical, values.clone(), count, None)?;
+                decoder.read(self.physical, self.ty.is_text(), &mut pinned, table.grow(count * from))?;
+                table.freeze()
+            }
+            _ => values.slice(..count * from),
+        };
+        if !self.conversion.is_identity() {
+            let mut converted = Block::default();
+            self.conversion.apply(&entries, &pinned.buffers, converted.grow(count * to))?;
+            entries = converted.freeze();
+        }
+        let views: &[u128] = if self.ty.layout() == Layout::Views { crate::buffer::cast(&entries) } else { &[] };
+        let longest = views.iter().fold(0, |longest, &view| longest.max(view as u32)) as usize;
+        let page = if longest > crate::column::views::INLINE { values } else { Bytes::new() };
+        Ok(Dictionary { table: entries, page, longest })
+    }
+
+    pub fn read(&mut self, step: &Step<'_>, pages: &mut Pages, scratch: &mut Scratch, out: &mut Output) -> Result<()> {
+        out.leaf.add(step.slots, step.valid);
+        let kept = step.keep.map_or(step.count, bits::count_ones);
+        let layout = self.ty.layout();
+        if kept == 0 || layout == Layout::Null {
+            match layout {
+                Layout::Null => {}
+                Layout::Bits => out.bits.push_run(false, step.slots),
+                _ => out.grow(step.slots, if out.dictionary.is_some() { 4 } else { self.conversion.to }).0.fill(0),
+            }
+            return self.skip(step.count, scratch);
+        }
+        self.decoder()?;
+        if self.encoding.is_dictionary() {
+            self.load_dictionary(pages)?;
+        }
+        if layout == Layout::Bits {
+            return self.read_bools(step, scratch, &mut out.bits);
+        }
+        if layout == Layout::Views {
+            self.pin_dictionary(kept, out);
+        }
+        let as_indices = out.dictionary.is_some();
+        let width = if as_indices { 4 } else { self.conversion.to };
+        let (slots, pinned) = out.grow(step.slots, width);
+        let Some(valid) = step.valid else {
+            return self.read_dense(step, as_indices, pinned, (&mut scratch.decoded, &mut scratch.selected), slots);
+        };
+        if let (Some(Decoder::Plain(plain)), None, true) = (&mut self.decoder, step.keep, self.conversion.is_identity())
+        {
+            let start = plain.at;
+            plain.take(kept * width)?;
+            bits::spread(&plain.data[start..], width, valid, slots);
+            return Ok(());
+        }
+        // The kernel reads a vector past the values that it needs.
+        let dense = scratch.dense.spare(kept * width + 32);
+        self.read_dense(
+            step,
+            as_indices,
+            pinned,
+            (&mut scratch.decoded, &mut scratch.selected),
+            &mut dense[..kept * width],
+        )?;
+        bits::spread(dense, width, valid, slots);
+        Ok(())
+    }
+
+    /// Keeps buffer 0 for the dictionary, because its views say so, whichever kind of page comes first.
+    fn pin_dictionary(&self, count: usize, out: &mut Output) {
+        let Some(dictionary) = self.dictionary.as_ref().filter(|_| self.encoding.is_dictionary()) else {
+            return out.pinned.buffers.resize(out.pinned.buffers.len().max(1), Bytes::new());
+        };
+        match out.pinned.buffers.first_mut() {
+            Some(first) if first.is_empty() => *first = dictionary.page.clone(),
+            Some(_) => {}
+            None => out.pinned.buffers.push(dictionary.page.clone()),
+        }
+        out.dictionary_payload = out.dictionary_payload.saturating_add(count.saturating_mul(dictionary.longest));
+    }
+
+    /// Fills `out` with the step's kept values, with no gaps for nulls.
+    fn read_dense(
+        &mut self,
+        step: &Step<'_>,
+        as_indices: bool,
+        pinned: &mut Pinned,
+        scratch: (&mut Block, &mut Block),
+        out: &mut [u8],
+    ) -> Result<()> {
+        let (physical, conversion, text) = (self.physical, self.conversion, self.check_text);
+        let (from, len) = (conversion.from, step.count * conversion.from);
+        let mut values: &[u8] = match (self.decoder.as_mut(), &self.dictionary) {
+            (Some(Decoder::Indices(runs)), Some(dictionary)) => {
+                return look_up(runs, step, (&dictionary.table, conversion.to), as_indices, scratch, out);
+            }
+            (Some(Decoder::Plain(plain)), _) => plain.take(len)?,
+            (Some(decoder), _) if step.keep.is_none() && conversion.is_identity() => {
+                return decoder.read(physical, text, pinned, out);
+            }
+            (Some(decoder), _) => {
+                decoder.read(physical, text, pinned, scratch.0.spare(len))?;
+                scratch.0.spare(len)
+            }
+            (None, _) => return Err(error!(Corrupt, "the page has no values")),
+        };
+        if let Some(keep) = step.keep {
+            if conversion.is_identity() {
+                bits::select(values, from, keep, out);
+                return Ok(());
+            }
+            let selected = scratch.1.spare(out.len() / conversion.to * from);
+            bits::select(values, from, keep, selected);
+            values = selected;
+        }
+        conversion.apply(values, &pinned.buffers, out)
+    }
+
+    fn read_bools(&mut self, step: &Step<'_>, scratch: &mut Scratch, out: &mut BitmapBuilder) -> Result<()> {
+        let mut values = Mask::zeros(step.count);
+        if let Some(Decoder::Bits(runs)) = &mut self.decoder {
+            runs.read_bits(step.count, &mut values.words)?;
+        } else {
+            let (all, bytes) = (Step { keep: None, ..*step }, scratch.dense.spare(step.count));
+            self.read_dense(&all, false, &mut Pinned::default(), (&mut scratch.decoded, &mut scratch.selected), bytes)?;
+            values = Mask::at_least(bytes, 1);
+        }
+        let mut dense = values.words();
+        if let Some(keep) = step.keep {
+            scratch.bits.truncate(0);
+            bits::select_bits(dense, keep, &mut scratch.bits);
+            dense = scratch.bits.words();
+        }
+        let mut spread = Mask::zeros(step.slots);
+        if let Some(valid) = step.valid {
+            bits::spread_bits(dense, valid, &mut spread.words);
+            dense = spread.words();
+        }
+        out.push_words(dense, step.slots);
+        Ok(())
+    }
+}
+
+/// Fills `out` with the entries of `table` that the step's kept indices name, or with those indices once checked.
+fn look_up(
+    runs: &mut Hybrid,
+    step: &Step<'_>,
+    (table, width): (&[u8], usize),
+    as_indices: bool,
+    scratch: (&mut Block, &mut Block),
+    mut out: &mut [u8],
+) -> Result<()> {
+    let past_the_end =
+        |index: u32| error!(Corrupt, "dictionary index {index} is past its {} entries", table.len() / width);
+    let indices: &mut [u32] = bytemuck::cast_slice_mut(scratch.0.spare(4 * (step.count + 16)));
+    if step.keep.is_some() || as_indices {
+        runs.read_u32(step.count, indices, false)?;
+        let mut indices = &indices[..step.count];
+        if let Some(keep) = step.keep {
+            let selected = scratch.1.spare(4 * step.count + 32);
+            bits::select(bytemuck::cast_slice(indices), 4, keep, selected);
+            indices = &bytemuck::cast_slice(selected)[..bits::count_ones(keep)];
+        }
+        if !as_indices {
+            return bits::gather(table, width, indices, out).map_err(past_the_end);
+        }
+        out.copy_from_slice(bytemuck::cast_slice(indices));
+        return bits::check_indices(indices, table.len() / width).map_err(past_the_end);
+    }
+    let mut left = step.count;
+    while left > 0 {
+        let count = match runs.peek_repeat()? {
+            Some((index, repeats)) if repeats >= left.min(32) => {
+                let (entry, count) = (table.chunks_exact(width).nth(index as usize), repeats.min(left));
+                bits::fill(entry.ok_or_else(|| past_the_end(index))?, &mut out[..count * width]);
+                runs.skip(count).map(|()| count)?
+            }
+            _ => {
+                let count = runs.read_u32(left, indices, true)?;
+                bits::gather(table, width, &indices[..count], out).map(|()| count).map_err(past_the_end)?
+            }
+        };
+        (out, left) = (&mut out[count * width..], left - count);
+    }
+    Ok(())
+}
