@@ -20,6 +20,7 @@ mod source;
 mod tasks;
 mod thrift;
 mod value;
+mod write;
 
 pub use bits::{Bitmap, BitmapBuilder};
 pub use buffer::{Buffer, Native};
@@ -34,3 +35,4 @@ pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Sch
 pub use source::Source;
 pub use tasks::{Crew, Task};
 pub use value::{BigDecimal, Date, Decimal, Int96, Interval, List, Row, Time, Timestamp, Uuid, Value};
+pub use write::{AtomicFile, PageVersion, SortKey, Writer, WriterBuilder, write};

@@ -6,11 +6,13 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod bitmap;
+mod pack;
 mod scalar;
 #[cfg(test)]
 mod tests;
 
 pub use bitmap::{Bitmap, BitmapBuilder};
+pub(crate) use pack::{PACK_SLACK, extremes, pack8, pack32, pack64, repeated_bits, repeats, total_length};
 pub(crate) use scalar::{bytes_at, low_bits, padded, unpack8, unpack64, word_at};
 
 /// Returns from the caller with the vector kernel's result, if this processor has one.

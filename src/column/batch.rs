@@ -235,3 +235,15 @@ impl From<Batch> for Table {
         Table { schema: batch.schema.clone(), batches: vec![batch], metadata: Vec::new() }
     }
 }
+
+impl From<&Batch> for Table {
+    fn from(batch: &Batch) -> Table {
+        batch.clone().into()
+    }
+}
+
+impl From<&Table> for Table {
+    fn from(table: &Table) -> Table {
+        table.clone()
+    }
+}

@@ -72,6 +72,11 @@ impl Views {
         Views { views: self.views.slice(rows), buffers: self.buffers.clone() }
     }
 
+    /// The views of `rows`, without the cost of sharing every buffer.
+    pub(crate) fn slice_of_views(&self, rows: Range<usize>) -> Buffer<u128> {
+        self.views.slice(rows)
+    }
+
     /// The number of values.
     #[inline]
     pub fn len(&self) -> usize {
@@ -113,7 +118,7 @@ impl Views {
 
     /// The sum of the lengths of `rows`.
     pub(crate) fn payload(&self, rows: Range<usize>) -> usize {
-        self.views[rows].iter().map(|&view| view as u32 as usize).sum()
+        crate::bits::total_length(&self.views[rows])
     }
 
     pub(crate) fn pinned(&self) -> usize {

@@ -125,3 +125,85 @@ fn scale(
         out.iter_mut().for_each(|slot| *slot = float(*slot));
     }
 }
+
+/// Appends floats of `width` bytes.
+pub(crate) fn encode(values: &[u8], width: usize, out: &mut Block) {
+    const LOG_VECTOR_LEN: u8 = 10;
+    /// How many vectors share one search for a scale.
+    const SEARCH_EVERY: usize = 8;
+    let vectors = values.chunks(width << LOG_VECTOR_LEN);
+    out.extend(&[0, 0, LOG_VECTOR_LEN]);
+    out.extend(&((values.len() / width) as u32).to_le_bytes());
+    let offsets_at = out.len();
+    out.grow(4 * vectors.len());
+    let mut scale = (0, 0);
+    for (index, vector) in vectors.enumerate() {
+        let offset = (out.len() - offsets_at) as u32;
+        out[offsets_at + 4 * index..][..4].copy_from_slice(&offset.to_le_bytes());
+        if index % SEARCH_EVERY == 0 {
+            scale = best_scale(vector, width);
+        }
+        encode_vector(vector, width, scale, out);
+    }
+}
+
+/// The integer that decodes to exactly the bits of `value` under an exponent and a factor, if there is one.
+#[inline(always)]
+fn integer_for(value: &[u8], (exponent, factor): (usize, usize)) -> Option<i64> {
+    // Adding a half and cutting is not the best rounding, but any will do, because the result is checked.
+    if let Ok(bytes) = value.try_into() {
+        let scaled = f32::from_le_bytes(bytes) * POWERS_F32[exponent] * INVERSE_POWERS_F32[factor];
+        let integer = (f64::from(scaled) + 0.5f64.copysign(scaled.into())) as i32;
+        let decoded = integer as f32 * POWERS_F32[factor] * INVERSE_POWERS_F32[exponent];
+        return (decoded.to_le_bytes() == bytes).then_some(integer.into());
+    }
+    let scaled = read::<f64>(value) * POWERS[exponent] * INVERSE_POWERS[factor];
+    let integer = (scaled + 0.5f64.copysign(scaled)) as i64;
+    ((integer as f64 * POWERS[factor] * INVERSE_POWERS[exponent]).to_bits() == read::<u64>(value)).then_some(integer)
+}
+
+fn bits_between(least: i64, greatest: i64) -> usize {
+    64 - greatest.wrapping_sub(least).leading_zeros() as usize
+}
+
+/// The exponent and factor that make a sample of `vector` smallest.
+fn best_scale(vector: &[u8], width: usize) -> (usize, usize) {
+    let sample = vector.chunks_exact(width).step_by((vector.len() / width).div_ceil(64));
+    let size = |&scale: &(usize, usize)| {
+        let (mut least, mut greatest, mut exceptions) = (i64::MAX, i64::MIN, 0);
+        for value in sample.clone() {
+            match integer_for(value, scale) {
+                Some(integer) => (least, greatest) = (least.min(integer), greatest.max(integer)),
+                None => exceptions += 1,
+            }
+        }
+        sample.len() * bits_between(least.min(greatest), greatest) + exceptions * 8 * (2 + width)
+    };
+    let exponents = 0..if width == 4 { POWERS_F32.len() } else { POWERS.len() };
+    let scales = exponents.flat_map(|exponent| (0..=exponent).map(move |factor| (exponent, factor)));
+    scales.min_by_key(size).unwrap_or_default()
+}
+
+fn encode_vector(vector: &[u8], width: usize, scale: (usize, usize), out: &mut Block) {
+    let (values, mut exceptions) = (vector.chunks_exact(width), Vec::<u16>::new());
+    let placeholder = values.clone().find_map(|value| integer_for(value, scale)).unwrap_or(0);
+    let integer = |(position, value)| {
+        integer_for(value, scale).unwrap_or_else(|| {
+            exceptions.push(position as u16);
+            placeholder
+        })
+    };
+    let mut integers: Vec<i64> = values.enumerate().map(integer).collect();
+    let (least, greatest) = bits::extremes(&integers, |integer| integer);
+    integers.iter_mut().for_each(|integer| *integer = integer.wrapping_sub(least));
+    let bits = bits_between(least, greatest);
+    out.extend(&[scale.0 as u8, scale.1 as u8]);
+    out.extend(&(exceptions.len() as u16).to_le_bytes());
+    out.extend(&least.to_le_bytes()[..width]);
+    out.extend(&[bits as u8]);
+    let packed = (integers.len() * bits).div_ceil(8);
+    bits::pack64(bytemuck::cast_slice(&integers), bits, out.spare(packed + bits::PACK_SLACK));
+    out.grow(packed);
+    out.extend(bytemuck::cast_slice(&exceptions));
+    exceptions.iter().for_each(|&position| out.extend(&vector[usize::from(position) * width..][..width]));
+}

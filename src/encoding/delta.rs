@@ -3,7 +3,8 @@
 use bytes::Bytes;
 
 use super::ends_early;
-use crate::thrift::{varint, zigzag};
+use crate::buffer::{Block, cast};
+use crate::thrift::{put_varint, to_zigzag, varint, zigzag};
 use crate::{Result, bits};
 
 /// The most differences that are unpacked at once.
@@ -144,4 +145,38 @@ fn sum<const W: usize>(deltas: &[impl Copy + Into<u64>], min_delta: u64, last: u
         slot.copy_from_slice(&floor.wrapping_add(excess).to_le_bytes()[..W]);
     }
     floor.wrapping_add(excess)
+}
+
+/// Appends aligned integers of `width` bytes, 4 or 8. Differences wrap at that width, as strict readers demand.
+pub(crate) fn encode(values: &[u8], width: usize, out: &mut Block) {
+    const MINIBLOCKS: usize = 4;
+    const MINIBLOCK: usize = 64;
+    const BLOCK: usize = MINIBLOCKS * MINIBLOCK;
+    let put = |value: u64, out: &mut Block| put_varint(value, |byte| out.extend(&[byte]));
+    let (narrow, wide): (&[i32], &[i64]) = if width == 4 { (cast(values), &[]) } else { (&[], cast(values)) };
+    let count = values.len() / width;
+    let first = narrow.first().map(|&first| first.into()).or(wide.first().copied()).unwrap_or(0);
+    [BLOCK as u64, MINIBLOCKS as u64, count as u64, to_zigzag(first)].into_iter().for_each(|value| put(value, out));
+    for start in (1..count).step_by(BLOCK) {
+        let (len, mut deltas) = (BLOCK.min(count - start), [0i64; BLOCK]);
+        if width == 4 {
+            let pairs = deltas.iter_mut().zip(narrow[start - 1..].windows(2));
+            pairs.for_each(|(delta, pair)| *delta = pair[1].wrapping_sub(pair[0]).into());
+        } else {
+            let pairs = deltas.iter_mut().zip(wide[start - 1..].windows(2));
+            pairs.for_each(|(delta, pair)| *delta = pair[1].wrapping_sub(pair[0]));
+        }
+        let least = bits::extremes(&deltas[..len], |delta| delta).0;
+        deltas[..len].iter_mut().for_each(|delta| *delta = delta.wrapping_sub(least));
+        put(to_zigzag(least), out);
+        let widths_at = out.len();
+        out.extend(&[0; MINIBLOCKS]);
+        let miniblocks = bytemuck::cast_slice::<_, u64>(&deltas).chunks(MINIBLOCK).take(len.div_ceil(MINIBLOCK));
+        for (index, miniblock) in miniblocks.enumerate() {
+            let bits = 64 - miniblock.iter().fold(0, |all, delta| all | delta).leading_zeros() as usize;
+            out[widths_at + index] = bits as u8;
+            bits::pack64(miniblock, bits, out.spare(MINIBLOCK / 8 * bits + bits::PACK_SLACK));
+            out.grow(MINIBLOCK / 8 * bits);
+        }
+    }
 }

@@ -183,3 +183,27 @@ impl DeltaPrefix {
         Ok(values)
     }
 }
+
+/// Appends `values` as DELTA_LENGTH_BYTE_ARRAY.
+pub(crate) fn encode_lengths(values: &[&[u8]], out: &mut Block) {
+    let lengths: Vec<i32> = values.iter().map(|value| value.len() as i32).collect();
+    super::delta::encode(bytemuck::cast_slice(&lengths), 4, out);
+    out.spare(lengths.iter().map(|&len| len as usize).sum());
+    values.iter().for_each(|value| out.extend(value));
+}
+
+/// Appends `values` as DELTA_BYTE_ARRAY, and leaves their suffixes in their place.
+pub(crate) fn encode_prefixed(values: &mut [&[u8]], out: &mut Block) {
+    let mut last: &[u8] = &[];
+    let strip = |value: &mut _| {
+        let whole: &[u8] = *value;
+        let words = last.as_chunks::<8>().0.iter().zip(whole.as_chunks::<8>().0);
+        let mut shared = 8 * words.take_while(|(a, b)| a == b).count();
+        shared += last[shared..].iter().zip(&whole[shared..]).take_while(|(a, b)| a == b).count();
+        (last, *value) = (whole, &whole[shared..]);
+        shared as i32
+    };
+    let prefixes: Vec<i32> = values.iter_mut().map(strip).collect();
+    super::delta::encode(bytemuck::cast_slice(&prefixes), 4, out);
+    encode_lengths(values, out);
+}

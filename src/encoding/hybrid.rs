@@ -1,12 +1,14 @@
 //! The RLE/bit-packing hybrid, which holds levels, dictionary indices and booleans.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use bytes::Bytes;
 
 use crate::Result;
 use crate::bits::{self, low_bits, word_at};
-use crate::thrift::varint;
+use crate::buffer::Block;
+use crate::thrift::{put_varint, varint};
 
 /// A repeat of this many values is worth leaving the block loop for.
 const LONG_REPEAT: usize = 96;
@@ -224,4 +226,80 @@ impl BitWriter<'_> {
     fn push_all(&mut self, count: usize, bits_from: impl Fn(usize) -> u64) {
         (0..count).step_by(Self::MOST).for_each(|done| self.push(bits_from(done), Self::MOST.min(count - done)));
     }
+}
+
+/// Appends dictionary indices of `width` bits.
+pub(crate) fn encode_indices(indices: &[u32], width: usize, out: &mut Block) {
+    let repeats = bits::repeats::<4>(bytemuck::cast_slice(indices));
+    let pack = |range: Range<usize>, out: &mut [u8]| bits::pack32(&indices[range], width, out);
+    encode_runs(indices.len(), width, &repeats, &|at| indices[at], &pack, out);
+}
+
+/// Appends levels of `width` bits.
+pub(crate) fn encode_levels(levels: &[u8], width: usize, out: &mut Block) {
+    let pack = |range: Range<usize>, out: &mut [u8]| bits::pack8(&levels[range], width, out);
+    encode_runs(levels.len(), width, &bits::repeats::<1>(levels), &|at| levels[at].into(), &pack, out);
+}
+
+/// Appends the first `len` bits of a mask, which is already packed.
+pub(crate) fn encode_bits(mask: &[u64], len: usize, out: &mut Block) {
+    let bytes: &[u8] = bytemuck::cast_slice(mask);
+    let pack = |range: Range<usize>, out: &mut [u8]| {
+        let words = range.step_by(64).zip(out.as_chunks_mut().0);
+        words.for_each(|(bit, word)| *word = word_at(bytes, bit).to_le_bytes());
+    };
+    encode_runs(len, 1, &bits::repeated_bits(mask, len), &|at| word_at(bytes, at) as u32 & 1, &pack, out);
+}
+
+/// Appends one run of `count` times `value`. The header is written even at width 0: strict readers need it.
+pub(crate) fn encode_repeated(value: u32, count: usize, width: usize, out: &mut Block) {
+    put_varint((count as u64) << 1, |byte| out.extend(&[byte]));
+    value.to_le_bytes().iter().take(width.div_ceil(8)).for_each(|&byte| out.extend(&[byte]));
+}
+
+/// Splits `len` values into runs. `repeats` has a set bit for each value that equals the next.
+fn encode_runs(
+    len: usize,
+    width: usize,
+    repeats: &[u64],
+    value: &dyn Fn(usize) -> u32,
+    pack: &dyn Fn(Range<usize>, &mut [u8]),
+    out: &mut Block,
+) {
+    if len > 0 && bits::count_ones(repeats) == len - 1 {
+        return encode_repeated(value(0), len, width, out);
+    }
+    let repeats: &[u8] = bytemuck::cast_slice(repeats);
+    let mut at = 0;
+    while at < len {
+        let start = next_repeat(repeats, at, len, width);
+        if start > at {
+            let groups = (start - at).div_ceil(8);
+            put_varint((groups as u64) << 1 | 1, |byte| out.extend(&[byte]));
+            pack(at..start, out.spare(groups * width + bits::PACK_SLACK));
+            out.grow(groups * width);
+        }
+        at = start;
+        if start < len {
+            while word_at(repeats, at) == u64::MAX {
+                at += 64;
+            }
+            at += word_at(repeats, at).trailing_ones() as usize + 1;
+            encode_repeated(value(start), at - start, width, out);
+        }
+    }
+}
+
+/// The first place, a whole number of groups after `from`, where a repeat is long enough to pay for its headers.
+#[inline]
+fn next_repeat(repeats: &[u8], from: usize, len: usize, width: usize) -> usize {
+    // Shifting a word onto itself leaves the bits that start 7 ones, then 15, then 31.
+    let (to_16, to_32) = (if width <= 2 { 8 } else { 0 }, if width == 1 { 16 } else { 0 });
+    for at in (from..len).step_by(32) {
+        let long = [1, 2, 3, to_16, to_32].into_iter().fold(word_at(repeats, at), |word, shift| word & word >> shift);
+        if long & 0x0101_0101 != 0 {
+            return at + (long & 0x0101_0101).trailing_zeros() as usize;
+        }
+    }
+    len
 }

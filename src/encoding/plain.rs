@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::ends_early;
+use crate::buffer::Block;
 use crate::column::views::{INLINE, is_utf8, not_utf8};
 use crate::{Result, bits};
 
@@ -87,4 +88,26 @@ pub(crate) fn all_utf8(data: &[u8]) -> bool {
         at = (at + 4).saturating_add(len as usize);
     }
     at == data.len() && is_utf8(&data[stretch..])
+}
+
+/// Appends the byte arrays that `views` give.
+pub(crate) fn encode_views(views: &[u128], buffers: &[Bytes], out: &mut Block) {
+    /// A copy of a fixed size has no branch on the length, so short values take more than they need.
+    const STRIDE: usize = 64;
+    let size = 4 * views.len() + bits::total_length(views);
+    let (room, mut at) = (out.spare(size + STRIDE), 0);
+    for view in views {
+        // A short value's view is its length and bytes already.
+        room[at..at + 16].copy_from_slice(&view.to_le_bytes());
+        let [len, _, buffer, offset] = bytemuck::cast::<_, [u32; 4]>(*view).map(|word| word as usize);
+        if len > INLINE {
+            let source = &buffers[buffer][offset..];
+            match source.first_chunk::<STRIDE>() {
+                Some(bytes) if len <= STRIDE => room[at + 4..][..STRIDE].copy_from_slice(bytes),
+                _ => room[at + 4..][..len].copy_from_slice(&source[..len]),
+            }
+        }
+        at += 4 + len;
+    }
+    out.grow(size);
 }

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::ends_early;
+use crate::buffer::Block;
 use crate::{Result, bits};
 
 pub(crate) struct Split {
@@ -57,4 +58,23 @@ fn join<'a, const W: usize, const WORD: usize>(stream: impl Fn(usize) -> &'a [u8
             value[first..first + WORD].copy_from_slice(&word.to_le_bytes()[..WORD]);
         }
     }
+}
+
+/// Appends `values` of `width` bytes.
+pub(crate) fn encode(values: &[u8], width: usize, out: &mut Block) {
+    #[inline(always)]
+    fn streams(values: &[u8], width: usize, out: &mut [u8]) {
+        for (byte, stream) in out.chunks_exact_mut((values.len() / width).max(1)).enumerate() {
+            stream.iter_mut().zip(values.chunks_exact(width)).for_each(|(slot, value)| *slot = value[byte]);
+        }
+    }
+    let out = out.grow(values.len());
+    bits::vectorized(
+        #[inline(always)]
+        || match width {
+            4 => streams(values, 4, out),
+            8 => streams(values, 8, out),
+            _ => streams(values, width, out),
+        },
+    );
 }

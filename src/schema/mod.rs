@@ -154,4 +154,20 @@ impl KeyValue {
     pub fn new(key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> KeyValue {
         KeyValue { key: Bytes::copy_from_slice(key.as_ref()), value: Some(Bytes::copy_from_slice(value.as_ref())) }
     }
+
+    /// Whether the entry is another program's account of the schema, which is wrong once the schema changes.
+    pub fn describes_schema(&self) -> bool {
+        const KEYS: [&str; 9] = [
+            "ARROW:schema",
+            "pandas",
+            "org.apache.spark.sql.parquet.row.metadata",
+            "parquet.avro.schema",
+            "avro.schema",
+            "parquet.proto.descriptor",
+            "thrift.descriptor",
+            "iceberg.schema",
+            "huggingface",
+        ];
+        KEYS.iter().any(|key| self.key == key.as_bytes())
+    }
 }

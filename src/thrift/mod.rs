@@ -1,8 +1,10 @@
 //! Thrift's compact protocol, by hand. It knows nothing of Parquet.
 
 mod decoder;
+mod encoder;
 
 pub(crate) use decoder::{Decoder, varint, zigzag};
+pub(crate) use encoder::{Encoder, put_varint, to_zigzag};
 
 // The protocol's wire types. A boolean field carries its value in its type; `Decoder::field` gives `BOOL` for both.
 pub(crate) const BOOL: u8 = 1;

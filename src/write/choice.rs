@@ -1,0 +1,152 @@
+//! Chooses a chunk's encoding from its first page, and then encodes its pages in order.
+
+use super::dictionary::{self, Dictionary};
+use super::options::Plan;
+use super::page::{self, Draft, Input};
+use super::physical::Values;
+use crate::buffer::{Block, cast};
+use crate::{Encoding, Result};
+
+/// A dictionary takes no more values after the page that brings it to this size.
+const DICTIONARY_BYTES: usize = 2 << 20;
+
+/// What the pages of one chunk share.
+#[derive(Default)]
+pub(super) struct Coder {
+    /// The encoding of pages outside the dictionary; `None` before the first page.
+    direct: Option<Encoding>,
+    /// There if any page uses it.
+    pub dictionary: Option<Dictionary>,
+    /// Whether indices are widened to whole bytes, which an entropy coder can shrink by their frequencies.
+    whole_bytes: bool,
+}
+
+impl Coder {
+    /// The encoding of all further pages, once they no longer depend on each other.
+    pub fn settled(&self) -> Option<Encoding> {
+        self.direct.filter(|_| self.dictionary.as_ref().is_none_or(|dictionary| dictionary.size() >= DICTIONARY_BYTES))
+    }
+
+    /// Encodes the next page, which may be known to be the `last`.
+    pub fn encode(&mut self, input: &Input, last: bool, plan: &Plan) -> Result<Draft> {
+        let values = Values::of(&input.pieces, &plan.leaf);
+        let indices = match (self.settled(), &mut self.dictionary) {
+            (Some(_), _) => None,
+            (None, Some(dictionary)) => Some(dictionary.index(&values)),
+            (None, None) => self.choose(&Sample { input, values: &values, last, plan })?,
+        };
+        Ok(match indices.zip(self.dictionary.as_ref()) {
+            Some((indices, dictionary)) => {
+                let width = dictionary.width().next_multiple_of(if self.whole_bytes { 8 } else { 1 });
+                Draft::indexed(input, &values, dictionary, &indices, width, plan)
+            }
+            None => Draft::direct(input, &values, self.direct.unwrap_or(Encoding::Plain), plan),
+        })
+    }
+
+    /// Returns the sample's indices if it gets a dictionary.
+    fn choose(&mut self, sample: &Sample<'_>) -> Result<Option<Block>> {
+        let Sample { values, plan, .. } = *sample;
+        let (mut direct, mut direct_size) = (plan.encodings[0], None);
+        if plan.encodings.len() > 1 {
+            for &encoding in &plan.encodings {
+                let size = sample.size_as(encoding)?;
+                if direct_size.is_none_or(|smallest| size < smallest) {
+                    (direct, direct_size) = (encoding, Some(size));
+                }
+            }
+        }
+        self.direct = Some(direct);
+        if plan.dictionary == Some(false) || (sample.last && values.len() == 0) {
+            return Ok(None);
+        }
+        let mut dictionary = Dictionary::new(plan.leaf.physical, values.len());
+        let indices = dictionary.index(values);
+        let width = dictionary.width();
+        if plan.compact {
+            let size = |width| sample.size_of_indices(cast(&indices), width);
+            self.whole_bytes = size(width.next_multiple_of(8))? < size(width)?;
+        }
+        // A few values say little of the rest, and a dictionary that turns out badly stops growing at its limit.
+        let too_few = !sample.last && values.len() < 512 && dictionary.size() < 64 << 10;
+        if plan.dictionary == Some(true) || too_few || self.pays(sample, &dictionary, cast(&indices), direct_size)? {
+            self.dictionary = Some(dictionary);
+            return Ok(Some(indices));
+        }
+        Ok(None)
+    }
+
+    /// Whether the chunk will be smaller with the dictionary. Only a close call is settled by compressing the sample.
+    fn pays(
+        &self,
+        sample: &Sample<'_>,
+        dictionary: &Dictionary,
+        indices: &[u32],
+        direct_size: Option<f64>,
+    ) -> Result<bool> {
+        let (pages, entries) = sample.forecast(dictionary, indices);
+        let share_distinct = entries / (pages * indices.len() as f64);
+        if share_distinct > 0.9 || (share_distinct < 1.0 / 16.0 && direct_size.is_none()) {
+            return Ok(share_distinct < 0.5);
+        }
+        let (growth, width) = (entries / dictionary.len() as f64, dictionary.width());
+        let widening = ((entries as u64 - 1).max(1).ilog2() + 1) as f64 / width.max(1) as f64;
+        let index_size =
+            sample.size_of_indices(indices, width.next_multiple_of(if self.whole_bytes { 8 } else { 1 }))?;
+        let dictionary_size = PAGE_HEADER + growth * sample.compressed_size(&dictionary.page())?;
+        let direct_size = direct_size.map_or_else(|| sample.size_as(sample.plan.encodings[0]), Ok)?;
+        Ok(dictionary_size + pages * widening * index_size < pages * direct_size)
+    }
+}
+
+/// About what one more page costs in headers and in the footer.
+const PAGE_HEADER: f64 = 32.0;
+
+/// The first page of a chunk.
+#[derive(Clone, Copy)]
+struct Sample<'a> {
+    input: &'a Input,
+    values: &'a Values<'a>,
+    last: bool,
+    plan: &'a Plan,
+}
+
+impl Sample<'_> {
+    /// How many pages like this one the dictionary will serve, and how many entries it will have then.
+    ///
+    /// The second half of the sample adds some fraction of the entries that the first did, and each further half is
+    /// taken to add that fraction of the one before. That holds for random draws from a set, and for sorted values.
+    fn forecast(&self, dictionary: &Dictionary, indices: &[u32]) -> (f64, f64) {
+        let mut entries = dictionary.len() as f64;
+        if self.last || indices.len() < 2 {
+            return (1.0, entries);
+        }
+        let first_half = f64::from(crate::bits::extremes(&indices[..indices.len() / 2], |index| index).1 + 1);
+        let (mut added, mut halves) = (entries - first_half, 2);
+        let decay = (added / first_half).min(1.0);
+        let most_entries = entries * DICTIONARY_BYTES as f64 / dictionary.size() as f64;
+        let most_halves = 2 * (self.plan.row_group_rows / self.input.rows).min(1024);
+        while halves < most_halves && entries < most_entries {
+            added *= decay;
+            (entries, halves) = (entries + added, halves + 1);
+        }
+        (halves as f64 / 2.0, entries)
+    }
+
+    fn size_as(&self, encoding: Encoding) -> Result<f64> {
+        let mut bytes = Block::default();
+        page::encode_values(self.values, encoding, &mut bytes);
+        self.compressed_size(&bytes)
+    }
+
+    fn size_of_indices(&self, indices: &[u32], width: usize) -> Result<f64> {
+        let mut bytes = Block::default();
+        dictionary::encode_indices(indices, width, &mut bytes);
+        self.compressed_size(&bytes)
+    }
+
+    fn compressed_size(&self, bytes: &[u8]) -> Result<f64> {
+        let mut compressed = Block::default();
+        self.plan.codec.compress(bytes, &mut compressed).map(|()| compressed.len() as f64)
+    }
+}

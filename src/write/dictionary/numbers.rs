@@ -1,0 +1,96 @@
+//! The dictionary of values of 4 or 8 bytes.
+
+use super::table::Table;
+use crate::bits;
+
+/// Values are taken as signed integers, whatever they mean.
+pub(super) enum Numbers {
+    /// While the values lie close together: `numbers[value - base]` is one more than a value's number, or 0.
+    Direct {
+        keys: Vec<u64>,
+        base: i64,
+        numbers: Vec<u32>,
+    },
+    Hashed(Table<u64>),
+}
+
+impl Numbers {
+    pub fn new() -> Numbers {
+        Numbers::Direct { keys: Vec::new(), base: 0, numbers: Vec::new() }
+    }
+
+    pub fn keys(&self) -> &[u64] {
+        match self {
+            Numbers::Direct { keys, .. } | Numbers::Hashed(Table { keys, .. }) => keys,
+        }
+    }
+
+    pub fn index<T: Copy + Ord + Into<i64>>(&mut self, values: &[T], out: &mut [u32]) {
+        let mut done = 0;
+        while done < values.len() {
+            match self {
+                Numbers::Direct { keys, base, numbers } => {
+                    done += index_directly(&values[done..], keys, *base, numbers, &mut out[done..]);
+                    if done < values.len() {
+                        let (least, greatest) = bits::extremes(&values[done..], |value| value);
+                        self.cover(least.into(), greatest.into(), values.len());
+                    }
+                }
+                Numbers::Hashed(table) => return index_by_hash(&values[done..], table, &mut out[done..]),
+            }
+        }
+    }
+
+    /// Makes room for a range of values, or changes to hashing if that is too wide for pages of `count`.
+    fn cover(&mut self, least: i64, greatest: i64, count: usize) {
+        let Numbers::Direct { keys, .. } = self else { return };
+        let keys = std::mem::take(keys);
+        let (least, greatest) =
+            keys.iter().fold((least, greatest), |(a, b), &key| (a.min(key as i64), b.max(key as i64)));
+        let (span, widest) = (greatest.abs_diff(least), (8 * count).clamp(256, 1 << 20));
+        if span >= widest as u64 {
+            return *self = Numbers::Hashed(Table::new(keys, count));
+        }
+        // A margin on both sides spares most later pages from coming here.
+        let margin = span as usize / 8 + 8;
+        let (base, mut numbers) = (least.wrapping_sub(margin as i64), vec![0; span as usize + 2 * margin]);
+        keys.iter().zip(1..).for_each(|(&key, number)| numbers[key.wrapping_sub(base as u64) as usize] = number);
+        *self = Numbers::Direct { keys, base, numbers };
+    }
+}
+
+/// Stops at the first value that `numbers` does not cover, and returns how many came before it.
+#[inline(never)]
+fn index_directly<T: Copy + Into<i64>>(
+    values: &[T],
+    keys: &mut Vec<u64>,
+    base: i64,
+    numbers: &mut [u32],
+    out: &mut [u32],
+) -> usize {
+    #[cold]
+    fn add(keys: &mut Vec<u64>, key: i64) -> u32 {
+        keys.push(key as u64);
+        keys.len() as u32
+    }
+    for (done, (&value, out)) in values.iter().zip(out).enumerate() {
+        let offset = usize::try_from(value.into().wrapping_sub(base) as u64);
+        let Some(number) = offset.ok().and_then(|offset| numbers.get_mut(offset)) else { return done };
+        if *number == 0 {
+            *number = add(keys, value.into());
+        }
+        *out = *number - 1;
+    }
+    values.len()
+}
+
+#[inline(never)]
+fn index_by_hash<T: Copy + Into<i64>>(values: &[T], table: &mut Table<u64>, out: &mut [u32]) {
+    let (key, mut done) = (|value: T| value.into() as u64, 0);
+    loop {
+        done += table.find_known(&values[done..], key, &mut out[done..]);
+        let Some(&value) = values.get(done) else { return };
+        out[done] = table.number(key(value), |_| true);
+        done += 1;
+    }
+}

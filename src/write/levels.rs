@@ -1,0 +1,143 @@
+//! Works out the repetition and definition levels of a page, and encodes them.
+
+use std::ops::Range;
+
+use super::strand::{Nulls, Piece};
+use crate::buffer::Block;
+use crate::column::span;
+use crate::encoding::hybrid;
+use crate::{BitmapBuilder, Leaf, bits};
+
+/// What a page's header says of its levels.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LevelSizes {
+    /// The number of levels of each kind: values, nulls and empty lists.
+    pub count: usize,
+    pub repetition_bytes: usize,
+    pub definition_bytes: usize,
+}
+
+/// Appends the levels of `pieces`, each kind after its length if `prefixed`.
+pub(super) fn encode(pieces: &[Piece], leaf: &Leaf, prefixed: bool, out: &mut Block) -> LevelSizes {
+    let rows = pieces.iter().map(|piece| piece.rows.len()).sum();
+    let mut section = |max_level: u8, encode: &dyn Fn(usize, &mut Block)| {
+        if max_level == 0 {
+            return 0;
+        }
+        let prefix = if prefixed { 4 } else { 0 };
+        let start = out.len() + out.grow(prefix).len();
+        encode(max_level.ilog2() as usize + 1, out);
+        let len = out.len() - start;
+        out[start - prefix..start].copy_from_slice(&(len as u32).to_le_bytes()[..prefix]);
+        len
+    };
+    let max_level = leaf.max_definition_level;
+    if leaf.max_repetition_level == 0 && pieces.iter().all(|piece| piece.strand.validity.is_none()) {
+        let definition_bytes =
+            section(max_level, &|width, out| hybrid::encode_repeated(max_level.into(), rows, width, out));
+        return LevelSizes { count: rows, repetition_bytes: 0, definition_bytes };
+    }
+    if (leaf.max_repetition_level, max_level) == (0, 1) {
+        let mut present = BitmapBuilder::with_capacity(rows);
+        for Piece { strand, rows } in pieces {
+            match &strand.validity {
+                Some(validity) => present.push_packed(validity.as_bytes(), rows.clone()),
+                None => present.push_run(true, rows.len()),
+            }
+        }
+        let definition_bytes = section(1, &|_, out| hybrid::encode_bits(present.words(), rows, out));
+        return LevelSizes { count: rows, repetition_bytes: 0, definition_bytes };
+    }
+    let mut levels = Levels::default();
+    pieces.iter().for_each(|piece| levels.append(Levels::of(piece)));
+    LevelSizes {
+        count: levels.definition.len(),
+        repetition_bytes: section(leaf.max_repetition_level, &|width, out| {
+            hybrid::encode_levels(&levels.repetition, width, out)
+        }),
+        definition_bytes: section(max_level, &|width, out| hybrid::encode_levels(&levels.definition, width, out)),
+    }
+}
+
+/// One byte for each level.
+#[derive(Default)]
+struct Levels {
+    repetition: Block,
+    definition: Block,
+}
+
+impl Levels {
+    /// Starts with a level for each slot of the leaf, then goes outward. Each list marks where its rows start, and adds
+    /// a level for each row that has no items.
+    fn of(Piece { strand, rows }: &Piece) -> Levels {
+        let mut spans = vec![rows.clone()];
+        strand.lists.iter().for_each(|(_, offsets)| spans.push(span(offsets, spans[spans.len() - 1].clone())));
+        let slots = spans[strand.lists.len()].clone();
+        let mut levels = Levels { repetition: Block::default(), definition: strand.nulls.levels(slots.clone()) };
+        levels.repetition.grow(slots.len()).fill(strand.lists.len() as u8);
+        // Where each item of the list in hand starts among the levels. For the innermost list, that is its number.
+        let mut starts: Option<Vec<usize>> = None;
+        for (depth, (nulls, offsets)) in strand.lists.iter().enumerate().rev() {
+            let rows = spans[depth].clone();
+            let offsets = &offsets[rows.start..=rows.end];
+            let items = offsets.iter().map(|&offset| (offset - offsets[0]) as usize);
+            let mut row_starts: Vec<usize> = match &starts {
+                Some(starts) => items.map(|item| starts[item]).collect(),
+                None => items.collect(),
+            };
+            let empty = offsets.windows(2).filter(|ends| ends[0] == ends[1]).count();
+            if empty > 0 {
+                levels = levels.with_empty_rows(&mut row_starts, empty, &nulls.levels(rows.clone()));
+            }
+            let repetition = &mut levels.repetition[..];
+            row_starts[..rows.len()].iter().for_each(|&start| repetition[start] = depth as u8);
+            starts = Some(row_starts);
+        }
+        levels
+    }
+
+    /// Inserts `definition[row]` for each of the `empty` rows, and moves `starts` to match.
+    fn with_empty_rows(&self, starts: &mut [usize], empty: usize, definition: &[u8]) -> Levels {
+        let mut out = Levels::default();
+        let len = self.definition.len() + empty;
+        let (repetitions, definitions) = (out.repetition.grow(len), out.definition.grow(len));
+        let (mut copied, mut inserted) = (0, 0);
+        for row in 0..starts.len() {
+            let start = starts[row];
+            starts[row] += inserted;
+            // The end counts as one more empty row, so that the levels before it are copied too.
+            if starts.get(row + 1).is_none_or(|&end| end == start) {
+                repetitions[copied + inserted..start + inserted].copy_from_slice(&self.repetition[copied..start]);
+                definitions[copied + inserted..start + inserted].copy_from_slice(&self.definition[copied..start]);
+                if let Some(&level) = definition.get(row) {
+                    definitions[start + inserted] = level;
+                }
+                (copied, inserted) = (start, inserted + 1);
+            }
+        }
+        out
+    }
+
+    fn append(&mut self, more: Levels) {
+        if self.definition.is_empty() {
+            *self = more;
+        } else {
+            self.repetition.extend(&more.repetition);
+            self.definition.extend(&more.definition);
+        }
+    }
+}
+
+impl Nulls {
+    /// The definition level of each of `slots`.
+    fn levels(&self, slots: Range<usize>) -> Block {
+        let (mut levels, mut present) = (Block::default(), Block::default());
+        levels.grow(slots.len()).fill(self.floor);
+        for mask in &self.masks {
+            present.truncate(0);
+            bits::unpack8(mask.slice(slots.clone()).as_bytes(), 1, present.grow(slots.len()));
+            levels.iter_mut().zip(present.iter()).for_each(|(level, present)| *level += present);
+        }
+        levels
+    }
+}

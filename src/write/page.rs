@@ -1,0 +1,190 @@
+//! Encodes, compresses and frames one page.
+
+use super::dictionary::{self, Dictionary};
+use super::levels::{self, LevelSizes};
+use super::options::Plan;
+use super::physical::Values;
+use super::statistics::{Order, Summary};
+use super::strand::Piece;
+use super::{PageVersion, bloom};
+use crate::buffer::{Block, cast};
+use crate::encoding::{alp, delta, delta_bytes, hybrid, plain, split};
+use crate::thrift::Encoder;
+use crate::{Codec, Encoding, Result};
+
+/// The rows of a page.
+#[derive(Default)]
+pub(super) struct Input {
+    pub pieces: Vec<Piece>,
+    pub rows: usize,
+    /// The sum of the pieces' sizes.
+    pub size: usize,
+    /// The number of the first row, among all that the writer was given.
+    pub first_row: u64,
+}
+
+/// A page that is encoded, but not compressed.
+pub(super) struct Draft {
+    body: Block,
+    /// Where the values start in the body.
+    values_at: usize,
+    levels: LevelSizes,
+    first_row: u64,
+    page: Page,
+}
+
+/// A page as the file holds it, and what its chunk needs to know of it.
+pub(super) struct Page {
+    pub bytes: Block,
+    /// Its size with the header, if it were not compressed.
+    pub uncompressed_size: usize,
+    pub encoding: Encoding,
+    pub rows: usize,
+    pub levels: usize,
+    pub summary: Summary,
+    /// For the bloom filter, unless the values are in the dictionary.
+    pub hashes: Vec<u64>,
+}
+
+impl Draft {
+    /// Starts a page with its levels. `size` is about what the values will take.
+    fn new(input: &Input, values: &Values<'_>, encoding: Encoding, size: usize, plan: &Plan) -> Draft {
+        let mut body = Block::with_capacity(size + input.rows / 4 + 128);
+        let levels = levels::encode(&input.pieces, &plan.leaf, plan.version == PageVersion::V1, &mut body);
+        let summary = Summary::counts(levels.count, values.len());
+        let (bytes, hashes) = Default::default();
+        let page =
+            Page { bytes, uncompressed_size: 0, encoding, rows: input.rows, levels: levels.count, summary, hashes };
+        Draft { values_at: body.len(), body, levels, first_row: input.first_row, page }
+    }
+
+    /// A page that holds its values itself.
+    pub fn direct(input: &Input, values: &Values<'_>, encoding: Encoding, plan: &Plan) -> Draft {
+        let mut draft = Draft::new(input, values, encoding, input.size, plan);
+        plan.statistics.iter().for_each(|&rules| draft.page.summary.bound(values, None, &plan.leaf, rules));
+        encode_values(values, encoding, &mut draft.body);
+        if plan.bloom_filter.is_some() {
+            draft.page.hashes.reserve_exact(values.len());
+            values.for_each(|value| draft.page.hashes.push(bloom::hash(value)));
+            draft.page.hashes.dedup();
+        }
+        draft
+    }
+
+    /// A page of `indices` into `dictionary`, of `width` bits each.
+    pub fn indexed(
+        input: &Input,
+        values: &Values<'_>,
+        dictionary: &Dictionary,
+        indices: &[u8],
+        width: usize,
+        plan: &Plan,
+    ) -> Draft {
+        let indices = cast(indices);
+        let mut draft = Draft::new(input, values, Encoding::RleDictionary, indices.len() * width / 8, plan);
+        if let Some(rules) = plan.statistics {
+            let known = if rules.order == Order::Bytes { dictionary.range(indices) } else { None };
+            draft.page.summary.bound(values, known, &plan.leaf, rules);
+        }
+        dictionary::encode_indices(indices, width, &mut draft.body);
+        draft
+    }
+
+    pub fn seal(self, plan: &Plan) -> Result<Page> {
+        let Draft { body, values_at, levels, first_row, page } = self;
+        let (count, encoding) = (levels.count as i32, page.encoding.code());
+        let framed = match plan.version {
+            PageVersion::V1 => frame(0, &[], &body, plan.codec, plan, &|header| {
+                header.structure(5, |data| {
+                    data.i32(1, count);
+                    data.i32(2, encoding);
+                    (3..=4).for_each(|id| data.i32(id, Encoding::Rle.code()));
+                });
+            }),
+            PageVersion::V2 => {
+                // No bytes at all are not valid input for every codec.
+                let codec = if body.len() == values_at { Codec::Uncompressed } else { plan.codec };
+                frame(3, &body[..values_at], &body[values_at..], codec, plan, &|header| {
+                    header.structure(8, |data| {
+                        let lengths = [levels.definition_bytes as i32, levels.repetition_bytes as i32];
+                        let fields =
+                            [count, page.summary.nulls as i32, page.rows as i32, encoding, lengths[0], lengths[1]];
+                        (1..).zip(fields).for_each(|(id, value)| data.i32(id, value));
+                        data.bool(7, codec != Codec::Uncompressed);
+                    });
+                })
+            }
+        };
+        let (bytes, uncompressed_size) = framed.map_err(|error| error.at_row(first_row))?;
+        Ok(Page { bytes, uncompressed_size, ..page })
+    }
+}
+
+/// The bytes of a dictionary page, and their number if they were not compressed.
+pub(super) fn dictionary_page(dictionary: &Dictionary, plan: &Plan) -> Result<(Block, usize)> {
+    frame(2, &[], &dictionary.page(), plan.codec, plan, &|header| {
+        header.structure(7, |page| {
+            page.i32(1, dictionary.len() as i32);
+            page.i32(2, Encoding::Plain.code());
+        });
+    })
+}
+
+/// Joins a header, the bytes that stay `bare`, and the `rest` compressed.
+fn frame(
+    kind: i32,
+    bare: &[u8],
+    rest: &[u8],
+    codec: Codec,
+    plan: &Plan,
+    details: &dyn Fn(&mut Encoder<'_>),
+) -> Result<(Block, usize)> {
+    let too_large = |len| error!(Limit, "a page of {len} bytes is needed, and the format allows 2 GiB");
+    // The offset index counts the header too.
+    let size = |len: usize| i32::try_from(len + 128).map(|_| len as i32).map_err(|_| too_large(len));
+    let (uncompressed_size, mut compressed) = (size(bare.len() + rest.len())?, Block::default());
+    if codec != Codec::Uncompressed {
+        codec.compress(rest, &mut compressed)?;
+    }
+    let stored = if codec == Codec::Uncompressed { rest } else { &compressed };
+    let (stored_size, mut header) = (size(bare.len() + stored.len())?, Vec::with_capacity(64));
+    Encoder::write(&mut header, |header| {
+        (1..).zip([kind, uncompressed_size, stored_size]).for_each(|(id, value)| header.i32(id, value));
+        if plan.checksums {
+            let mut checksum = crc32fast::Hasher::new();
+            checksum.update(bare);
+            checksum.update(stored);
+            header.i32(4, checksum.finalize() as i32);
+        }
+        details(header);
+    });
+    let mut bytes = Block::with_capacity(header.len() + stored_size as usize);
+    [&header, bare, stored].into_iter().for_each(|part| bytes.extend(part));
+    Ok((bytes, header.len() + uncompressed_size as usize))
+}
+
+/// Appends `values` in an `encoding` that their type allows.
+pub(super) fn encode_values(values: &Values<'_>, encoding: Encoding, out: &mut Block) {
+    match (values, encoding) {
+        (Values::Bits(bits), Encoding::Rle) => {
+            let start = out.len() + out.grow(4).len();
+            hybrid::encode_bits(bits.words(), bits.len(), out);
+            let len = (out.len() - start) as u32;
+            out[start - 4..start].copy_from_slice(&len.to_le_bytes());
+        }
+        (Values::Bits(bits), _) => out.extend(&bits.as_bytes()[..bits.len().div_ceil(8)]),
+        (_, Encoding::DeltaLengthByteArray | Encoding::DeltaByteArray) => {
+            let mut slices = Vec::with_capacity(values.len());
+            values.for_each(|value| slices.push(value));
+            match encoding {
+                Encoding::DeltaByteArray => delta_bytes::encode_prefixed(&mut slices, out),
+                _ => delta_bytes::encode_lengths(&slices, out),
+            }
+        }
+        (Values::Views(runs), _) => runs.iter().for_each(|(views, buffers)| plain::encode_views(views, buffers, out)),
+        (Values::Fixed(width, bytes), Encoding::DeltaBinaryPacked) => delta::encode(bytes, *width, out),
+        (Values::Fixed(width, bytes), Encoding::ByteStreamSplit) => split::encode(bytes, *width, out),
+        (Values::Fixed(width, bytes), Encoding::Alp) => alp::encode(bytes, *width, out),
+        (Values::Fixed(_, bytes), _) => out.extend(bytes),
+    }
+}

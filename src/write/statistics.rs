@@ -1,0 +1,339 @@
+//! The bounds and counts of pages and chunks.
+
+use std::cmp::Ordering;
+
+use bytemuck::pod_read_unaligned as read;
+
+use super::physical::Values;
+use crate::buffer::cast;
+use crate::column::views::resolve;
+use crate::thrift::{BINARY, BOOL, Encoder, I64};
+use crate::{Leaf, Physical, Type, bits};
+
+/// How a leaf's stored values compare.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    /// Little-endian integers.
+    Signed,
+    Unsigned,
+    /// Floats, where NaN is left out and a zero stands for both zeros.
+    Float,
+    /// Floats under `IEEE_754_TOTAL_ORDER`, where the zeros differ.
+    TotalFloat,
+    /// Big-endian integers of any length.
+    Decimal,
+    Bytes,
+    /// No bounds may be written.
+    Undefined,
+}
+
+impl Order {
+    /// The order that the leaf's type defines.
+    pub fn of(leaf: &Leaf) -> Order {
+        match (&leaf.ty, leaf.physical) {
+            _ if leaf.annotation_ignored => Order::Undefined,
+            (Type::Null | Type::Int96 | Type::Interval | Type::Geometry { .. } | Type::Geography { .. }, _) => {
+                Order::Undefined
+            }
+            (Type::UInt8 | Type::UInt16 | Type::UInt32 | Type::UInt64, _) => Order::Unsigned,
+            (Type::Float16 | Type::Float32 | Type::Float64, _) => Order::Float,
+            (_, Physical::Boolean | Physical::Int32 | Physical::Int64) => Order::Signed,
+            (Type::Decimal { .. }, _) => Order::Decimal,
+            _ => Order::Bytes,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Order::Float | Order::TotalFloat)
+    }
+
+    fn compare(self, first: &[u8], second: &[u8]) -> Ordering {
+        match self {
+            Order::Bytes | Order::Undefined => first.cmp(second),
+            Order::Decimal => {
+                let (len, negative) = (first.len().max(second.len()), |value: &[u8]| value[0] >= 0x80);
+                let extended = |value: &[u8], at: usize| match (at + value.len()).checked_sub(len) {
+                    Some(at) => value[at],
+                    None => u8::from(negative(value)) * 0xff,
+                };
+                let bytes = || (0..len).map(|at| extended(first, at)).cmp((0..len).map(|at| extended(second, at)));
+                negative(second).cmp(&negative(first)).then_with(bytes)
+            }
+            _ => self.rank(first).cmp(&self.rank(second)),
+        }
+    }
+
+    /// An integer that sorts as the little-endian number does.
+    fn rank(self, value: &[u8]) -> i64 {
+        let mut word = [0; 8];
+        word[8 - value.len()..].copy_from_slice(value);
+        match (self, i64::from_le_bytes(word)) {
+            (Order::Unsigned, word) => word ^ i64::MIN,
+            (Order::Signed, word) => word,
+            (_, word) => float_rank(word),
+        }
+    }
+}
+
+/// Makes a float's bits sort as the float does, and back.
+#[inline(always)]
+fn float_rank(bits: i64) -> i64 {
+    bits ^ (bits >> 63 & i64::MAX)
+}
+
+fn is_nan(value: &[u8]) -> bool {
+    match value.len() {
+        2 => read::<u16>(value) & 0x7fff > 0x7c00,
+        4 => read::<f32>(value).is_nan(),
+        _ => read::<f64>(value).is_nan(),
+    }
+}
+
+/// The least and greatest byte arrays so far. Most are ruled out by the four bytes in their views.
+pub(super) struct ByteRange<'a> {
+    prefixes: (u32, u32),
+    values: Option<(&'a [u8], &'a [u8])>,
+}
+
+impl Default for ByteRange<'_> {
+    fn default() -> Self {
+        ByteRange { prefixes: (u32::MAX, 0), values: None }
+    }
+}
+
+impl<'a> ByteRange<'a> {
+    #[inline(always)]
+    fn prefix(view: u128) -> u32 {
+        ((view >> 32) as u32).swap_bytes()
+    }
+
+    #[inline(always)]
+    pub fn may_grow(&self, view: u128) -> bool {
+        ByteRange::prefix(view) <= self.prefixes.0 || ByteRange::prefix(view) >= self.prefixes.1
+    }
+
+    #[inline]
+    pub fn add(&mut self, view: u128, value: &'a [u8]) {
+        let (prefix, (least, greatest)) = (ByteRange::prefix(view), self.values.get_or_insert((value, value)));
+        if prefix <= self.prefixes.0 && value <= *least {
+            (self.prefixes.0, *least) = (prefix, value);
+        }
+        if prefix >= self.prefixes.1 && value >= *greatest {
+            (self.prefixes.1, *greatest) = (prefix, value);
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Bound {
+    bytes: Vec<u8>,
+    exact: bool,
+}
+
+/// How one leaf's statistics are kept.
+#[derive(Clone, Copy)]
+pub(super) struct Rules {
+    pub order: Order,
+    /// The longest bound of text or bytes.
+    pub max_len: usize,
+    /// Whether to fill the deprecated `min` and `max` too, which alone count in a file without column orders.
+    pub legacy: bool,
+}
+
+/// What is known of the values of a page or a chunk.
+#[derive(Clone, Default)]
+pub(super) struct Summary {
+    pub nulls: u64,
+    values: u64,
+    nans: u64,
+    bounds: Option<[Bound; 2]>,
+}
+
+impl Summary {
+    /// Only the counts, for a page of `levels` of which `values` are not null.
+    pub fn counts(levels: usize, values: usize) -> Summary {
+        Summary { nulls: (levels - values) as u64, values: values as u64, nans: 0, bounds: None }
+    }
+
+    /// Adds the bounds of `values`. `known` is their range as bytes, if a dictionary could tell.
+    pub fn bound<'a>(&mut self, values: &'a Values<'_>, known: Option<ByteRange<'a>>, leaf: &Leaf, rules: Rules) {
+        let order = rules.order;
+        let exact = |bytes: &[u8]| Bound { bytes: bytes.to_vec(), exact: true };
+        self.bounds = match (values, order) {
+            _ if self.values == 0 || order == Order::Undefined => None,
+            (Values::Bits(bits), _) => {
+                Some([bits.count_ones() == bits.len(), bits.count_ones() > 0].map(|bit| exact(&[bit.into()])))
+            }
+            (_, Order::Bytes) => {
+                let range = known.map_or_else(|| byte_range(values), |known| known.values);
+                range.and_then(|(least, greatest)| shortened(least, greatest, &leaf.ty, rules.max_len))
+            }
+            _ => match number_range(values, order) {
+                Some((width, range)) => Some(range.map(|number| exact(&number.to_le_bytes()[..width]))),
+                None => range_by(values, order, &mut self.nans).map(|range| [exact(range.0), exact(range.1)]),
+            },
+        };
+        if order == Order::Float {
+            for (bound, sign) in self.bounds.iter_mut().flatten().zip([0x80, 0]) {
+                if let [low @ .., top] = &mut bound.bytes[..]
+                    && low.iter().fold(*top & 0x7f, |all, byte| all | byte) == 0
+                {
+                    *top = sign;
+                }
+            }
+        }
+    }
+
+    /// The summary of all `pages`.
+    pub fn merge<'a>(pages: impl Iterator<Item = &'a Summary>, order: Order) -> Summary {
+        let (mut all, mut bounds, mut bounded) = (Summary::default(), None::<[&Bound; 2]>, true);
+        for page in pages {
+            (all.nulls, all.values, all.nans) =
+                (all.nulls + page.nulls, all.values + page.values, all.nans + page.nans);
+            let Some(new) = &page.bounds else {
+                bounded &= page.values == page.nans;
+                continue;
+            };
+            let old = bounds.get_or_insert(new.each_ref());
+            for ((old, new), outward) in old.iter_mut().zip(new).zip([Ordering::Less, Ordering::Greater]) {
+                let ordering = order.compare(&new.bytes, &old.bytes);
+                if ordering == outward || (ordering.is_eq() && new.exact) {
+                    *old = new;
+                }
+            }
+        }
+        Summary { bounds: bounds.filter(|_| bounded).map(|bounds| bounds.map(Bound::clone)), ..all }
+    }
+
+    /// Writes the fields of a `Statistics`.
+    pub fn write(&self, statistics: &mut Encoder<'_>, rules: Rules) {
+        if let Some([min, max]) = self.bounds.as_ref().filter(|_| rules.legacy) {
+            statistics.binary(1, &max.bytes);
+            statistics.binary(2, &min.bytes);
+        }
+        statistics.count(3, self.nulls);
+        if let Some([min, max]) = &self.bounds {
+            statistics.binary(5, &max.bytes);
+            statistics.binary(6, &min.bytes);
+            statistics.bool(7, max.exact);
+            statistics.bool(8, min.exact);
+        }
+        if rules.order.is_float() {
+            statistics.count(9, self.nans);
+        }
+    }
+}
+
+/// The `ColumnIndex` of `pages`, or nothing if one of them has values but no bounds.
+pub(super) fn column_index(pages: &[&Summary], order: Order) -> Vec<u8> {
+    let mut out = Vec::new();
+    if order == Order::Undefined || pages.iter().any(|page| page.values > 0 && page.bounds.is_none()) {
+        return out;
+    }
+    let bounded = pages.iter().filter_map(|page| page.bounds.as_ref());
+    let never = |wrong: Ordering| {
+        let pairs = bounded.clone().zip(bounded.clone().skip(1));
+        pairs
+            .flat_map(|(before, after)| before.iter().zip(after))
+            .all(|(a, b)| order.compare(&a.bytes, &b.bytes) != wrong)
+    };
+    out.reserve(32 + 24 * pages.len());
+    Encoder::write(&mut out, |index| {
+        index.list(1, BOOL, pages.len());
+        pages.iter().for_each(|page| index.bool_element(page.values == 0));
+        for side in 0..2 {
+            index.list(2 + side as i16, BINARY, pages.len());
+            pages
+                .iter()
+                .for_each(|page| index.binary_element(page.bounds.as_ref().map_or(&[], |bounds| &bounds[side].bytes)));
+        }
+        index.i32(4, if never(Ordering::Greater) { 1 } else { 2 * i32::from(never(Ordering::Less)) });
+        index.list(5, I64, pages.len());
+        pages.iter().for_each(|page| index.integer_element(page.nulls as i64));
+        if order.is_float() {
+            index.list(8, I64, pages.len());
+            pages.iter().for_each(|page| index.integer_element(page.nans as i64));
+        }
+    });
+    out
+}
+
+/// The width and the range of 4- or 8-byte numbers, by vectors. `None` for other values, and if there is a NaN.
+fn number_range(values: &Values<'_>, order: Order) -> Option<(usize, [i64; 2])> {
+    let Values::Fixed(width, bytes) = values else { return None };
+    let unsigned = i64::from(order == Order::Unsigned);
+    // Each key is its own inverse.
+    fn range<T: bytemuck::Pod + Ord + Into<i64>>(bytes: &[u8], key: impl Fn(T) -> T + Copy) -> [i64; 2] {
+        <[T; 2]>::from(bits::extremes(cast(bytes), key)).map(|extreme| key(extreme).into())
+    }
+    let range = match (width, order) {
+        (_, Order::Decimal) => return None,
+        (4, Order::Signed | Order::Unsigned) => range(bytes, |value: i32| value ^ (unsigned as i32) << 31),
+        (8, Order::Signed | Order::Unsigned) => range(bytes, |value: i64| value ^ unsigned << 63),
+        (4, _) => range(bytes, |bits: i32| bits ^ (bits >> 31 & i32::MAX)),
+        (8, _) => range(bytes, float_rank),
+        _ => return None,
+    };
+    let has_nan = order.is_float() && range.iter().any(|bits| is_nan(&bits.to_le_bytes()[..*width]));
+    (!has_nan).then_some((*width, range))
+}
+
+fn byte_range<'a>(values: &'a Values<'_>) -> Option<(&'a [u8], &'a [u8])> {
+    let Values::Views(runs) = values else { return range_by(values, Order::Bytes, &mut 0) };
+    let mut range = ByteRange::default();
+    for (views, buffers) in runs {
+        for view in views.iter() {
+            if range.may_grow(*view) {
+                range.add(*view, resolve(view, buffers));
+            }
+        }
+    }
+    range.values
+}
+
+/// The range of any values, one at a time.
+fn range_by<'a>(values: &'a Values<'_>, order: Order, nans: &mut u64) -> Option<(&'a [u8], &'a [u8])> {
+    let mut range = None;
+    values.for_each(|value| {
+        if order.is_float() && is_nan(value) {
+            return *nans += 1;
+        }
+        let (least, greatest) = range.get_or_insert((value, value));
+        if order.compare(value, least).is_lt() {
+            *least = value;
+        } else if order.compare(value, greatest).is_gt() {
+            *greatest = value;
+        }
+    });
+    range
+}
+
+/// Bounds of at most `max_len` bytes that are still values of the type, if there are any.
+fn shortened(least: &[u8], greatest: &[u8], ty: &Type, max_len: usize) -> Option<[Bound; 2]> {
+    let bound = |value: &[u8], upper: bool| {
+        let bytes = match ty {
+            _ if value.len() <= max_len => return Some(Bound { bytes: value.to_vec(), exact: true }),
+            Type::Uuid => return Some(Bound { bytes: value.to_vec(), exact: true }),
+            Type::String => {
+                let text = value[..max_len].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+                if upper { text_above(text, max_len)?.into() } else { text.into() }
+            }
+            Type::Binary if upper => {
+                let last = value[..max_len].iter().rposition(|&byte| byte < 0xff)?;
+                [&value[..last], &[value[last] + 1]].concat()
+            }
+            Type::Binary => value[..max_len].to_vec(),
+            _ => return None,
+        };
+        Some(Bound { bytes, exact: false })
+    };
+    Some([bound(least, false)?, bound(greatest, true)?])
+}
+
+/// Text of at most `max_len` bytes that sorts above all that starts with `prefix`.
+fn text_above(prefix: &str, max_len: usize) -> Option<String> {
+    prefix.char_indices().rev().find_map(|(at, last)| {
+        let next = (last..=char::MAX).nth(1).filter(|next| at + next.len_utf8() <= max_len)?;
+        Some(format!("{}{next}", &prefix[..at]))
+    })
+}
