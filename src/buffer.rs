@@ -127,7 +127,8 @@ impl Block {
     /// Makes room for `more` bytes and returns them, without counting them as used.
     #[inline]
     pub fn spare(&mut self, more: usize) -> &mut [u8] {
-        if self.memory.len() - self.start - self.len < more {
+        // Even no bytes must be aligned, so a block without memory always gets some.
+        if self.memory.len() - self.start - self.len < more.max(usize::from(self.memory.is_empty())) {
             self.reallocate(more);
         }
         &mut self.memory[self.start + self.len..][..more]

@@ -190,6 +190,22 @@ def pandas_frames() -> None:
     fastparquet.write(str(HERE / "frame.fastparquet-lz4.parquet"), frame, compression="LZ4")
 
 
+def trips() -> None:
+    """The made-up taxi trips that the docs and examples read."""
+    rows = range(200)
+    columns = {
+        "id": list(rows),
+        "city": [["Oslo", "Lima", "Accra", "Hanoi"][i * i % 7 % 4] for i in rows],
+        "driver": [f"driver {i * 7 % 23}" if i % 9 else None for i in rows],
+        "fare": [i * 37 % 320 / 4 + 3 for i in rows],
+        "tip": [i % 8 / 2 if i % 3 else None for i in rows],
+        "started": pa.array([1_709_200_000_000 + i * 421_000 for i in rows], pa.timestamp("ms", "UTC")),
+        "tags": [["airport", "night", "shared"][i % 3 : i % 4] for i in rows],
+    }
+    expect("trips", pa.table(columns))
+    pq.write_table(pa.table(columns), HERE / "trips.parquet", row_group_size=100, write_page_index=True)
+
+
 def empty() -> None:
     table = random_table("empty", pa.schema({"id": pa.int64(), "tags": pa.list_(pa.string())}), 0)
     pq.write_table(table, HERE / "empty.pyarrow.parquet", compression="none")
@@ -204,5 +220,5 @@ def encrypted() -> None:
 
 
 if __name__ == "__main__":
-    for make in (encodings, alp, types, codecs, nesting, indexes, other_writers, pandas_frames, empty, encrypted):
+    for make in (encodings, alp, types, codecs, nesting, indexes, other_writers, pandas_frames, trips, empty, encrypted):
         make()
