@@ -53,7 +53,7 @@ impl Schema {
 }
 
 fn search(schema: &Schema, path: &str, steps: &mut Vec<usize>, found: &mut Vec<Vec<usize>>) {
-    let quoted = unquote(path);
+    let quoted = unquote(path, '"');
     let ends = path.match_indices('.').map(|(at, _)| at).chain([path.len()]);
     let readings = ends.map(|end| path.split_at(end)).chain(quoted.iter().map(|(name, rest)| (name.as_str(), *rest)));
     for (name, rest) in readings {
@@ -87,14 +87,14 @@ fn search_below(ty: &Type, rest: &str, steps: &mut Vec<usize>, found: &mut Vec<V
     }
 }
 
-/// Splits a name in double quotes, in which `""` is a quote, from what follows it.
-pub(crate) fn unquote(text: &str) -> Option<(String, &str)> {
-    let (mut name, mut rest) = (String::new(), text.strip_prefix('"')?);
+/// Splits what stands between two `quote`s, in which a doubled quote is one, from what follows it.
+pub(crate) fn unquote(text: &str, quote: char) -> Option<(String, &str)> {
+    let (mut name, mut rest) = (String::new(), text.strip_prefix(quote)?);
     loop {
-        let (part, after) = rest.split_once('"')?;
+        let (part, after) = rest.split_once(quote)?;
         name += part;
-        let Some(more) = after.strip_prefix('"') else { return Some((name, after)) };
-        name.push('"');
+        let Some(more) = after.strip_prefix(quote) else { return Some((name, after)) };
+        name.push(quote);
         rest = more;
     }
 }

@@ -50,7 +50,7 @@ impl<'a> Rest<'a> {
     fn field(&mut self, is_named: bool, depth: usize) -> Option<Field> {
         let mut name = String::new();
         if is_named {
-            (name, self.0) = unquote(self.0.trim_start()).unwrap_or_else(|| (self.word().to_owned(), self.0));
+            (name, self.0) = unquote(self.0.trim_start(), '"').unwrap_or_else(|| (self.word().to_owned(), self.0));
             self.eat(":")?;
         }
         Some(Field::new(name, self.ty(depth + 1)?, self.eat("not null").is_none()))

@@ -2,6 +2,7 @@
 
 pub(crate) mod decimal;
 pub(crate) mod f16;
+pub(crate) mod key;
 mod nested;
 mod temporal;
 mod uuid;
