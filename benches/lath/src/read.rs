@@ -1,0 +1,41 @@
+//! Reads a file with lath's defaults, but for the thread count.
+
+use std::hint::black_box;
+
+use lath::{Reader, ScanBuilder};
+
+use crate::digest::add_batch;
+use crate::worker::{Report, Request, Result};
+
+/// Opens the request's file, and applies its `--threads` and `--columns`.
+pub fn open(request: &Request) -> Result<ScanBuilder> {
+    let mut scan = Reader::open(&request.file)?.scan().threads(request.get("threads", 1)?);
+    if let Some(columns) = request.text("columns") {
+        scan = scan.select(columns.split(','));
+    }
+    Ok(scan)
+}
+
+/// Drops each batch as it comes.
+pub fn scan(request: &Request) -> Result<Report> {
+    request.time_read(|mut digest| {
+        for batch in open(request)?.build()? {
+            let batch = black_box(batch?);
+            if let Some(digest) = &mut digest {
+                add_batch(digest, &batch)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Keeps every batch.
+pub fn whole(request: &Request) -> Result<Report> {
+    request.time_read(|digest| {
+        let table = open(request)?.read()?;
+        if let Some(digest) = digest {
+            table.batches().iter().try_for_each(|batch| add_batch(digest, batch))?;
+        }
+        Ok(table)
+    })
+}
