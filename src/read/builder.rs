@@ -3,8 +3,9 @@
 use std::ops::{Bound, Range, RangeBounds};
 
 use super::projection::{Projection, text_as_binary};
+use super::sieve::Filter;
 use super::{Plan, Reader, Scan};
-use crate::{Result, Table};
+use crate::{Expr, Result, Table};
 
 /// Which columns and rows to read, and in what batches. [`Reader::scan`] starts one.
 ///
@@ -19,6 +20,7 @@ use crate::{Result, Table};
 pub struct ScanBuilder {
     file: Reader,
     columns: Option<Vec<String>>,
+    filter: Option<Expr>,
     row_groups: Option<Vec<usize>>,
     rows: Range<u64>,
     batch_rows: Option<usize>,
@@ -32,6 +34,7 @@ pub struct ScanBuilder {
 pub(super) struct Request {
     pub file: Reader,
     pub projection: Projection,
+    pub filter: Option<Filter>,
     /// The row groups that hold rows to read, in file order.
     pub row_groups: Vec<usize>,
     pub rows: Range<u64>,
@@ -46,6 +49,7 @@ impl ScanBuilder {
         ScanBuilder {
             file,
             columns: None,
+            filter: None,
             row_groups: None,
             rows: 0..u64::MAX,
             batch_rows: None,
@@ -62,6 +66,13 @@ impl ScanBuilder {
     /// column `driver` that holds only `name`. With no path at all, batches have only a number of rows.
     pub fn select(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> ScanBuilder {
         ScanBuilder { columns: Some(paths.into_iter().map(|path| path.as_ref().to_owned()).collect()), ..self }
+    }
+
+    /// Gives only the rows for which `filter` is true. It may name columns that are not selected, and a second call
+    /// adds to the first. The other columns are decoded only for the rows that pass.
+    pub fn filter(mut self, filter: Expr) -> ScanBuilder {
+        let filter = self.filter.take().into_iter().fold(filter, |new, old| old.and(new));
+        ScanBuilder { filter: Some(filter), ..self }
     }
 
     /// Reads only these row groups, counted from 0. They come in file order, however they are listed.
@@ -154,6 +165,7 @@ impl ScanBuilder {
         let batch_bytes = self.batch_bytes.unwrap_or(default_bytes.max(projection.leaves.len() * (16 << 10)));
         Ok(Request {
             file: self.file.clone(),
+            filter: self.filter.as_ref().map(|expr| Filter::new(expr, &schema, &projection)).transpose()?,
             projection,
             row_groups: self.row_groups_to_read()?,
             rows: start..end,

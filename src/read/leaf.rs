@@ -4,7 +4,7 @@ use super::levels::{Levels, Mask};
 use super::output::Output;
 use super::pages::{Loaded, PagePlace, Pages};
 use super::projection::Shape;
-use super::stripe::{Pick, Piece, Stripe};
+use super::stripe::{Pick, Piece, Stripe, is_sparse};
 use super::values::{self, Step, Values};
 use crate::buffer::Block;
 use crate::encoding::STEP;
@@ -110,7 +110,7 @@ impl LeafReader {
             ensure!(!self.has_levels(false)?, Corrupt, "the column has more rows than its row group's {}", self.rows);
         }
         let mut piece = out.finish(&self.shape);
-        if stripe.len() < (stripe.rows.end - stripe.rows.start) as usize / 8 {
+        if is_sparse(stripe.len(), (stripe.rows.end - stripe.rows.start) as usize) {
             piece.column = piece.column.compact();
         }
         Ok(piece)

@@ -7,6 +7,7 @@ mod assemble;
 mod builder;
 mod fetch;
 mod group;
+mod lane;
 mod leaf;
 mod levels;
 mod output;
@@ -14,6 +15,7 @@ pub(crate) mod pages;
 mod plan;
 mod projection;
 mod scan;
+mod sieve;
 mod stripe;
 mod values;
 

@@ -26,6 +26,8 @@ pub struct PlannedRowGroup {
     pub index: usize,
     /// The rows that will be looked at, counted from its start.
     pub rows: Vec<Range<u64>>,
+    /// Whether those rows still have to be tested against the filter.
+    pub filtered: bool,
     /// The bytes that may be fetched, in order. Ranges that lie close together are merged, up to 4 MiB.
     pub ranges: Vec<Range<u64>>,
     /// An estimate of the memory that those rows fill once decoded.
@@ -42,7 +44,7 @@ impl Plan {
 /// A [`PlannedRowGroup`] with what the readers of its leaves need.
 pub(super) struct GroupPlan {
     pub summary: PlannedRowGroup,
-    /// One for each leaf that is read, in the order of [`Request::shapes`].
+    /// One for each leaf that is read, in the order of [`Request::roles`].
     pub chunks: Vec<ChunkPlan>,
 }
 
@@ -54,10 +56,27 @@ pub(super) struct ChunkPlan {
     pub row_bytes: f64,
 }
 
+/// Why a leaf is read.
+pub(super) struct Role<'a> {
+    pub shape: &'a Shape,
+    /// Its position in the projection, if it is output.
+    pub output: Option<usize>,
+    /// Whether the filter looks at it.
+    pub tested: bool,
+}
+
 impl Request {
-    /// Every leaf that is read.
-    pub fn shapes(&self) -> impl Iterator<Item = &Shape> + Clone {
-        self.projection.leaves.iter()
+    /// Every leaf that is read from a row group whose rows are `filtered` or not.
+    pub fn roles(&self, filtered: bool) -> impl Iterator<Item = Role<'_>> {
+        let tested = self.filter.as_ref().filter(|_| filtered).map_or(&[][..], |filter| &filter.leaves);
+        let others = self
+            .projection
+            .leaves
+            .iter()
+            .enumerate()
+            .filter(|(output, _)| tested.iter().all(|leaf| leaf.1 != Some(*output)));
+        let tested = tested.iter().map(|(shape, output)| Role { shape, output: *output, tested: true });
+        tested.chain(others.map(|(output, shape)| Role { shape, output: Some(output), tested: false }))
     }
 
     pub fn plan(&self) -> Result<Plan> {
@@ -73,13 +92,13 @@ impl Request {
     pub fn plan_group(&self, index: usize) -> Result<Option<GroupPlan>> {
         let metadata = self.file.metadata();
         let group = &metadata.row_groups()[index];
-        let rows = Vec::from([group.own_rows(&self.rows)]);
+        let (rows, filtered) = (Vec::from([group.own_rows(&self.rows)]), self.filter.is_some());
         if rows.is_empty() {
             return Ok(None);
         }
         let wanted: u64 = rows.iter().map(|rows| rows.end - rows.start).sum();
         let (mut chunks, mut ranges) = (Vec::with_capacity(self.projection.leaves.len()), Vec::new());
-        for shape in self.shapes() {
+        for Role { shape, .. } in self.roles(filtered) {
             let leaf = &metadata.leaves()[shape.leaf];
             let chunk = metadata.chunk(index, shape.leaf)?;
             let bytes = chunk.locate(metadata).map_err(|error| error.in_row_group(index).in_column(leaf.name()))?;
@@ -95,7 +114,7 @@ impl Request {
         }
         let decoded_bytes = (chunks.iter().map(|chunk| chunk.row_bytes).sum::<f64>() * wanted as f64) as u64;
         let ranges = merge(ranges, self.merge_gap);
-        Ok(Some(GroupPlan { summary: PlannedRowGroup { index, rows, ranges, decoded_bytes }, chunks }))
+        Ok(Some(GroupPlan { summary: PlannedRowGroup { index, rows, filtered, ranges, decoded_bytes }, chunks }))
     }
 }
 

@@ -19,6 +19,19 @@ pub(super) struct Shape {
     pub layers: Vec<Layer>,
 }
 
+impl Shape {
+    /// The leaf at the end of `steps`, which pass through no list, as if it were a top-level column.
+    pub fn flat(schema: &Schema, steps: &[usize]) -> Shape {
+        let (mut leaf, mut fields, mut ty) = (0, schema.fields(), &Type::Null);
+        for &step in steps {
+            leaf += fields[..step].iter().map(|field| field.ty.leaf_count()).sum::<usize>();
+            ty = &fields[step].ty;
+            fields = ty.children();
+        }
+        Shape { leaf, ty: ty.clone(), layers: Vec::new() }
+    }
+}
+
 /// A list, map or struct on the way to a leaf.
 #[derive(Clone)]
 pub(super) struct Layer {

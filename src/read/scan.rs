@@ -25,7 +25,7 @@ impl Scan {
         let metadata = request.file.metadata();
         let rows = request.row_groups.iter().map(|&index| metadata.row_groups()[index].own_rows(&request.rows));
         let (rows, leaves) =
-            (rows.map(|rows| (rows.end - rows.start) as f64).sum::<f64>(), request.shapes().count() as f64);
+            (rows.map(|rows| (rows.end - rows.start) as f64).sum::<f64>(), request.roles(true).count() as f64);
         let part = rows / metadata.num_rows() as f64 * leaves / metadata.leaves().len() as f64;
         let worth_threads = rows * leaves + part * metadata.footer_offset as f64 > 300e3;
         let crew = Crew::new(if worth_threads { request.threads } else { 1 });

@@ -33,6 +33,11 @@ impl Stripe {
     }
 }
 
+/// Whether so few of some rows are `wanted` that their text is better copied than left to pin its pages.
+pub(super) fn is_sparse(wanted: usize, rows: usize) -> bool {
+    wanted < rows / 8
+}
+
 /// Which of the next rows are wanted.
 #[derive(Clone, Copy)]
 pub(super) enum Pick<'a> {
