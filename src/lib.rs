@@ -31,7 +31,10 @@ pub use column::{Batch, Column, ColumnBuilder, Data, FromColumn, IntoColumn, Tab
 pub use error::{Error, ErrorKind, Place, Result};
 pub use filter::{Col, Expr, Literal, Verdict, col};
 pub use limits::Limits;
-pub use metadata::{Chunk, Encoding, Metadata, PageLocation, RowGroup, SortingColumn};
+pub use metadata::{
+    BloomFilter, Bound, BoundaryOrder, Chunk, ColumnIndex, ColumnOrder, Distrust, Encoding, GeospatialStatistics,
+    Metadata, PageCount, PageLocation, Presence, RowGroup, SizeStatistics, SortingColumn, Statistics,
+};
 pub use read::{Plan, PlannedRowGroup, Reader, ReaderBuilder, Scan, ScanBuilder, read};
 pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
 pub use source::Source;

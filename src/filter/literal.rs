@@ -26,6 +26,17 @@ pub(super) enum Constant {
 
 pub(super) const TYPE_NAMES: [&str; 5] = ["date", "time", "timestamp", "interval", "uuid"];
 
+impl Literal {
+    /// As an error message shows it: cut short, and with no control character.
+    pub(super) fn brief(&self) -> String {
+        self.to_string()
+            .chars()
+            .take(80)
+            .map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c })
+            .collect()
+    }
+}
+
 macro_rules! literal_from {
     ($($($ty:ty),+ => $make:expr;)+) => {$($(
         impl From<$ty> for Literal {

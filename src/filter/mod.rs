@@ -13,7 +13,8 @@ mod set;
 
 pub use expr::{Col, Expr, col};
 pub use literal::Literal;
-pub(crate) use predicate::{Operand, Predicate};
+pub(crate) use predicate::{Operand, Predicate, Test, equal_key};
+pub(crate) use set::Set;
 
 /// Which of some rows pass a filter, as far as can be told without reading them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -54,10 +54,9 @@ impl Place {
             (_, Type::Interval) => "; write it as 'P14M3DT0.250S'",
             _ => "",
         };
-        let shown = || literal.to_string().chars().take(80).collect::<String>().replace(char::is_control, "\u{fffd}");
         place
             .map(Some)
-            .ok_or_else(|| error!(Schema, "its type is {ty}, which cannot be compared with {}{hint}", shown()))
+            .ok_or_else(|| error!(Schema, "its type is {ty}, which cannot be compared with {}{hint}", literal.brief()))
     }
 }
 

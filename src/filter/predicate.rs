@@ -282,10 +282,15 @@ impl Test {
     }
 }
 
-/// The keys of `ty` that equal `literal`: one or none. `None` for null.
-pub(crate) fn equal_keys(literal: &Literal, ty: &Type) -> Result<Option<Set>> {
-    let condition = Condition::Compare(Comparison::Equal, literal.clone());
-    Place::of(literal, ty)?.map(|_| members(&condition, ty, true).map(|(set, _)| set)).transpose()
+/// The key of the value of `ty` that equals `literal`, which must exist. `None` for null.
+pub(crate) fn equal_key(literal: &Literal, ty: &Type) -> Result<Option<Key<'static>>> {
+    let Some(Place { at_least: key, greater }) = Place::of(literal, ty)? else { return Ok(None) };
+    let fits = match (&key, ty.layout()) {
+        (Key::Bytes(bytes), Layout::Fixed(width)) => bytes.len() == width,
+        _ => Set::whole(Domain::of(ty)).contains(&key),
+    };
+    ensure!(fits && key < greater, Value, "{} does not fit the type {ty}", literal.brief());
+    Ok(Some(key))
 }
 
 /// The cache holds a clone of `known`, so its address cannot have been reused.

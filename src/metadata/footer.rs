@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use super::statistics::read_column_orders;
 use super::{Metadata, RowGroup, SortingColumn};
 use crate::source::Input;
 use crate::thrift::{BINARY, BOOL, Decoder, I32, I64, LIST, STRUCT, read_struct};
@@ -45,6 +46,7 @@ impl Metadata {
             column_orders_span: None,
             declared_rows: 0,
             version: 0,
+            column_orders: Vec::new(),
             schema: Schema::default(),
             leaves: Vec::new(),
             row_groups: Vec::new(),
@@ -81,7 +83,7 @@ impl Metadata {
             (6, BINARY) => self.created_by = Some(thrift.string()?),
             (7, LIST) => {
                 let start = thrift.position();
-                thrift.skip(LIST)?;
+                self.column_orders = read_column_orders(thrift)?;
                 self.column_orders_span = Some(start..thrift.position());
             },
             (8, STRUCT) => return Err(encrypted()),

@@ -1,17 +1,25 @@
 //! What a file says about itself. The footer's bytes are kept and indexed once; a chunk is decoded when asked for.
 
+pub(crate) mod bloom;
 mod chunk;
+mod column_index;
+mod extras;
 mod footer;
 mod offset_index;
+mod statistics;
 
 use std::ops::Range;
 
+pub use bloom::{BloomFilter, Presence};
 use bytes::Bytes;
 pub use chunk::{Chunk, Encoding};
+pub use column_index::{BoundaryOrder, ColumnIndex};
+pub use extras::{GeospatialStatistics, PageCount, SizeStatistics};
 pub use offset_index::PageLocation;
+pub use statistics::{Bound, ColumnOrder, Distrust, Statistics};
 
 use crate::thrift::Decoder;
-use crate::{KeyValue, Leaf, Limits, Result, Schema};
+use crate::{Error, KeyValue, Leaf, Limits, Result, Schema};
 
 /// A file's footer.
 pub struct Metadata {
@@ -27,6 +35,7 @@ pub struct Metadata {
     /// The footer's own total of rows, which some writers get wrong.
     pub(crate) declared_rows: i64,
     version: i32,
+    column_orders: Vec<ColumnOrder>,
     schema: Schema,
     leaves: Vec<Leaf>,
     row_groups: Vec<RowGroup>,
@@ -82,6 +91,14 @@ impl Metadata {
         &self.leaves
     }
 
+    /// The position among the [`leaves`](Metadata::leaves) of the one that `path` names (see [`Schema::field`]). A list
+    /// of primitive values stands for its elements.
+    pub fn leaf(&self, path: &str) -> Result<usize> {
+        let leaves = self.schema.leaves_at(&self.schema.resolve(path)?);
+        ensure!(leaves.len() == 1, Schema, "{path:?} is stored as {} columns; name one of its fields", leaves.len());
+        Ok(leaves.start)
+    }
+
     /// The row groups, in file order.
     pub fn row_groups(&self) -> &[RowGroup] {
         &self.row_groups
@@ -127,7 +144,13 @@ impl Metadata {
             ensure!(starts.len() == leaves, Corrupt, "the row group has {} chunks for {leaves} columns", starts.len());
             Chunk::read(&mut self.thrift_at(starts[leaf] as usize), &self.leaves[leaf])
         };
-        read().map_err(|error| error.in_row_group(row_group).in_column(self.leaves[leaf].name()))
+        read().map_err(|error| self.locate(error, row_group, leaf))
+    }
+
+    /// Names the chunk in which `error` arose.
+    #[cold]
+    pub(crate) fn locate(&self, error: Error, row_group: usize, leaf: usize) -> Error {
+        error.in_row_group(row_group).in_column(self.leaves[leaf].name())
     }
 
     /// A decoder at `position` in the footer.

@@ -7,6 +7,7 @@ mod assemble;
 mod builder;
 mod fetch;
 mod group;
+mod inspect;
 mod lane;
 mod leaf;
 mod levels;

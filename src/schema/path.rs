@@ -24,6 +24,16 @@ impl Schema {
         found.pop().ok_or_else(|| self.unknown(&[path]))
     }
 
+    /// The positions of the leaves that store the field to which `steps` lead.
+    pub(crate) fn leaves_at(&self, steps: &[usize]) -> std::ops::Range<usize> {
+        let (mut fields, mut leaves) = (self.fields(), 0..0);
+        for &step in steps {
+            let start = leaves.start + fields[..step].iter().map(|field| field.ty.leaf_count()).sum::<usize>();
+            (fields, leaves) = (fields[step].ty.children(), start..start + fields[step].ty.leaf_count());
+        }
+        leaves
+    }
+
     /// Every reading of `path`, though no more than it takes to show an ambiguity.
     pub(crate) fn matches(&self, path: &str) -> Vec<Vec<usize>> {
         let mut found = Vec::new();

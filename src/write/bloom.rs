@@ -1,16 +1,11 @@
 //! Builds a split-block bloom filter that is as small as its false-positive rate allows.
 
+pub(super) use crate::metadata::bloom::hash;
+use crate::metadata::bloom::{block_of, mask};
 use crate::thrift::Encoder;
-
-const SALTS: [u32; 8] =
-    [0x47b6_137b, 0x4497_4d91, 0x8824_ad5b, 0xa2b7_289d, 0x7054_95c7, 0x2df1_424b, 0x9efc_4947, 0x5c6b_fb31];
 
 /// 128 MiB, the most that Arrow C++ and parquet-java read.
 const MAX_BLOCKS: usize = (128 << 20) / 32;
-
-pub(super) fn hash(value: &[u8]) -> u64 {
-    twox_hash::XxHash64::oneshot(0, value)
-}
 
 /// The header and bits of a filter of `hashes`, which may repeat.
 ///
@@ -24,10 +19,10 @@ pub(super) fn build(hashes: &[Vec<u64>], rate: f64) -> Vec<u8> {
     crate::bits::vectorized(
         #[inline(always)]
         || {
-            let (len, blocks) = (blocks.len() as u64, &mut blocks[..]);
+            let (len, blocks) = (blocks.len(), &mut blocks[..]);
             for &hash in hashes.iter().flatten() {
-                let block = &mut blocks[(((hash >> 32) * len) >> 32) as usize];
-                *block = std::array::from_fn(|word| block[word] | 1 << ((hash as u32).wrapping_mul(SALTS[word]) >> 27));
+                let block = &mut blocks[block_of(hash, len)];
+                *block = std::array::from_fn(|word| block[word] | mask(hash, word));
             }
         },
     );
