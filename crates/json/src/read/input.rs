@@ -164,8 +164,8 @@ fn check_text(head: &[u8], name: &str) -> Result<()> {
         [b'B', b'Z', b'h', _] | b"\xfd7zX" | b"PK\x03\x04" | b"\x04\x22\x4d\x18" => {
             Err(error!(Unsupported, "this is compressed, but not with gzip or zstd; unpack it first"))
         }
-        [] if Compression::from_name(name) != Compression::None => {
-            Err(error!(Truncated, "the file has no bytes, which a complete compressed file never has"))
+        [] | [0x1f] | [0x28, ..] if Compression::from_name(name) != Compression::None => {
+            Err(error!(Truncated, "the compressed data is cut short, before the end of its header"))
         }
         _ => Ok(()),
     }

@@ -84,7 +84,9 @@ impl Shape {
             Ok(Type::List(_)) => {
                 return Type::list(self.item.as_ref().map_or(Type::Null, |item| item.ty(path, strict, kept)), true);
             }
-            Ok(Type::Struct(_)) if self.fields.is_empty() => "its objects are all empty".to_owned(),
+            Ok(Type::Struct(_)) if self.fields.is_empty() && self.kinds == Kinds::OBJECT => {
+                "its objects are all empty".to_owned()
+            }
             Ok(Type::Struct(_)) => {
                 let field = |(name, shape): (&str, &Shape)| {
                     Field::optional(name, shape.ty(&format!("{path}.{name}"), strict, kept))

@@ -1,0 +1,24 @@
+//! The commands, one to a file.
+
+mod cat;
+mod info;
+mod schema;
+
+use crate::failure::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Cat(cat::Cat),
+    Info(info::Info),
+    Schema(schema::Schema),
+}
+
+impl Command {
+    pub fn run(self) -> Result {
+        match self {
+            Command::Cat(command) => command.run(),
+            Command::Info(command) => command.run(),
+            Command::Schema(command) => command.run(),
+        }
+    }
+}

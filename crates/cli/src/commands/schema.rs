@@ -1,0 +1,68 @@
+//! `lath schema`: prints the type tree.
+
+use std::path::PathBuf;
+
+use lath::{Field, Leaf};
+
+use crate::failure::Result;
+use crate::input::{self, Opened};
+use crate::report::{Cell, Report, Style, Table};
+use crate::terminal;
+
+/// Print the names and types of the columns, as a tree
+#[derive(clap::Args)]
+#[command(after_help = "For JSON Lines, these are the types that the whole file's values call for.")]
+pub struct Schema {
+    /// A Parquet or JSON Lines file, or - for standard input
+    file: PathBuf,
+    /// List instead the primitive columns that a Parquet file stores, with their physical types and levels
+    #[arg(long)]
+    leaves: bool,
+    #[command(flatten)]
+    style: Style,
+}
+
+impl Schema {
+    pub fn run(self) -> Result {
+        if self.leaves {
+            let table = leaves(input::open(&self.file)?.metadata().leaves());
+            return Report::new().with("leaves", table).print(self.style);
+        }
+        let schema = match input::open_any(&self.file, None)? {
+            Opened::Parquet(file) => file.schema().clone(),
+            Opened::Lines(input) => {
+                let options = lath_json::ReadOptions::new();
+                options.schema(&options.infer(&input)?)?
+            }
+        };
+        if self.style.json {
+            return Report::new().with("fields", fields(schema.fields())).print(self.style);
+        }
+        terminal::print(schema.to_string().lines().map(|line| terminal::escaped(line) + "\n").collect::<String>())
+    }
+}
+
+fn fields(list: &[Field]) -> Cell {
+    let describe = |field: &Field| {
+        let (name, children) = (Report::new().with("name", field.name.as_str()), field.ty.children());
+        let typed = name.with("type", if children.is_empty() { Cell::of(&field.ty) } else { field.ty.name().into() });
+        let report = typed.with("nullable", field.nullable).with("id", field.id);
+        if children.is_empty() { report } else { report.with("fields", fields(children)) }
+    };
+    list.iter().map(describe).collect()
+}
+
+fn leaves(leaves: &[Leaf]) -> Table {
+    let mut table = Table::new(["column", "type", "physical", "repetition", "max_definition", "max_repetition"]);
+    for leaf in leaves {
+        table.push([
+            leaf.name().into(),
+            Cell::of(&leaf.ty),
+            Cell::of(leaf.physical),
+            format!("{:?}", leaf.repetition).to_lowercase().into(),
+            usize::from(leaf.max_definition_level).into(),
+            usize::from(leaf.max_repetition_level).into(),
+        ]);
+    }
+    table
+}
