@@ -97,6 +97,18 @@ impl Metadata {
             Corrupt,
             "it has no rows, but declares {declared}"
         );
+        // Damage can end the list of row groups early, and then the rest of the footer is left over.
+        let whole = thrift.position() == self.footer.len();
+        ensure!(
+            whole || declared <= found as i64,
+            Corrupt,
+            "it lists {found} rows of {declared}, and then stray bytes"
+        );
+        // An empty group's pages are never looked at, so only this shows that its rows would be lost.
+        for index in (0..self.row_groups.len()).filter(|&index| self.row_groups[index].num_rows == 0) {
+            let values = self.chunk(index, 0).map_or(0, |chunk| chunk.num_values);
+            ensure!(values == 0, Corrupt, "row group {index} has no rows, but {values} values");
+        }
         Ok(())
     }
 
