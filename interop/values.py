@@ -4,6 +4,7 @@ Dates become days, and times and timestamps nanoseconds, whatever their unit. A 
 of (key, value) tuples. tests/support/text.rs writes the same text from `lath::Value`.
 """
 
+import re
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any
@@ -54,7 +55,9 @@ def text(value: Any) -> str:
         case bool():
             return str(value).lower()
         case float():
-            return repr(value).replace("e+", "e").replace("e-0", "e-").replace("nan", "NaN")
+            # Python and Rust may differ in the last of 16 or 17 shortest digits, but they round alike.
+            digits = repr(value) if float(f"{value:.14e}") == value else f"{value:.16e}"
+            return re.sub(r"e\+?(-?)0?", r"e\1", digits).replace("nan", "NaN")
         case Decimal():
             return f"{value:f}"
         case str():

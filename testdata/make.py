@@ -167,7 +167,7 @@ def other_writers() -> None:
         ('POINT (' || i || ' 2)')::GEOMETRY AS geometry,
         {'n': i}::VARIANT AS variant
         FROM range(3) AS rows(i)"""
-    write_duckdb(query, path, "COMPRESSION uncompressed")
+    write_duckdb(query, path, "COMPRESSION uncompressed, GEOPARQUET_VERSION 'V2'")
     expect("special", pq.read_table(path))
 
 

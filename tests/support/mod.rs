@@ -10,7 +10,7 @@
 //!     .with("row_groups.*.columns.0.meta_data.statistics.null_count", -1i64)
 //!     .bytes();
 //! ```
-#![allow(dead_code, unused_imports, reason = "each test binary uses a part of this")]
+#![allow(dead_code, unused_imports, unexpected_cfgs, reason = "each test binary, in any crate, uses a part of this")]
 
 pub mod encode;
 mod file;
@@ -18,10 +18,14 @@ pub mod format;
 mod page;
 mod random;
 mod schema;
+mod source;
 pub mod testdata;
+mod text;
 mod tree;
 
 pub use file::{File, Index, StoredPage};
 pub use page::Page;
 pub use random::Random;
+pub use source::Recording;
+pub use text::{lines, text};
 pub use tree::Thrift;
