@@ -4,6 +4,8 @@ mod commands;
 mod failure;
 mod grid;
 mod input;
+mod output;
+mod progress;
 mod report;
 mod rows;
 mod terminal;
@@ -26,6 +28,7 @@ const AFTER_HELP: &str = "\
 Examples:
   lath info trips.parquet
   lath cat trips.parquet --columns driver,fare --limit 5
+  lath convert events.jsonl events.parquet --codec zstd
 
 The exit code is 0 for success, 1 for bad data or a failure to read or write, and 2 for bad usage.";
 

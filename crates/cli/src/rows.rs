@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use lath::{Batch, Reader, Schema, Type};
-use lath_json::{Input, ReadOptions};
+use lath_json::{Input, KeptAsText, ReadOptions};
 
 use crate::failure::{Failure, Result};
 use crate::input::{self, Format, Opened};
@@ -22,15 +22,19 @@ pub struct Columns {
 impl Columns {
     /// The paths that were given, if any were.
     pub fn paths(&self) -> Option<Vec<&str>> {
-        let split = |list| {
-            let mut quoted = false;
-            str::split(list, move |c| {
-                quoted ^= c == '"';
-                c == ',' && !quoted
-            })
-        };
-        (!self.columns.is_empty()).then(|| self.columns.iter().flat_map(|list| split(list)).collect())
+        (!self.columns.is_empty()).then(|| split_list(&self.columns).collect())
     }
+}
+
+/// The items of an option that takes a list and may be repeated. A comma inside double quotes does not separate.
+pub fn split_list(lists: &[String]) -> impl Iterator<Item = &str> {
+    lists.iter().flat_map(|list| {
+        let mut quoted = false;
+        list.split(move |c| {
+            quoted ^= c == '"';
+            c == ',' && !quoted
+        })
+    })
 }
 
 /// What to read of an input.
@@ -89,7 +93,11 @@ pub struct Rows {
 
 impl Selection {
     pub fn open(&self, name: &Path) -> Result<Rows> {
-        match input::open_any(name, self.from)? {
+        self.rows(input::open_any(name, self.from)?, name)
+    }
+
+    pub fn rows(&self, opened: Opened, name: &Path) -> Result<Rows> {
+        match opened {
             Opened::Parquet(file) => self.scan(file),
             Opened::Lines(input) => self.parse(&input, &input::label(name)),
         }
@@ -123,20 +131,24 @@ impl Selection {
     }
 
     fn parse(&self, input: &Input, label: &str) -> Result<Rows> {
-        if !self.row_groups.is_empty() || self.text_as_binary {
-            return Err(Failure::usage("--row-groups and --text-as-binary are for Parquet input, not JSON Lines"));
-        }
-        let options = self.read_options();
+        let options = self.read_options()?;
         let inference = options.infer(input)?;
         let schema = options.schema(&inference).map_err(|error| error.in_file(label))?;
-        for field in inference.kept_as_text().iter().filter(|_| !self.lines.strict) {
-            terminal::say(format_args!("lath: note: {field}"));
-        }
+        inference.kept_as_text().iter().filter(|_| !self.lines.strict).for_each(terminal::note);
         let batches = Box::new(options.batches(input, &schema)?);
         Ok(Rows { schema, expected: Some(inference.rows()), file: None, batches })
     }
 
-    pub fn read_options(&self) -> ReadOptions {
+    /// The rows of JSON Lines in one pass, which may fail where [`rows`](Selection::rows) would not.
+    pub fn presume(&self, input: &Input) -> Option<(Rows, Vec<KeptAsText>)> {
+        let (batches, notes) = self.read_options().ok()?.presume(input)?;
+        Some((Rows { schema: batches.schema().clone(), expected: None, file: None, batches: Box::new(batches) }, notes))
+    }
+
+    fn read_options(&self) -> Result<ReadOptions> {
+        if !self.row_groups.is_empty() || self.text_as_binary {
+            return Err(Failure::usage("--row-groups and --text-as-binary are for Parquet input, not JSON Lines"));
+        }
         let mut options = ReadOptions::new().threads(self.threads).strict(self.lines.strict);
         if let Some(paths) = self.columns.paths() {
             let unquote = |path: &str| Some(path.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""));
@@ -149,7 +161,7 @@ impl Selection {
             let skipped = Skipped::default();
             options = options.skip_bad_lines(move |error| skipped.report(&error));
         }
-        self.lines.types.iter().fold(options, |options, (key, ty)| options.override_type(key, ty.clone()))
+        Ok(self.lines.types.iter().fold(options, |options, (key, ty)| options.override_type(key, ty.clone())))
     }
 }
 

@@ -45,6 +45,11 @@ pub fn say(line: impl Display) {
     let _ = writeln!(io::stderr(), "{erase}{}", escaped(&line.to_string()));
 }
 
+/// Tells the user of something that is not an error.
+pub fn note(text: impl Display) {
+    say(format_args!("lath: note: {text}"));
+}
+
 pub const ERASE_LINE: &str = "\r\x1b[K";
 
 pub fn is_terminal() -> bool {

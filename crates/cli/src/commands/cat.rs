@@ -24,7 +24,7 @@ Examples:
   lath cat trips.parquet --columns driver,fare --limit 5
   lath cat trips.parquet | jq .fare
 
-On a terminal, the table shows the first 40 rows unless --limit or --format is given, and is cut to the screen's width.
+On a terminal, the table shows the first 40 rows unless --limit or --format is given, and is cut to the screen's width. \
 JSON Lines keeps every value.")]
 pub struct Cat {
     /// A Parquet or JSON Lines file, or - for standard input

@@ -1,6 +1,7 @@
 //! The commands, one to a file.
 
 mod cat;
+mod convert;
 mod info;
 mod schema;
 
@@ -11,12 +12,14 @@ pub enum Command {
     Cat(cat::Cat),
     Info(info::Info),
     Schema(schema::Schema),
+    Convert(Box<convert::Convert>),
 }
 
 impl Command {
     pub fn run(self) -> Result {
         match self {
             Command::Cat(command) => command.run(),
+            Command::Convert(command) => command.run(),
             Command::Info(command) => command.run(),
             Command::Schema(command) => command.run(),
         }

@@ -167,25 +167,27 @@ impl ReadOptions {
     pub fn read(&self, input: &Input) -> Result<Table> {
         let input = input.replayable()?;
         let collect = |batches: Batches| Table::new(batches.schema.clone(), batches.collect::<Result<_>>()?);
-        if let Some(table) = self.presume(&input).and_then(|batches| collect(batches).ok()) {
+        if let Some(table) = self.presume(&input).and_then(|(batches, _)| collect(batches).ok()) {
             return Ok(table);
         }
         collect(self.batches(&input, &self.schema(&self.infer(&input)?)?)?)
     }
 
-    /// Reads `input` in one pass, with the types of its first rows, if those look settled.
+    /// Reads `input` in one pass, with the types of its first rows, if those look settled, and says which fields stay
+    /// JSON text.
     ///
     /// If the batches end with no error, they and their schema are just what inferring from all rows would give. An
     /// error may only mean that a later row needs another type: drop the batches, and [`infer`](ReadOptions::infer).
     /// Bad lines are never skipped.
-    pub fn presume(&self, input: &Input) -> Option<Batches> {
+    pub fn presume(&self, input: &Input) -> Option<(Batches, Vec<KeptAsText>)> {
         const SAMPLE_ROWS: u64 = 500;
         let exact = ReadOptions { on_bad_line: None, ignore_unknown_keys: false, strict: false, ..self.clone() };
         let sample =
             exact.clone().limit(self.limit.map_or(SAMPLE_ROWS, |rows| rows.min(SAMPLE_ROWS))).infer(input).ok()?;
         let schema = exact.clone().fill_missing(false).schema(&sample).ok()?;
-        let settled = !sample.root.has_empty_object() && (!self.strict || sample.kept_as_text().is_empty());
-        settled.then(|| exact.batches_with(input, &schema, Casts::None).ok()).flatten()
+        let kept = sample.kept_as_text();
+        let settled = !sample.root.has_empty_object() && (!self.strict || kept.is_empty());
+        settled.then(|| exact.batches_with(input, &schema, Casts::None).ok()).flatten().zip(Some(kept))
     }
 }
 

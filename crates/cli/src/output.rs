@@ -1,0 +1,155 @@
+//! The options that say how to write, and the writer settings that they give.
+
+use lath::{Codec, KeyValue, PageVersion, Reader, Schema, SortKey, Writer, WriterBuilder};
+use lath_json::{Compression, Escape, WriteOptions};
+
+use crate::failure::{Failure, Result};
+use crate::rows::split_list;
+
+/// How to write either format.
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Writing")]
+pub struct Settings {
+    /// The compression [default: snappy for Parquet, and what the suffix says for JSON Lines]
+    #[arg(long)]
+    codec: Option<CodecName>,
+    /// The codec's level: 1 to 22 for zstd [default: 3], 0 to 9 for gzip [6], 0 to 11 for brotli [4]
+    #[arg(long, allow_negative_numbers = true)]
+    level: Option<i32>,
+    /// In JSON Lines, escape every character outside ASCII
+    #[arg(long)]
+    ascii: bool,
+    #[command(flatten)]
+    parquet: ParquetSettings,
+}
+
+#[derive(clap::Args, Clone, Default, PartialEq)]
+#[command(next_help_heading = "Writing Parquet")]
+struct ParquetSettings {
+    /// Give each chunk the smallest of the modern encodings, which older readers lack. Best with zstd
+    #[arg(long)]
+    compact: bool,
+    /// The most rows in a row group [default: 1048576]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    row_group_rows: Option<u32>,
+    /// The most bytes of values in a row group, before encoding [default: 256MiB]
+    #[arg(long, value_name = "SIZE")]
+    row_group_bytes: Option<usize>,
+    /// The most rows in a page [default: 16384]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    page_rows: Option<u32>,
+    /// Write version 2 data pages
+    #[arg(long)]
+    v2_pages: bool,
+    /// Add bloom filters to these columns
+    #[arg(long, value_name = "A,B")]
+    bloom: Vec<String>,
+    /// The share of absent values that a bloom filter may let through [default: 0.01]
+    #[arg(long, value_name = "RATE", requires = "bloom")]
+    bloom_rate: Option<f64>,
+    /// Record that the rows are in this order, and fail if they are not: 'city, fare desc nulls first'. It does not sort
+    #[arg(long, value_name = "KEYS")]
+    sorted_by: Vec<String>,
+    /// Set key-value metadata. May be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_value)]
+    metadata: Vec<KeyValue>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum CodecName {
+    #[value(alias = "uncompressed")]
+    None,
+    Snappy,
+    Zstd,
+    Gzip,
+    Lz4,
+    Brotli,
+}
+
+fn key_value(text: &str) -> Result<KeyValue, &'static str> {
+    text.split_once('=').map(|(key, value)| KeyValue::new(key, value)).ok_or("write it as KEY=VALUE")
+}
+
+/// Parses a key as SQL's `order by` has it.
+fn sort_key(text: &str) -> SortKey {
+    fn without<'a>(text: &'a str, ending: &str) -> Option<&'a str> {
+        let (rest, end) = text.split_at_checked(text.len().checked_sub(ending.len())?)?;
+        end.eq_ignore_ascii_case(ending).then(|| rest.trim_end())
+    }
+    let text = text.trim();
+    let nulls_first = without(text, " nulls first");
+    let rest = nulls_first.or(without(text, " nulls last")).unwrap_or(text);
+    let ascending = || SortKey::ascending(without(rest, " asc").unwrap_or(rest));
+    let key = without(rest, " desc").map_or_else(ascending, SortKey::descending);
+    if nulls_first.is_some() { key.nulls_first() } else { key }
+}
+
+impl Settings {
+    fn codec(&self, default: CodecName) -> Result<Codec> {
+        let level = |usual: i32| {
+            u32::try_from(self.level.unwrap_or(usual)).map_err(|_| Failure::usage("only zstd has levels below 0"))
+        };
+        Ok(match self.codec.unwrap_or(default) {
+            CodecName::Zstd => Codec::Zstd(self.level.unwrap_or(3)),
+            CodecName::Gzip => Codec::Gzip(level(6)?),
+            CodecName::Brotli => Codec::Brotli(level(4)?),
+            _ if self.level.is_some() => return Err(Failure::usage("--level needs the codec zstd, gzip or brotli")),
+            CodecName::None => Codec::Uncompressed,
+            CodecName::Snappy => Codec::Snappy,
+            CodecName::Lz4 => Codec::Lz4,
+        })
+    }
+
+    /// The settings of a Parquet file with these columns, and with the metadata of the `source` of its rows.
+    pub fn parquet(&self, schema: &Schema, source: Option<&Reader>) -> Result<WriterBuilder> {
+        if self.ascii {
+            return Err(Failure::usage("--ascii is for JSON Lines output, not Parquet"));
+        }
+        let given = &self.parquet;
+        let mut builder = Writer::builder(schema.clone())
+            .codec(self.codec(CodecName::Snappy)?)
+            .compact(given.compact)
+            .page_version(if given.v2_pages { PageVersion::V2 } else { PageVersion::V1 })
+            .sorted_by(split_list(&given.sorted_by).map(sort_key));
+        if let Some(source) = source {
+            let mut kept = source.metadata().key_values().to_vec();
+            kept.retain(|old| given.metadata.iter().all(|new| new.key != old.key));
+            builder = builder.inherit_metadata(source.schema(), &kept);
+        }
+        builder = builder.metadata(given.metadata.iter().cloned());
+        builder = given.row_group_rows.iter().fold(builder, |builder, &rows| builder.row_group_rows(rows as usize));
+        builder = given.row_group_bytes.into_iter().fold(builder, WriterBuilder::row_group_bytes);
+        builder = given.page_rows.iter().fold(builder, |builder, &rows| builder.page_rows(rows as usize));
+        let rate = given.bloom_rate.unwrap_or(0.01);
+        Ok(split_list(&given.bloom).fold(builder, |builder, path| builder.bloom_filter(path, rate)))
+    }
+
+    /// The settings of JSON Lines. If it goes to a file, `by_suffix` is what its name says, and the codec must agree.
+    pub fn json_lines(&self, by_suffix: Option<Compression>) -> Result<WriteOptions> {
+        if self.parquet != ParquetSettings::default() {
+            return Err(Failure::usage("the options under \"Writing Parquet\" do not apply to JSON Lines output"));
+        }
+        let default = match by_suffix.unwrap_or_default() {
+            Compression::None => CodecName::None,
+            Compression::Gzip(_) => CodecName::Gzip,
+            Compression::Zstd(_) => CodecName::Zstd,
+        };
+        let compression = match self.codec(default)? {
+            Codec::Uncompressed => Compression::None,
+            Codec::Gzip(level) => Compression::Gzip(level),
+            Codec::Zstd(level) => Compression::Zstd(level),
+            _ => return Err(Failure::usage("JSON Lines can be compressed only with gzip or zstd")),
+        };
+        if by_suffix.is_some_and(|named| named.suffix() != compression.suffix()) {
+            return Err(Failure::usage(format!(
+                "for that codec, end the output's name in .jsonl{}",
+                compression.suffix()
+            )));
+        }
+        Ok(WriteOptions::new().compression(compression).escape(if self.ascii {
+            Escape::Ascii
+        } else {
+            Escape::Minimal
+        }))
+    }
+}
