@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from harness import BENCHES, ROOT, chart, measure, report
+from harness import BENCHES, ROOT, builds, chart, measure, report
 from harness.cases import Case
 from harness.inputs import Inputs
 
@@ -36,8 +36,9 @@ def parse_arguments(suites: dict[str, ModuleType]) -> argparse.Namespace:
     add("--threads", type=lambda text: [int(count) for count in text.split(",")], default="1,2", metavar="1,2")
     add("--scale", type=float, default=1, metavar="X", help="make inputs X times the usual size")
     add("--seed", type=int, default=0, metavar="N", help="make inputs with other random values")
-    add("--quick", action="store_true", help="barely repeat anything; nothing is saved")
-    add("--retune", action="store_true", help="try and check every setting of every peer again")
+    add("--quick", action="store_true", help="repeat little; nothing is saved")
+    add("--no-build", action="store_true", help="use lath's programs as they were last built")
+    add("--retune", action="store_true", help="try every setting of every peer again")
     add("--markdown", action="store_true", help="run nothing, and print the saved results")
     add("--chart", action="store_true", help="run nothing, and draw docs/speed.svg from the saved results")
     arguments = parser.parse_args()
@@ -88,6 +89,7 @@ def run(suites: dict[str, ModuleType], inputs: Inputs, arguments: argparse.Names
 def main() -> None:
     suites = find_suites()
     arguments = parse_arguments(suites)
+    builds.rebuild = not arguments.no_build
     inputs = Inputs(arguments.scale, arguments.seed)
     results = ROOT / f"target/bench/results-{inputs.folder.name}.json"
     if not arguments.markdown and not arguments.chart:

@@ -13,6 +13,9 @@ from harness.packages import cached
 PROFILE = {"OPT_LEVEL": "3", "LTO": "false", "CODEGEN_UNITS": "16", "PANIC": "unwind"}
 """Cargo's own release profile, stated so that neither manifest can give its side more."""
 
+rebuild = True
+"""Cleared by --no-build."""
+
 
 def cargo_build(folder: Path, target: Path, *arguments: str, **profile: str) -> Path:
     """Builds in release mode, and returns the folder of the programs."""
@@ -24,7 +27,9 @@ def cargo_build(folder: Path, target: Path, *arguments: str, **profile: str) -> 
 
 @functools.cache
 def lath_program(package: str = "lath-bench", name: str = "lath-bench") -> Path:
-    return cargo_build(ROOT, ROOT / "target", f"--package={package}") / name
+    if rebuild:
+        cargo_build(ROOT, ROOT / "target", f"--package={package}")
+    return ROOT / "target/release" / name
 
 
 @functools.cache

@@ -69,7 +69,7 @@ def scan(file: Path, threads: int, columns: list[str] | None = None, *, floor: b
     chosen = {"columns": ",".join(columns) if columns else None}
     sources = ["file", "mmap"]
     splits = ["none"] if threads == 1 else ["row-groups", "columns"]
-    arrow = combinations(strings=["views", "offsets"], source=sources, split=splits)
+    arrow = combinations(strings=["views", "offsets"], source=["mmap"], split=splits)
     polars = [{"how": "batches"}, *POLARS_WHOLE]
     entrants: list[Entrant] = [
         Rust(LATH, "scan", file, chosen),
