@@ -35,7 +35,9 @@ pub use metadata::{
     BloomFilter, Bound, BoundaryOrder, Chunk, ColumnIndex, ColumnOrder, Distrust, Encoding, GeospatialStatistics,
     Metadata, PageCount, PageLocation, Presence, RowGroup, SizeStatistics, SortingColumn, Statistics,
 };
-pub use read::{Plan, PlannedRowGroup, Reader, ReaderBuilder, Scan, ScanBuilder, read};
+pub use read::{
+    Plan, PlannedRowGroup, Pruning, Reader, ReaderBuilder, Scan, ScanBuilder, SkippedRowGroup, Supplied, read,
+};
 pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
 pub use source::Source;
 pub use tasks::{Crew, Task};

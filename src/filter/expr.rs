@@ -123,7 +123,7 @@ impl Col {
         self.test(Condition::In(values.into_iter().map(Into::into).collect()))
     }
 
-    /// `column is null`. A field of a null struct is null.
+    /// `column is null`. A field of a null struct is null. Lists, maps and structs can have this test too.
     pub fn is_null(self) -> Expr {
         self.test(Condition::IsNull)
     }
@@ -211,7 +211,7 @@ impl Expr {
             Operand { values, dictionary: None }
         };
         let operands: Vec<Operand<'_>> = predicate.paths().iter().map(operand).collect();
-        predicate.evaluate_rows(&operands, batch.num_rows())
+        predicate.evaluate(&operands, batch.num_rows())
     }
 
     /// What is left to test in rows whose columns in `known`, a batch of one row, have those values: the values of a

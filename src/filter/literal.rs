@@ -54,8 +54,9 @@ literal_from! {
     Decimal, BigDecimal<'_> => |value| Constant::Number(value.to_string());
     f32 => |value| double(value.into());
     f64 => double;
-    String, &String, &str, char => |text| Constant::Text(text.into());
-    Vec<u8>, &[u8] => |bytes| Constant::Bytes(bytes.into());
+    String, &String, &str, char => |text| Constant::Text(text.to_string());
+    Vec<u8> => Constant::Bytes;
+    &[u8] => |bytes| Constant::Bytes(bytes.into());
     Date => |value| Constant::Typed("date", value.to_string());
     Time => |value| Constant::Typed("time", value.to_string());
     Timestamp, Int96 => |value| Constant::Typed("timestamp", value.to_string());

@@ -36,6 +36,8 @@ struct Bound {
 pub(crate) struct Test {
     /// The position of the column among the predicate's paths.
     pub column: usize,
+    /// Whether the column has values of its own. A list, map or struct can only be tested for null.
+    pub primitive: bool,
     pub domain: Domain,
     pub set: Set,
     pub passes_null: bool,
@@ -69,7 +71,7 @@ struct Draft {
 struct Binder<'a> {
     schema: &'a Schema,
     positions: HashMap<Vec<usize>, usize>,
-    domains: Vec<Domain>,
+    types: Vec<&'a Type>,
     bound: Bound,
 }
 
@@ -102,13 +104,10 @@ impl Binder<'_> {
             }
             ty = &ty.children()[step].ty;
         }
-        if matches!(ty.layout(), Layout::List | Layout::Struct) {
-            return Err(error!(Schema, "it is a {}, so it cannot be filtered on", ty.name()).in_column(path));
-        }
         let column = *self.positions.entry(steps).or_insert_with_key(|steps| {
             self.bound.paths.push(steps.clone());
-            self.domains.push(Domain::of(ty));
-            self.domains.len() - 1
+            self.types.push(ty);
+            self.types.len() - 1
         });
         let (set, passes_null) = members(condition, ty, wanted).map_err(|error| error.in_column(path))?;
         Ok(Draft { column, set, passes_null })
@@ -117,8 +116,15 @@ impl Binder<'_> {
     fn finish(&mut self, tree: Tree<Draft>) -> Tree<usize> {
         match tree {
             Tree::Test(Draft { column, set, passes_null }) => {
-                let domain = self.domains[column];
-                self.bound.tests.push(Test { column, domain, kernel: Kernel::new(&set, domain), set, passes_null });
+                let (domain, primitive) = (Domain::of(self.types[column]), self.types[column].children().is_empty());
+                self.bound.tests.push(Test {
+                    column,
+                    primitive,
+                    domain,
+                    kernel: Kernel::new(&set, domain),
+                    set,
+                    passes_null,
+                });
                 Tree::Test(self.bound.tests.len() - 1)
             }
             Tree::Join { all, terms: drafts } => {
@@ -180,7 +186,7 @@ fn merge(all: bool, mut pending: Vec<Tree<Draft>>) -> Tree<Draft> {
 
 impl Predicate {
     pub fn new(expr: &Expr, schema: &Schema) -> Result<Predicate> {
-        let mut binder = Binder { schema, positions: HashMap::new(), domains: Vec::new(), bound: Bound::default() };
+        let mut binder = Binder { schema, positions: HashMap::new(), types: Vec::new(), bound: Bound::default() };
         let tree = binder.bind(expr, true)?;
         binder.bound.root = binder.finish(tree);
         Ok(Predicate { dictionaries: vec![None; binder.bound.tests.len()], bound: Arc::new(binder.bound) })
@@ -213,16 +219,12 @@ impl Predicate {
     }
 
     /// The verdict that follows from one on each test.
-    pub fn verdict(&self, verdicts: &[Verdict]) -> Verdict {
-        self.fold(&mut |test| verdicts[test], &|all, terms| Verdict::join(all, &mut terms.into_iter()))
+    pub fn verdict(&self, verdict_on: &dyn Fn(usize) -> Verdict) -> Verdict {
+        self.fold(&mut |test| verdict_on(test), &|all, terms| Verdict::join(all, &mut terms.into_iter()))
     }
 
-    /// A set bit for each row that passes. There is one operand for each path, and at least one.
-    pub fn evaluate(&mut self, operands: &[Operand<'_>]) -> Result<Bitmap> {
-        self.evaluate_rows(operands, operands.first().map_or(0, |operand| operand.values.len()))
-    }
-
-    pub fn evaluate_rows(&mut self, operands: &[Operand<'_>], rows: usize) -> Result<Bitmap> {
+    /// A set bit for each row that passes. There is one operand for each path.
+    pub fn evaluate(&mut self, operands: &[Operand<'_>], rows: usize) -> Result<Bitmap> {
         let bound = self.bound.clone();
         self.passes(&bound.root, operands, rows).map(|words| Bitmap::from_words(words, rows))
     }

@@ -17,6 +17,17 @@ impl Set {
         Set { cuts: if empty { Vec::new() } else { [start].into_iter().chain(end).collect() } }
     }
 
+    /// The numbers of `rows`, which are in order and do not overlap.
+    pub fn of_rows(rows: &mut dyn Iterator<Item = std::ops::Range<u64>>) -> Set {
+        let mut cuts = Vec::new();
+        for cut in rows.flat_map(|rows| [rows.start, rows.end]).map(|row| Key::Number(row.into())) {
+            if cuts.pop_if(|last| *last == cut).is_none() {
+                cuts.push(cut);
+            }
+        }
+        Set { cuts }
+    }
+
     /// Every key that a value of `domain` can have.
     pub fn whole(domain: Domain) -> Set {
         match domain.numbers() {

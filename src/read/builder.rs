@@ -4,7 +4,7 @@ use std::ops::{Bound, Range, RangeBounds};
 
 use super::projection::{Projection, text_as_binary};
 use super::sieve::Filter;
-use super::{Plan, Reader, Scan};
+use super::{Plan, Pruning, Reader, Scan};
 use crate::{Expr, Result, Table};
 
 /// Which columns and rows to read, and in what batches. [`Reader::scan`] starts one.
@@ -21,6 +21,7 @@ pub struct ScanBuilder {
     file: Reader,
     columns: Option<Vec<String>>,
     filter: Option<Expr>,
+    pruning: [bool; 4],
     row_groups: Option<Vec<usize>>,
     rows: Range<u64>,
     batch_rows: Option<usize>,
@@ -35,6 +36,8 @@ pub(super) struct Request {
     pub file: Reader,
     pub projection: Projection,
     pub filter: Option<Filter>,
+    /// Whether each of [`Pruning::ALL`] is on.
+    pub pruning: [bool; 4],
     /// The row groups that hold rows to read, in file order.
     pub row_groups: Vec<usize>,
     pub rows: Range<u64>,
@@ -50,6 +53,7 @@ impl ScanBuilder {
             file,
             columns: None,
             filter: None,
+            pruning: [true; 4],
             row_groups: None,
             rows: 0..u64::MAX,
             batch_rows: None,
@@ -73,6 +77,13 @@ impl ScanBuilder {
     pub fn filter(mut self, filter: Expr) -> ScanBuilder {
         let filter = self.filter.take().into_iter().fold(filter, |new, old| old.and(new));
         ScanBuilder { filter: Some(filter), ..self }
+    }
+
+    /// Whether the filter skips rows by one kind of metadata. Default: true. The rows that come out are the same either
+    /// way, unless the file's writer got that metadata wrong.
+    pub fn prune(mut self, by: Pruning, on: bool) -> ScanBuilder {
+        self.pruning[by as usize] = on;
+        self
     }
 
     /// Reads only these row groups, counted from 0. They come in file order, however they are listed.
@@ -166,6 +177,7 @@ impl ScanBuilder {
         Ok(Request {
             file: self.file.clone(),
             filter: self.filter.as_ref().map(|expr| Filter::new(expr, &schema, &projection)).transpose()?,
+            pruning: self.pruning,
             projection,
             row_groups: self.row_groups_to_read()?,
             rows: start..end,

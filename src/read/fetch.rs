@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use bytes::Bytes;
 
 use super::Reader;
-use crate::Result;
-use crate::source::Storage;
+use crate::source::{Input, Storage};
+use crate::{Result, Source};
 
 /// The most that is asked of a caller's storage at once, unless one page is larger.
 pub(super) const LARGEST_REQUEST: u64 = 4 << 20;
@@ -58,5 +58,39 @@ impl Fetcher {
             }
         };
         input.read_rest(known, needed.start..end.clamp(needed.end, range.end))
+    }
+}
+
+/// A file from which some small ranges, such as indexes, are about to be read. A caller's storage is told of them, and
+/// asked once for those that lie close together.
+pub(super) struct Gathered<'a>(&'a Input, Option<Input>);
+
+impl<'a> Gathered<'a> {
+    pub fn new(file: &'a Reader, mut ranges: Vec<Range<u64>>) -> Gathered<'a> {
+        let input = file.input();
+        ranges.retain(|range| range.end <= input.size && range.end - range.start <= LARGEST_REQUEST);
+        let gathered = (matches!(input.storage, Storage::Custom(_)) && !ranges.is_empty()).then(|| {
+            let ranges = super::plan::merge(ranges.into_iter().map(|range| (range, 0)).collect(), None);
+            Input::from_source(Box::new(Fetcher::new(file.clone(), ranges)))
+        });
+        Gathered(input, gathered)
+    }
+}
+
+impl std::ops::Deref for Gathered<'_> {
+    type Target = Input;
+
+    fn deref(&self) -> &Input {
+        self.1.as_ref().unwrap_or(self.0)
+    }
+}
+
+impl Source for Fetcher {
+    fn size(&self) -> u64 {
+        self.file.input().size
+    }
+
+    fn read(&self, range: Range<u64>) -> std::io::Result<Bytes> {
+        Ok(self.read(&[], range.clone(), range.end)?.slice(..(range.end - range.start) as usize))
     }
 }

@@ -74,6 +74,11 @@ impl LeafReader {
         self.values.held()
     }
 
+    /// Whether its pieces are the leaf alone, with no list or struct around it.
+    pub fn is_bare(&self) -> bool {
+        self.shape.layers.is_empty()
+    }
+
     /// Whether every wanted row of `stripe` has been passed.
     pub fn has_finished(&self, stripe: &Stripe) -> bool {
         stripe.next_wanted(self.row).is_none()

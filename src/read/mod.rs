@@ -15,9 +15,11 @@ mod output;
 pub(crate) mod pages;
 mod plan;
 mod projection;
+mod prune;
 mod scan;
 mod sieve;
 mod stripe;
+mod supplied;
 mod values;
 
 use std::path::Path;
@@ -25,8 +27,10 @@ use std::sync::Arc;
 
 pub use builder::ScanBuilder;
 use bytes::Bytes;
-pub use plan::{Plan, PlannedRowGroup};
+pub use plan::{Plan, PlannedRowGroup, SkippedRowGroup};
+pub use prune::Pruning;
 pub use scan::Scan;
+pub use supplied::Supplied;
 
 use crate::source::Input;
 use crate::{FromColumn, Limits, Metadata, Result, Schema, Source, Table};

@@ -221,6 +221,11 @@ impl Pages {
         Ok((self.loader.load(&header, body, false).map_err(|error| place.blame(error))?.page, place))
     }
 
+    /// Gives up the walk, so that the dictionary can be loaded without a look at any data page.
+    pub fn seek_nowhere(&mut self) {
+        self.values_left = None;
+    }
+
     /// Reads one more header. Returns false at the chunk's end.
     fn advance(&mut self, needed: bool) -> Result<bool> {
         let overrun = self.at >= self.bytes.end;

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::builder::Request;
-use super::fetch::LARGEST_REQUEST;
+use super::fetch::{Gathered, LARGEST_REQUEST};
 use super::projection::Shape;
+use super::prune::Pruner;
 use crate::encoding::convert::Conversion;
-use crate::{Chunk, PageLocation, Physical, Result, Schema};
+use crate::{Chunk, PageLocation, Physical, Pruning, Result, Schema, Supplied, Verdict};
 
 /// What a scan will give and fetch. The scan itself runs by the same plan, one row group at a time.
 #[derive(Clone, Debug)]
@@ -16,6 +17,18 @@ pub struct Plan {
     pub schema: Schema,
     /// The row groups that will be read, in file order.
     pub row_groups: Vec<PlannedRowGroup>,
+    /// The row groups that were asked for, and in which no row can pass the filter.
+    pub skipped: Vec<SkippedRowGroup>,
+}
+
+/// A row group that a [`Plan`] rules out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SkippedRowGroup {
+    /// Its position in the file.
+    pub index: usize,
+    /// What completed the proof; `None` if no row of these types could pass.
+    pub by: Option<Pruning>,
 }
 
 /// The part of a [`Plan`] for one row group.
@@ -80,31 +93,62 @@ impl Request {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        let mut row_groups = Vec::new();
+        let mut plan = Plan { schema: self.projection.schema.clone(), row_groups: Vec::new(), skipped: Vec::new() };
+        let mut pending = None;
         for &index in &self.row_groups {
-            let plan = self.plan_group(index).map_err(|error| self.file.input().blame(error))?;
-            row_groups.extend(plan.map(|plan| plan.summary));
+            match self.plan_group(index).map_err(|error| self.file.input().blame(error.in_row_group(index))) {
+                Ok(Ok(group)) => plan.row_groups.push(group.summary),
+                Ok(Err(skipped)) => plan.skipped.push(skipped),
+                // Going on lets a caller who fetches for us learn what all row groups lack at once.
+                Err(error) if Supplied::is_pending(&error) => pending = Some(error),
+                Err(error) => return Err(error),
+            }
         }
-        Ok(Plan { schema: self.projection.schema.clone(), row_groups })
+        pending.map_or(Ok(plan), Err)
     }
 
-    /// `None` if no row of the group is wanted.
-    pub fn plan_group(&self, index: usize) -> Result<Option<GroupPlan>> {
-        let metadata = self.file.metadata();
-        let group = &metadata.row_groups()[index];
-        let (rows, filtered) = (Vec::from([group.own_rows(&self.rows)]), self.filter.is_some());
-        if rows.is_empty() {
-            return Ok(None);
+    /// Tries each layer of pruning, cheapest first, for as long as the filter's verdict is open.
+    pub fn plan_group(&self, index: usize) -> Result<Result<GroupPlan, SkippedRowGroup>> {
+        let rows = self.file.metadata().row_groups()[index].own_rows(&self.rows);
+        let Some(filter) = &self.filter else { return self.plan_rows(index, Vec::from([rows]), None).map(Ok) };
+        let (mut pruner, mut by) = (Pruner::new(&self.file, filter, index, rows)?, None);
+        for layer in Pruning::ALL.into_iter().filter(|&layer| self.pruning[layer as usize]) {
+            if pruner.verdict() == Verdict::Maybe {
+                pruner.apply(*by.insert(layer))?;
+            }
         }
+        match pruner.verdict() {
+            Verdict::Never => Ok(Err(SkippedRowGroup { index, by })),
+            Verdict::Maybe => self.plan_rows(index, pruner.rows, Some(pruner.pages)).map(Ok),
+            Verdict::Always => self.plan_rows(index, pruner.rows, None).map(Ok),
+        }
+    }
+
+    /// Plans to read `rows`. If they are to be filtered, `tested` has those offset indexes of the filter's columns that
+    /// have been read.
+    fn plan_rows(
+        &self,
+        index: usize,
+        rows: Vec<Range<u64>>,
+        tested: Option<Vec<Option<Vec<PageLocation>>>>,
+    ) -> Result<GroupPlan> {
+        let (metadata, filtered) = (self.file.metadata(), tested.is_some());
+        let group = &metadata.row_groups()[index];
         let wanted: u64 = rows.iter().map(|rows| rows.end - rows.start).sum();
-        let (mut chunks, mut ranges) = (Vec::with_capacity(self.projection.leaves.len()), Vec::new());
+        let (mut tested, mut found) = (tested.into_iter().flatten(), Vec::with_capacity(self.projection.leaves.len()));
         for Role { shape, .. } in self.roles(filtered) {
+            let pages = if wanted < group.num_rows { tested.next().flatten() } else { Some(Vec::new()) };
+            found.push((shape, metadata.chunk(index, shape.leaf)?, pages));
+        }
+        let unread = found.iter().filter(|(.., pages)| pages.is_none());
+        let input = Gathered::new(&self.file, unread.filter_map(|(_, chunk, _)| chunk.offset_index.clone()).collect());
+        let (mut chunks, mut ranges) = (Vec::with_capacity(found.len()), Vec::new());
+        for (shape, chunk, pages) in found {
             let leaf = &metadata.leaves()[shape.leaf];
-            let chunk = metadata.chunk(index, shape.leaf)?;
-            let bytes = chunk.locate(metadata).map_err(|error| error.in_row_group(index).in_column(leaf.name()))?;
-            let pages = match wanted < group.num_rows {
-                true => optional(metadata.offset_index(self.file.input(), &chunk, group.num_rows))?.unwrap_or_default(),
-                false => Vec::new(),
+            let bytes = chunk.locate(metadata).map_err(|error| metadata.locate(error, index, shape.leaf))?;
+            let pages = match pages {
+                Some(pages) => pages,
+                None => optional(metadata.offset_index(&input, &chunk, group.num_rows))?.unwrap_or_default(),
             };
             add_ranges(bytes, &pages, &rows, leaf.max_repetition_level > 0, |range| ranges.push((range, shape.leaf)));
             let values = chunk.num_values.max(group.num_rows) as f64 * Conversion::of(leaf).to as f64;
@@ -114,7 +158,7 @@ impl Request {
         }
         let decoded_bytes = (chunks.iter().map(|chunk| chunk.row_bytes).sum::<f64>() * wanted as f64) as u64;
         let ranges = merge(ranges, self.merge_gap);
-        Ok(Some(GroupPlan { summary: PlannedRowGroup { index, rows, filtered, ranges, decoded_bytes }, chunks }))
+        Ok(GroupPlan { summary: PlannedRowGroup { index, rows, filtered, ranges, decoded_bytes }, chunks })
     }
 }
 
@@ -141,7 +185,7 @@ fn add_ranges(
 }
 
 /// Sorts and merges `ranges`, each of which comes with its leaf.
-fn merge(mut ranges: Vec<(Range<u64>, usize)>, gap: Option<u64>) -> Vec<Range<u64>> {
+pub(super) fn merge(mut ranges: Vec<(Range<u64>, usize)>, gap: Option<u64>) -> Vec<Range<u64>> {
     ranges.retain(|(range, _)| !range.is_empty());
     ranges.sort_unstable_by_key(|(range, _)| range.start);
     let (mut merged, mut last_leaf) = (Vec::<Range<u64>>::new(), 0);

@@ -20,15 +20,17 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    /// The leaf at the end of `steps`, which pass through no list, as if it were a top-level column.
-    pub fn flat(schema: &Schema, steps: &[usize]) -> Shape {
-        let (mut leaf, mut fields, mut ty) = (0, schema.fields(), &Type::Null);
+    /// The field at the end of `steps`, which pass through no list, as if it were a top-level column. Of a list, map or
+    /// struct, the first leaf is enough to tell whether it is null.
+    pub fn tested(schema: &Schema, steps: &[usize]) -> Shape {
+        let (mut fields, mut ty, mut defined) = (schema.fields(), &Type::Null, 0);
         for &step in steps {
-            leaf += fields[..step].iter().map(|field| field.ty.leaf_count()).sum::<usize>();
-            ty = &fields[step].ty;
+            (ty, defined) = (&fields[step].ty, defined + u8::from(fields[step].nullable));
             fields = ty.children();
         }
-        Shape { leaf, ty: ty.clone(), layers: Vec::new() }
+        let mut walk = Walk { chosen: schema.leaves_at(steps).collect(), ..Walk::default() };
+        walk.shape(ty, defined);
+        walk.shapes.swap_remove(0)
     }
 }
 

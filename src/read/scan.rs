@@ -55,7 +55,7 @@ impl Scan {
             while let Some(&index) = self.request.row_groups.get(self.opened).filter(|_| self.wants_group()) {
                 self.opened += 1;
                 let start = |plan| GroupScan::new(self.request.clone(), plan, self.crew.clone());
-                self.groups.extend(self.request.plan_group(index).map(|plan| plan.map(start)).transpose());
+                self.groups.extend(self.request.plan_group(index).map(|plan| plan.ok().map(start)).transpose());
             }
             if let Some(Ok(group)) = self.groups.front_mut()
                 && let Some(batch) = group.next().map_err(|error| error.in_row_group(group.index))?

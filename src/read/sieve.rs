@@ -21,7 +21,7 @@ impl Filter {
     pub fn new(expr: &Expr, schema: &Schema, projection: &Projection) -> Result<Filter> {
         let predicate = Predicate::new(expr, schema)?;
         let leaf = |steps: &Vec<usize>| {
-            let shape = Shape::flat(schema, steps);
+            let shape = Shape::tested(schema, steps);
             let output = projection.leaves.iter().position(|other| other.leaf == shape.leaf && other.layers.is_empty());
             (shape, output)
         };
@@ -59,7 +59,7 @@ impl Sieve {
             for ((reader, _), slot) in self.readers.iter_mut().zip(&mut self.current) {
                 let piece = match slot {
                     Some(piece) => piece,
-                    None => slot.insert(reader.next_piece(&stripe, true, &mut self.scratch)?),
+                    None => slot.insert(reader.next_piece(&stripe, reader.is_bare(), &mut self.scratch)?),
                 };
                 (rows, held) = (rows.min(piece.rows_left()), held + piece.memory.max(reader.held()) as u64);
                 request.file.check_decoded("a batch's size in memory", held)?;
@@ -84,7 +84,7 @@ impl Sieve {
         let columns: Vec<(Option<Column>, Column)> = self.current.iter_mut().filter_map(take).collect();
         let operands: Vec<Operand<'_>> =
             columns.iter().map(|(dictionary, values)| Operand { values, dictionary: dictionary.as_ref() }).collect();
-        let mask = self.predicate.evaluate_rows(&operands, rows)?;
+        let mask = self.predicate.evaluate(&operands, rows)?;
         for ((_, output), (dictionary, values)) in self.readers.iter().zip(&columns) {
             let Some(output) = output.filter(|_| mask.count_ones() > 0) else { continue };
             let mut column = values.filter(&mask);

@@ -149,6 +149,20 @@ impl Values {
         }))
     }
 
+    /// The entries of the chunk's dictionary, from `pages` that are used for nothing else.
+    pub fn entries(&self, pages: &mut Pages) -> Result<Column> {
+        pages.seek_nowhere();
+        let Dictionary { table, page, .. } = self.decode_dictionary(pages.dictionary()?.0, pages)?;
+        let len = table.len() / self.conversion.to;
+        let data = match self.ty.layout() {
+            Layout::Views => Data::Views(Views::trusted(table, vec![page])),
+            Layout::Bits => Data::Bits(table.iter().map(|&entry| entry != 0).collect()),
+            Layout::Fixed(_) => Data::Fixed(crate::buffer::aligned(table, alignment(&self.ty))),
+            _ => Data::Null,
+        };
+        Ok(Column::trusted(self.ty.clone(), len, None, data))
+    }
+
     fn load_dictionary(&mut self, pages: &mut Pages) -> Result<()> {
         if self.dictionary.is_none() {
             let (page, place) = pages.dictionary()?;
