@@ -3,22 +3,26 @@
 mod digest;
 mod json;
 mod read;
-#[expect(dead_code, reason = "no job writes yet")]
 #[path = "../../worker/mod.rs"]
 mod worker;
+mod write;
 
 use worker::{Report, Request, Result};
 
 const USAGE: &str = "\
-lath-bench scan FILE [--columns A,B]
+lath-bench scan FILE [--columns A,B] [--where EXPR]
+lath-bench whole FILE [--columns A,B] [--where EXPR]
+lath-bench write FILE [--codec none|snappy|zstd] [--compact true] [--rows-per-group N] [--output PATH]
+lath-bench copy FILE --output PATH [--codec ...]
 lath-bench json-read FILE [--passes 2]
-lath-bench json-write FILE
-lath-bench whole FILE [--columns A,B]";
+lath-bench json-write FILE";
 
 fn run(request: &Request) -> Result<Report> {
     match request.job.as_str() {
         "scan" => read::scan(request),
         "whole" => read::whole(request),
+        "write" => write::write(request),
+        "copy" => write::copy(request),
         "json-read" => json::read(request),
         "json-write" => json::write(request),
         other => Err(format!("no job is called `{other}`").into()),

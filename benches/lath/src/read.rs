@@ -7,11 +7,14 @@ use lath::{Reader, ScanBuilder};
 use crate::digest::add_batch;
 use crate::worker::{Report, Request, Result};
 
-/// Opens the request's file, and applies its `--threads` and `--columns`.
+/// Opens the request's file, and applies its `--threads`, `--columns` and `--where`.
 pub fn open(request: &Request) -> Result<ScanBuilder> {
     let mut scan = Reader::open(&request.file)?.scan().threads(request.get("threads", 1)?);
     if let Some(columns) = request.text("columns") {
         scan = scan.select(columns.split(','));
+    }
+    if let Some(condition) = request.text("where") {
+        scan = scan.filter(condition.parse()?);
     }
     Ok(scan)
 }
