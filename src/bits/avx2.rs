@@ -50,6 +50,7 @@ static UNPACK: [([u8; 32], [u32; 8]); WIDEST + 1] = {
 };
 
 #[target_feature(enable = "avx2,bmi1,bmi2")]
+#[inline]
 pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
     let mut groups = 0;
     if let Some(&(bytes, shifts)) = UNPACK.get(width) {
@@ -68,11 +69,13 @@ pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
                 cast(_mm256_and_si256(_mm256_srlv_epi32(_mm256_shuffle_epi8(halves, cast(bytes)), cast(shifts)), mask));
         }
     }
-    scalar::unpack32(&packed[groups * width..], width, &mut out[groups * 8..]);
+    if groups * 8 < out.len() {
+        scalar::unpack32(&packed[groups * width..], width, &mut out[groups * 8..]);
+    }
 }
 
 /// For each mask over the `8 / lanes` values of a vector: which 32-bit lane goes where. -1 stands for zero.
-const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i8; 8]; MASKS] {
+const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i32; 8]; MASKS] {
     let mut table = [[-1; 8]; MASKS];
     let mut mask = 0;
     while mask < MASKS {
@@ -80,7 +83,7 @@ const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i8
         while sparse < 8 {
             if mask >> (sparse / lanes) & 1 == 1 {
                 let (to, from) = if spreading { (sparse, dense) } else { (dense, sparse) };
-                table[mask][to] = from as i8;
+                table[mask][to] = from as i32;
                 dense += 1;
             }
             sparse += 1;
@@ -90,21 +93,33 @@ const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i8
     table
 }
 
-static SPREAD: ([[i8; 8]; 256], [[i8; 8]; 16]) = (permutations(1, true), permutations(2, true));
-static SELECT: ([[i8; 8]; 256], [[i8; 8]; 16]) = (permutations(1, false), permutations(2, false));
+/// The permutations for values of 4, 8 and 16 bytes.
+#[repr(align(32))]
+struct Orders([[i32; 8]; 256], [[i32; 8]; 16], [[i32; 8]; 4]);
+
+static SPREAD: Orders = Orders(permutations(1, true), permutations(2, true), permutations(4, true));
+static SELECT: Orders = Orders(permutations(1, false), permutations(2, false), permutations(4, false));
 
 #[target_feature(enable = "avx2")]
 #[inline]
-fn permute(values: [u8; 32], order: [i8; 8]) -> [u8; 32] {
-    let order = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(cast(order)));
+fn permute(values: [u8; 32], order: [i32; 8]) -> [u8; 32] {
+    let order = cast(order);
     cast(_mm256_andnot_si256(_mm256_srai_epi32(order, 31), _mm256_permutevar8x32_epi32(cast(values), order)))
+}
+
+/// Whether so few bits are set that visiting each is quicker than permuting every vector.
+#[inline(always)]
+fn is_sparse(mask: &[u64]) -> bool {
+    mask.iter().map(|word| word.count_ones() as usize).sum::<usize>() < 4 * mask.len()
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
     let (words, used) = match width {
+        _ if is_sparse(mask) => (0, 0),
         4 => spread_words::<4>(dense, mask, out, &SPREAD.0),
         8 => spread_words::<8>(dense, mask, out, &SPREAD.1),
+        16 => spread_words::<16>(dense, mask, out, &SPREAD.2),
         _ => (0, 0),
     };
     scalar::spread(&dense[used..], width, &mask[words..], &mut out[words * 64 * width..]);
@@ -113,13 +128,13 @@ pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
 /// Spreads whole words while a vector more than they need can be read. Returns the words and dense bytes done.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 #[inline]
-fn spread_words<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8], table: &[[i8; 8]]) -> (usize, usize) {
-    let (mut words, mut at) = (0, 0);
+fn spread_words<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8], table: &[[i32; 8]]) -> (usize, usize) {
+    let (mut words, mut at, table) = (0, 0, &table[..1 << (32 / W)]);
     for (&word, slots) in mask.iter().zip(out.chunks_exact_mut(64 * W)) {
         if at + word.count_ones() as usize * W + 32 > dense.len() {
             break;
         }
-        for (vector, slots) in slots.as_chunks_mut::<32>().0.iter_mut().enumerate() {
+        for (vector, slots) in slots[..64 * W].as_chunks_mut::<32>().0.iter_mut().enumerate() {
             let bits = word >> (vector * 32 / W) & low_bits(32 / W);
             // SAFETY: `at` advances by this word's set bits at most, and 32 bytes after those were checked above.
             let values = unsafe { dense.as_ptr().add(at).cast::<[u8; 32]>().read() };
@@ -133,11 +148,11 @@ fn spread_words<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8], tabl
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
-    // Visiting each set bit is quicker than permuting every vector when few are set.
-    let dense = mask.iter().map(|word| word.count_ones() as usize).sum::<usize>() > 8 * mask.len();
     let (words, used) = match width {
-        4 if dense => select_words::<4>(values, mask, out, &SELECT.0),
-        8 if dense => select_words::<8>(values, mask, out, &SELECT.1),
+        _ if is_sparse(mask) => (0, 0),
+        4 => select_words::<4>(values, mask, out, &SELECT.0),
+        8 => select_words::<8>(values, mask, out, &SELECT.1),
+        16 => select_words::<16>(values, mask, out, &SELECT.2),
         _ => (0, 0),
     };
     scalar::select(&values[words * 64 * width..], width, &mask[words..], &mut out[used..]);
@@ -146,8 +161,8 @@ pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
 /// Selects from whole words while a vector more than they give can be written. Returns the words and bytes done.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 #[inline]
-fn select_words<const W: usize>(values: &[u8], mask: &[u64], out: &mut [u8], table: &[[i8; 8]]) -> (usize, usize) {
-    let (mut words, mut at) = (0, 0);
+fn select_words<const W: usize>(values: &[u8], mask: &[u64], out: &mut [u8], table: &[[i32; 8]]) -> (usize, usize) {
+    let (mut words, mut at, table) = (0, 0, &table[..1 << (32 / W)]);
     for (&word, values) in mask.iter().zip(values.chunks_exact(64 * W)) {
         if at + word.count_ones() as usize * W + 32 > out.len() {
             break;

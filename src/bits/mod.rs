@@ -6,12 +6,14 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod bitmap;
+mod gather;
 mod pack;
 mod scalar;
 #[cfg(test)]
 mod tests;
 
 pub use bitmap::{Bitmap, BitmapBuilder};
+pub(crate) use gather::{check_indices, gather, gather_runs};
 pub(crate) use pack::{PACK_SLACK, extremes, pack8, pack32, pack64, repeated_bits, repeats, total_length};
 pub(crate) use scalar::{bytes_at, low_bits, padded, unpack8, unpack64, word_at};
 
@@ -35,46 +37,10 @@ pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
 }
 
 /// Unpacks `out.len()` values of `width` bits, at most 32. Bytes that `packed` lacks count as zeros.
-#[inline]
+#[inline(always)]
 pub(crate) fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
     try_vector!(unpack32(packed, width, out));
     scalar::unpack32(packed, width, out);
-}
-
-/// Returns the largest index as an error, unless all are below `len`.
-pub(crate) fn check_indices(indices: &[u32], len: usize) -> Result<(), u32> {
-    let largest = vectorized(
-        #[inline(always)]
-        || indices.iter().fold(0, |largest, &index| index.max(largest)),
-    );
-    if indices.is_empty() || (largest as usize) < len { Ok(()) } else { Err(largest) }
-}
-
-/// Writes `table[index]` for each index, or returns the largest index if it is out of range. Entries are `width` bytes.
-pub(crate) fn gather(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]) -> Result<(), u32> {
-    #[inline(always)]
-    fn of<const W: usize>(table: &[u8], indices: &[u32], out: &mut [u8]) {
-        let (table, out) = (table.as_chunks::<W>().0, &mut out.as_chunks_mut::<W>().0[..indices.len()]);
-        for (slot, &index) in out.iter_mut().zip(indices) {
-            // SAFETY: the only caller has just checked the largest index against the table's length.
-            *slot = unsafe { *table.get_unchecked(index as usize) };
-        }
-    }
-    check_indices(indices, table.len() / width)?;
-    match width {
-        1 => of::<1>(table, indices, out),
-        2 => of::<2>(table, indices, out),
-        4 => of::<4>(table, indices, out),
-        8 => of::<8>(table, indices, out),
-        12 => of::<12>(table, indices, out),
-        16 => of::<16>(table, indices, out),
-        _ => {
-            for (slot, &index) in out.chunks_exact_mut(width).zip(indices) {
-                slot.copy_from_slice(&table[index as usize * width..][..width]);
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Fills `out` with copies of `value`.
@@ -142,6 +108,27 @@ pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
         word &= word.wrapping_sub(1);
         place
     })
+}
+
+/// The places of a word's bits that differ from the bit before.
+#[inline(always)]
+fn edges(mask: &[u64], index: usize) -> u64 {
+    let word = |index: usize| mask.get(index).copied().unwrap_or(0);
+    word(index) ^ (word(index) << 1 | word(index.wrapping_sub(1)) >> 63)
+}
+
+/// Counts the runs of set bits.
+pub(crate) fn count_runs(mask: &[u64]) -> usize {
+    vectorized(
+        #[inline(always)]
+        || (0..=mask.len()).map(|index| edges(mask, index).count_ones() as usize).sum::<usize>() / 2,
+    )
+}
+
+/// The runs of set bits, in order.
+fn runs_of_ones(mask: &[u64]) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let mut places = (0..=mask.len()).flat_map(|index| ones(edges(mask, index)).map(move |place| 64 * index + place));
+    std::iter::from_fn(move || Some(places.next()?..places.next()?))
 }
 
 /// Asks the system to back fresh `memory` with huge pages, which fault in several times faster.

@@ -4,7 +4,7 @@ use super::{BitmapBuilder, ones};
 
 /// A word with its lowest `count` bits set; all of them from 64 up.
 #[inline(always)]
-pub fn low_bits(count: usize) -> u64 {
+pub const fn low_bits(count: usize) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
@@ -17,8 +17,10 @@ pub fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
         out[..rest.len()].copy_from_slice(rest);
         out
     }
-    let rest = bytes.get(at..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| short(rest))
+    match bytes.len().checked_sub(N) {
+        Some(last) if at <= last => bytemuck::pod_read_unaligned(&bytes[at..][..N]),
+        _ => short(bytes.get(at..).unwrap_or_default()),
+    }
 }
 
 /// The eight bytes at `at` as a word, with zeros past the end.
@@ -34,8 +36,18 @@ pub fn word_at(bytes: &[u8], bit: usize) -> u64 {
 }
 
 /// Unpacks values of up to 8 bits, eight at a time, by halving a word three times.
+#[inline(always)]
 pub fn unpack8(packed: &[u8], width: usize, out: &mut [u8]) {
-    let masks = [low_bits(4 * width), low_bits(2 * width) * 0x1_0000_0001, low_bits(width) * 0x1_0001_0001_0001];
+    static MASKS: [[u64; 3]; 9] = {
+        let (mut masks, mut width) = ([[0; 3]; 9], 0);
+        while width < 9 {
+            masks[width] =
+                [low_bits(4 * width), low_bits(2 * width) * 0x1_0000_0001, low_bits(width) * 0x1_0001_0001_0001];
+            width += 1;
+        }
+        masks
+    };
+    let masks = MASKS[width];
     let group = |index: usize| {
         let mut word = bytes_at(packed, index * width);
         word = word & masks[0] | (word >> (4 * width) & masks[0]) << 32;
@@ -51,7 +63,7 @@ pub fn unpack8(packed: &[u8], width: usize, out: &mut [u8]) {
     }
 }
 
-#[inline]
+#[inline(never)]
 pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
     let mask = low_bits(width);
     for (index, slot) in out.iter_mut().enumerate() {

@@ -92,13 +92,18 @@ macro_rules! big_endian {
     ($name:ident, $integer:ty) => {
         fn $name<const W: usize>(values: &[u8], from: usize, out: &mut [u8]) -> bool {
             let (surplus, spare) = (<$integer>::BITS as usize - 8 * from, <$integer>::BITS as usize - 8 * W);
-            let mut fits = true;
-            for (index, slot) in out.as_chunks_mut::<W>().0.iter_mut().enumerate() {
-                let value = <$integer>::from_be_bytes(bits::padded(values, index * from)) >> surplus;
-                fits &= value << spare >> spare == value;
-                slot.copy_from_slice(&value.to_le_bytes()[..W]);
-            }
-            fits
+            bits::vectorized(
+                #[inline(always)]
+                || {
+                    let mut fits = true;
+                    for (index, slot) in out.as_chunks_mut::<W>().0.iter_mut().enumerate() {
+                        let value = <$integer>::from_be_bytes(bits::padded(values, index * from)) >> surplus;
+                        fits &= value << spare >> spare == value;
+                        slot.copy_from_slice(&value.to_le_bytes()[..W]);
+                    }
+                    fits
+                },
+            )
         }
     };
 }

@@ -112,6 +112,14 @@ impl Hybrid {
     /// Decodes `count` values into `out`, which has room for 16 more, and returns how many it did. That is fewer only
     /// if `until_long_repeat` is set and one comes up after the first value.
     pub fn read_u32(&mut self, count: usize, out: &mut [u32], until_long_repeat: bool) -> Result<usize> {
+        bits::vectorized(
+            #[inline(always)]
+            || self.read_u32_inline(count, out, until_long_repeat),
+        )
+    }
+
+    #[inline(always)]
+    fn read_u32_inline(&mut self, count: usize, out: &mut [u32], until_long_repeat: bool) -> Result<usize> {
         let mut done = 0;
         while done < count {
             self.refill()?;
@@ -137,6 +145,14 @@ impl Hybrid {
 
     /// Decodes `count` levels of up to `max` into `out`, which has room for 32 more.
     pub fn read_levels(&mut self, count: usize, max: u8, out: &mut [u8]) -> Result<()> {
+        bits::vectorized(
+            #[inline(always)]
+            || self.read_levels_inline(count, max, out),
+        )
+    }
+
+    #[inline(always)]
+    fn read_levels_inline(&mut self, count: usize, max: u8, out: &mut [u8]) -> Result<()> {
         let mut done = 0;
         while done < count {
             let (run, len) = self.take(count - done)?;
@@ -154,16 +170,21 @@ impl Hybrid {
             }
             done += len;
         }
-        let largest = bits::vectorized(
-            #[inline(always)]
-            || out[..count].iter().fold(0, |largest, &level| level.max(largest)),
-        );
+        let largest = out[..count].iter().fold(0, |largest, &level| level.max(largest));
         ensure!(largest <= max, Corrupt, "level {largest} is above the column's maximum of {max}");
         Ok(())
     }
 
     /// Decodes `count` values of one bit into a mask, which has room for two more words.
     pub fn read_bits(&mut self, count: usize, out: &mut [u64]) -> Result<()> {
+        bits::vectorized(
+            #[inline(always)]
+            || self.read_bits_inline(count, out),
+        )
+    }
+
+    #[inline(always)]
+    fn read_bits_inline(&mut self, count: usize, out: &mut [u64]) -> Result<()> {
         let mut writer = BitWriter { out: bytemuck::cast_slice_mut(out), len: 0, partial: 0 };
         while writer.len < count {
             if self.left == 0 {
@@ -179,7 +200,7 @@ impl Hybrid {
                 }
                 (Run::Packed(start, taken), len) => {
                     let packed = &self.data[start + taken / 8..];
-                    writer.push_all(len, |done| word_at(packed, taken % 8 + done));
+                    writer.push_all(len, |done| bits::bytes_at(packed, done / 8) >> (taken % 8));
                 }
             }
         }
@@ -224,7 +245,9 @@ impl BitWriter<'_> {
 
     #[inline(always)]
     fn push_all(&mut self, count: usize, bits_from: impl Fn(usize) -> u64) {
-        (0..count).step_by(Self::MOST).for_each(|done| self.push(bits_from(done), Self::MOST.min(count - done)));
+        let whole = count / Self::MOST;
+        (0..whole).for_each(|index| self.push(bits_from(index * Self::MOST), Self::MOST));
+        self.push(bits_from(whole * Self::MOST), count % Self::MOST);
     }
 }
 

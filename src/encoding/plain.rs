@@ -25,22 +25,22 @@ impl Plain {
     /// Fills `out` with views of the next byte arrays, for a column in which the page is buffer number `buffer`.
     pub fn read_views(&mut self, out: &mut [u128], buffer: usize, check_utf8: bool) -> Result<()> {
         let (data, start) = (&self.data[..], self.at);
-        let (mut at, mut lengths) = (start, 0);
+        // Each position waits for the length before it, so nothing else may lie on that path. 64 bits cannot overflow.
+        let (mut at, mut lengths) = (start as u64, 0);
         for slot in &mut *out {
+            if at + 4 > data.len() as u64 {
+                return Err(ends_early());
+            }
             // A length and the 12 bytes after it are already an inline view, but for what follows the value.
-            let stored: [u8; 16] = bits::padded(data, at);
-            let len = u32::from_le_bytes(bytemuck::cast::<_, [[u8; 4]; 4]>(stored)[0]) as usize;
-            at = at.saturating_add(4);
-            *slot = finish_view(stored, len, buffer, at);
-            at = at.saturating_add(len);
+            let stored: [u8; 16] = bits::padded(data, at as usize);
+            let len = bytemuck::pod_read_unaligned::<u32>(&data[at as usize..][..4]);
+            *slot = finish_view(stored, len as usize, buffer, at as usize + 4);
+            at += 4 + u64::from(len);
             lengths |= len;
         }
-        if at > data.len() {
-            return Err(ends_early());
-        }
-        self.at = at;
+        let values = self.take(usize::try_from(at).unwrap_or(usize::MAX) - start)?;
         // A length below 128 is four ASCII bytes, so it ends any character and the whole stretch can be checked at once.
-        if check_utf8 && !if lengths < 128 { is_utf8(&data[start..at]) } else { all_utf8(&data[start..at]) } {
+        if check_utf8 && !if lengths < 128 { is_utf8(values) } else { all_utf8(values) } {
             return Err(not_utf8());
         }
         Ok(())

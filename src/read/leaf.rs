@@ -1,12 +1,11 @@
 //! Decodes the wanted rows of one chunk into pieces, a step of levels at a time.
 
-use super::levels::{Levels, Mask};
+use super::levels::{LevelBuffer, Levels, Mask};
 use super::output::Output;
 use super::pages::{Loaded, PagePlace, Pages};
 use super::projection::Shape;
 use super::stripe::{Pick, Piece, Stripe, is_sparse};
 use super::values::{self, Step, Values};
-use crate::buffer::Block;
 use crate::encoding::STEP;
 use crate::encoding::hybrid::Hybrid;
 use crate::{BitmapBuilder, Encoding, Result};
@@ -41,7 +40,7 @@ pub(super) struct LeafReader {
     /// The levels of the current page that have not been decoded.
     left: usize,
     /// Decoded repetition and definition levels, of which those in `buffered` have not been used.
-    levels: (Block, Block),
+    levels: (LevelBuffer, LevelBuffer),
     buffered: std::ops::Range<usize>,
     failed: bool,
 }
@@ -239,7 +238,7 @@ impl LeafReader {
             self.buffer_levels()?;
             let len = self.buffered.len().min(self.values.affordable(self.budget)?);
             let starts = repeated.then(|| {
-                let mut starts = Mask::row_starts(&self.levels.0[self.buffered.start..][..len]);
+                let mut starts = Mask::row_starts(&self.levels.0, self.buffered.start..self.buffered.start + len);
                 starts.keep_ones(rows - started);
                 starts
             });
@@ -254,15 +253,17 @@ impl LeafReader {
                 break;
             }
             self.buffered.start = step.end;
-            let definition = &self.levels.1[step.clone()];
-            let (present, last) = (Mask::at_least(definition, self.max_definition), definition[step.len() - 1]);
+            let (repetition, definition) = &self.levels;
+            let (present, last) =
+                (definition.at_least(step.clone(), self.max_definition), definition.get(step.end - 1));
             let mut slots = None;
             if let Some((pick, out)) = &mut target {
-                let (repetition, wanted) = match &starts {
-                    Some(starts) => (&self.levels.0[step.clone()], Mask::of_levels(*pick, starts, started)),
-                    None => (&[][..], Mask::of_rows(*pick, step.len())),
+                let wanted = match &starts {
+                    Some(starts) => Mask::of_levels(*pick, starts, started),
+                    None => Mask::of_rows(*pick, step.len()),
                 };
-                let levels = Levels { repetition, definition, before, wanted };
+                let levels =
+                    Levels { repetition, definition, step: step.clone(), starts: starts.as_ref(), before, wanted };
                 slots = levels.build(&self.shape.layers, &mut out.layers, &mut scratch.valid)?;
             }
             let out = target.as_mut().map(|(_, out)| &mut **out);
@@ -279,14 +280,8 @@ impl LeafReader {
     fn buffer_levels(&mut self) -> Result<()> {
         if self.buffered.is_empty() {
             let len = self.left.min(STEP);
-            let both = [
-                (&mut self.repetition, self.max_repetition, &mut self.levels.0),
-                (&mut self.definition, self.max_definition, &mut self.levels.1),
-            ];
-            for (runs, max, levels) in both {
-                levels.truncate(0);
-                runs.read_levels(len, max, levels.grow(len + 32))?;
-            }
+            self.levels.0.fill(&mut self.repetition, len, self.max_repetition)?;
+            self.levels.1.fill(&mut self.definition, len, self.max_definition)?;
             (self.left, self.buffered) = (self.left - len, 0..len);
         }
         Ok(())

@@ -3,11 +3,15 @@
 //! Each question about a level is one comparison, so each answer is a mask: a layer has a slot at the levels that start
 //! an element of the list around it, and is valid at those that reach its own definition level.
 
+use std::ops::Range;
+
 use super::output::Slots;
 use super::projection::Layer;
 use super::stripe::Pick;
 use crate::bits::{self, low_bits, word_at};
+use crate::buffer::Block;
 use crate::encoding::STEP;
+use crate::encoding::hybrid::Hybrid;
 use crate::{BitmapBuilder, Result};
 
 /// One bit for each level of a step, with the spare words that decoding bits needs.
@@ -37,8 +41,8 @@ impl Mask {
     }
 
     /// The levels at which a row starts.
-    pub fn row_starts(repetition: &[u8]) -> Mask {
-        let continues = Mask::at_least(repetition, 1);
+    pub fn row_starts(repetition: &LevelBuffer, step: Range<usize>) -> Mask {
+        let continues = repetition.at_least(step, 1);
         Mask::from_fn(continues.len, |index| !continues.words[index])
     }
 
@@ -73,6 +77,9 @@ impl Mask {
 
     /// Cuts the mask just before its set bit number `count`, if it has that many.
     pub fn keep_ones(&mut self, mut count: usize) {
+        if self.count() <= count {
+            return;
+        }
         for index in 0..self.len.div_ceil(64) {
             let ones = self.words[index].count_ones() as usize;
             if let Some(place) = (count < ones).then(|| bits::ones(self.words[index]).nth(count)).flatten() {
@@ -95,11 +102,52 @@ impl Mask {
     }
 }
 
+/// Up to a step of decoded levels of one kind, in the cheapest form that holds them.
+#[derive(Default)]
+pub(super) struct LevelBuffer {
+    /// The level of them all, if they are one run.
+    constant: Option<u8>,
+    /// Otherwise a bit each if the maximum is 1, or a byte each.
+    data: Block,
+    max: u8,
+}
+
+impl LevelBuffer {
+    pub fn fill(&mut self, runs: &mut Hybrid, len: usize, max: u8) -> Result<()> {
+        let repeat = runs.peek_repeat()?.filter(|&(level, count)| count >= len && level <= max.into());
+        (self.constant, self.max) = (repeat.map(|(level, _)| level as u8), max);
+        self.data.truncate(0);
+        match self.constant {
+            Some(_) => runs.skip(len),
+            None if max == 1 => runs.read_bits(len, bytemuck::cast_slice_mut(self.data.grow(8 * (len / 64 + 3)))),
+            None => runs.read_levels(len, max, self.data.grow(len + 32)),
+        }
+    }
+
+    pub fn get(&self, index: usize) -> u8 {
+        self.constant
+            .unwrap_or_else(|| if self.max == 1 { self.data[index / 8] >> (index % 8) & 1 } else { self.data[index] })
+    }
+
+    /// Which of the levels in `step` reach `floor`.
+    pub fn at_least(&self, step: Range<usize>, floor: u8) -> Mask {
+        match self.constant.or((floor == 0 || floor > self.max).then_some(0)) {
+            Some(level) if level < floor => Mask::zeros(step.len()),
+            Some(_) => Mask::from_fn(step.len(), |_| u64::MAX),
+            None if self.max == 1 => Mask::from_fn(step.len(), |index| word_at(&self.data, step.start + 64 * index)),
+            None => Mask::at_least(&self.data[step], floor),
+        }
+    }
+}
+
 /// The levels of one step.
 pub(super) struct Levels<'a> {
-    /// Empty if the leaf is in no list.
-    pub repetition: &'a [u8],
-    pub definition: &'a [u8],
+    pub repetition: &'a LevelBuffer,
+    pub definition: &'a LevelBuffer,
+    /// Where the step lies in those.
+    pub step: Range<usize>,
+    /// The levels at which a row starts, if the leaf is in a list.
+    pub starts: Option<&'a Mask>,
     /// The definition level before the first.
     pub before: u8,
     /// The levels of the wanted rows, unless all are wanted.
@@ -109,27 +157,27 @@ pub(super) struct Levels<'a> {
 impl Levels<'_> {
     /// Adds the step to each layer. Returns the levels at which the leaf has a slot, unless it has one at all of them.
     pub fn build(&self, layers: &[Layer], out: &mut [Slots], scratch: &mut BitmapBuilder) -> Result<Option<Mask>> {
-        let len = self.definition.len();
+        let (len, reaching) = (self.step.len(), |floor| self.definition.at_least(self.step.clone(), floor));
         let wanted = |index: usize| self.wanted.as_ref().map_or(u64::MAX, |wanted| wanted.words[index]);
         let (mut slots, mut continuing) = (self.wanted, Mask::zeros(len));
-        if !self.repetition.is_empty() {
-            continuing = Mask::at_least(self.repetition, 1);
-            slots = Some(Mask::from_fn(len, |index| !continuing.words[index] & wanted(index)));
+        if let Some(starts) = self.starts {
+            continuing = Mask::from_fn(len, |index| !starts.words[index]);
+            slots = Some(Mask::from_fn(len, |index| starts.words[index] & wanted(index)));
         }
         // The repetition and definition level of the elements of the innermost list so far.
         let (mut depth, mut floor) = (0, 0);
         for (layer, out) in layers.iter().zip(out) {
             let count = slots.as_ref().map_or(len, Mask::count);
             if layer.defined > floor {
-                out.add(count, Mask::at_least(self.definition, layer.defined).at(slots.as_ref(), scratch));
+                out.add(count, reaching(layer.defined).at(slots.as_ref(), scratch));
             } else {
                 out.add(count, None);
             }
             if let (true, Some(lists)) = (layer.is_list(), &slots) {
                 (depth, floor) = (depth + 1, layer.defined + 1);
-                let filled = Mask::at_least(self.definition, floor);
+                let filled = reaching(floor);
                 check_continuations(&continuing, &filled, self.before >= floor)?;
-                continuing = Mask::at_least(self.repetition, depth + 1);
+                continuing = self.repetition.at_least(self.step.clone(), depth + 1);
                 let items = Mask::from_fn(len, |index| filled.words[index] & !continuing.words[index] & wanted(index));
                 add_offsets(lists, &items, count, out);
                 slots = Some(items);

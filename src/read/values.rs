@@ -245,6 +245,16 @@ impl Values {
             bits::spread(&plain.data[start..], width, valid, slots);
             return Ok(());
         }
+        if let (Some(Decoder::Indices(runs)), Some(dictionary), None) = (&mut self.decoder, &self.dictionary, step.keep)
+            && !as_indices
+            && 64 * bits::count_runs(valid) < kept
+        {
+            let indices = bytemuck::cast_slice_mut(scratch.decoded.spare(4 * (kept + 16)));
+            runs.read_u32(kept, indices, false)?;
+            let table = &dictionary.table;
+            return bits::gather_runs(table, width, &indices[..kept], valid, slots)
+                .map_err(|index| past_the_end(index, table, width));
+        }
         // The kernel reads a vector past the values that it needs.
         let dense = scratch.dense.spare(kept * width + 32);
         self.read_dense(
@@ -333,6 +343,10 @@ impl Values {
     }
 }
 
+fn past_the_end(index: u32, table: &[u8], width: usize) -> crate::Error {
+    error!(Corrupt, "dictionary index {index} is past its {} entries", table.len() / width)
+}
+
 /// Fills `out` with the entries of `table` that the step's kept indices name, or with those indices once checked.
 fn look_up(
     runs: &mut Hybrid,
@@ -342,8 +356,7 @@ fn look_up(
     scratch: (&mut Block, &mut Block),
     mut out: &mut [u8],
 ) -> Result<()> {
-    let past_the_end =
-        |index: u32| error!(Corrupt, "dictionary index {index} is past its {} entries", table.len() / width);
+    let past_the_end = |index| past_the_end(index, table, width);
     let indices: &mut [u32] = bytemuck::cast_slice_mut(scratch.0.spare(4 * (step.count + 16)));
     if step.keep.is_some() || as_indices {
         runs.read_u32(step.count, indices, false)?;

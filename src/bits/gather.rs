@@ -1,0 +1,82 @@
+//! Looks indices up in a table, checking only the largest.
+//!
+//! Gather instructions are slower than plain loads on AMD, and on Intel since the Downfall microcode.
+
+use super::{runs_of_ones, vectorized};
+
+/// Returns the largest index as an error, unless all are below `len`.
+#[inline]
+pub(crate) fn check_indices(indices: &[u32], len: usize) -> Result<(), u32> {
+    let largest = vectorized(
+        #[inline(always)]
+        || indices.iter().fold(0, |largest, &index| index.max(largest)),
+    );
+    if indices.is_empty() || (largest as usize) < len { Ok(()) } else { Err(largest) }
+}
+
+/// Writes `table[index]` for each index, or returns the largest index if it is out of range. Entries are `width` bytes.
+pub(crate) fn gather(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]) -> Result<(), u32> {
+    check_indices(indices, table.len() / width)?;
+    // SAFETY: the indices have just been checked.
+    unsafe { gather_unchecked(table, width, indices, out) };
+    Ok(())
+}
+
+/// The same, to the slots of `out` whose bit in `mask` is set; the others become zero. Quick if the runs are long.
+pub(crate) fn gather_runs(
+    table: &[u8],
+    width: usize,
+    mut indices: &[u32],
+    mask: &[u64],
+    out: &mut [u8],
+) -> Result<(), u32> {
+    check_indices(indices, table.len() / width)?;
+    let mut end = 0;
+    for run in runs_of_ones(mask) {
+        out[end * width..run.start * width].fill(0);
+        // SAFETY: these are among the indices that have just been checked.
+        unsafe { gather_unchecked(table, width, &indices[..run.len()], &mut out[run.start * width..]) };
+        (indices, end) = (&indices[run.len()..], run.end);
+    }
+    out[end * width..].fill(0);
+    Ok(())
+}
+
+/// # Safety
+///
+/// Every index is below `table.len() / width`.
+unsafe fn gather_unchecked(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]) {
+    /// Loads are what limits this loop, so it takes two indices with each.
+    #[inline(always)]
+    unsafe fn of<const W: usize>(table: &[u8], indices: &[u32], out: &mut [u8]) {
+        let (table, out) = (table.as_chunks::<W>().0, &mut out.as_chunks_mut::<W>().0[..indices.len()]);
+        // SAFETY: the caller vouches for each index.
+        let entry = |index: u32| unsafe { *table.get_unchecked(index as usize) };
+        let ((groups, rest), (slots, last_slots)) = (indices.as_chunks::<8>(), out.as_chunks_mut::<8>());
+        for (slots, &group) in slots.iter_mut().zip(groups) {
+            let [a, b, c, d] = bytemuck::cast::<_, [u64; 4]>(group);
+            let pair = |pair: u64| [entry(pair as u32), entry((pair >> 32) as u32)];
+            slots.copy_from_slice([pair(a), pair(b), pair(c), pair(d)].as_flattened());
+        }
+        last_slots.iter_mut().zip(rest).for_each(|(slot, &index)| *slot = entry(index));
+    }
+    vectorized(
+        #[inline(always)]
+        // SAFETY: the caller vouches for each index.
+        || unsafe {
+            match width {
+                1 => of::<1>(table, indices, out),
+                2 => of::<2>(table, indices, out),
+                4 => of::<4>(table, indices, out),
+                8 => of::<8>(table, indices, out),
+                12 => of::<12>(table, indices, out),
+                16 => of::<16>(table, indices, out),
+                _ => {
+                    for (slot, &index) in out.chunks_exact_mut(width).zip(indices) {
+                        slot.copy_from_slice(&table[index as usize * width..][..width]);
+                    }
+                }
+            }
+        },
+    );
+}
