@@ -52,26 +52,50 @@ static UNPACK: [([u8; 32], [u32; 8]); WIDEST + 1] = {
 #[target_feature(enable = "avx2,bmi1,bmi2")]
 #[inline]
 pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
-    let mut groups = 0;
-    if let Some(&(bytes, shifts)) = UNPACK.get(width) {
-        groups = out.len() / 8;
-        if groups * width + 32 > packed.len() {
-            groups = groups.min(packed.len().saturating_sub(32).checked_div(width).unwrap_or(0));
-        }
-        let mask = _mm256_set1_epi32(low_bits(width) as i32);
-        for (group, slots) in out.as_chunks_mut::<8>().0[..groups].iter_mut().enumerate() {
-            // SAFETY: `groups` leaves 32 bytes after the start of each group, and the upper half ends within 28.
-            let halves = unsafe {
-                let start = packed.as_ptr().add(group * width);
-                _mm256_loadu2_m128i(start.add(width / 2).cast(), start.cast())
-            };
-            *slots =
-                cast(_mm256_and_si256(_mm256_srlv_epi32(_mm256_shuffle_epi8(halves, cast(bytes)), cast(shifts)), mask));
-        }
+    if width <= WIDEST && out.len().is_multiple_of(8) && out.len() / 8 * width + 32 <= packed.len() {
+        // SAFETY: the condition is the one that it asks for.
+        unsafe { unpack_groups(packed, width, out.as_chunks_mut().0) }
+    } else {
+        unpack_ragged(packed, width, out);
     }
-    if groups * 8 < out.len() {
-        scalar::unpack32(&packed[groups * width..], width, &mut out[groups * 8..]);
+}
+
+/// # Safety
+///
+/// `packed` holds the groups and 32 bytes more.
+#[target_feature(enable = "avx2,bmi1,bmi2")]
+#[inline]
+unsafe fn unpack_groups(packed: &[u8], width: usize, out: &mut [[u32; 8]]) {
+    let ((bytes, shifts), mask) = (UNPACK[width], _mm256_set1_epi32(low_bits(width) as i32));
+    for (group, slots) in out.iter_mut().enumerate() {
+        // SAFETY: 32 bytes follow the start of each group, and its upper half ends within 28.
+        let halves = unsafe {
+            let start = packed.as_ptr().add(group * width);
+            _mm256_loadu2_m128i(start.add(width / 2).cast(), start.cast())
+        };
+        *slots =
+            cast(_mm256_and_si256(_mm256_srlv_epi32(_mm256_shuffle_epi8(halves, cast(bytes)), cast(shifts)), mask));
     }
+}
+
+/// Unpacks up to the end of a page, whose last bytes are copied to where a vector can be read past them.
+#[target_feature(enable = "avx2,bmi1,bmi2")]
+#[inline(never)]
+fn unpack_ragged(mut packed: &[u8], width: usize, mut out: &mut [u32]) {
+    let mut tail = [0; 128];
+    for last in [false, true].into_iter().filter(|_| (1..=WIDEST).contains(&width)) {
+        let groups =
+            (out.len() / 8).min(if last { 64 } else { packed.len().saturating_sub(32) as u32 } as usize / width);
+        if last {
+            let len = packed.len().min(64);
+            tail[..len].copy_from_slice(&packed[..len]);
+        }
+        let (slots, rest) = out.split_at_mut(8 * groups);
+        // SAFETY: `groups` leaves 32 bytes of `packed`, or 64 of `tail`; with no group, nothing is read.
+        unsafe { unpack_groups(if last { &tail } else { packed }, width, slots.as_chunks_mut().0) };
+        (packed, out) = (packed.get(groups * width..).unwrap_or_default(), rest);
+    }
+    if width == 0 { out.fill(0) } else { scalar::unpack32(packed, width, out) }
 }
 
 /// For each mask over the `8 / lanes` values of a vector: which 32-bit lane goes where. -1 stands for zero.

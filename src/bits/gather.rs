@@ -54,9 +54,10 @@ unsafe fn gather_unchecked(table: &[u8], width: usize, indices: &[u32], out: &mu
         let entry = |index: u32| unsafe { *table.get_unchecked(index as usize) };
         let ((groups, rest), (slots, last_slots)) = (indices.as_chunks::<8>(), out.as_chunks_mut::<8>());
         for (slots, &group) in slots.iter_mut().zip(groups) {
-            let [a, b, c, d] = bytemuck::cast::<_, [u64; 4]>(group);
-            let pair = |pair: u64| [entry(pair as u32), entry((pair >> 32) as u32)];
-            slots.copy_from_slice([pair(a), pair(b), pair(c), pair(d)].as_flattened());
+            for (slots, pair) in slots.as_chunks_mut::<2>().0.iter_mut().zip(bytemuck::cast::<_, [u64; 4]>(group)) {
+                slots[0] = entry(pair as u32);
+                slots[1] = entry((pair >> 32) as u32);
+            }
         }
         last_slots.iter_mut().zip(rest).for_each(|(slot, &index)| *slot = entry(index));
     }

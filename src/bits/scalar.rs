@@ -8,31 +8,33 @@ pub const fn low_bits(count: usize) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
-/// The `N` bytes at `at`, with zeros past the end.
+/// The number that is stored at `at`, with zeros for bytes past the end.
 #[inline(always)]
-pub fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+pub fn padded<T: bytemuck::Pod>(bytes: &[u8], at: usize) -> T {
     #[cold]
-    fn short<const N: usize>(rest: &[u8]) -> [u8; N] {
-        let mut out = [0; N];
-        out[..rest.len()].copy_from_slice(rest);
-        out
+    #[inline(never)]
+    fn short<T: bytemuck::Pod>(bytes: &[u8], at: usize) -> T {
+        let (mut number, rest) = (T::zeroed(), bytes.get(at..).unwrap_or_default());
+        bytemuck::bytes_of_mut(&mut number)[..rest.len()].copy_from_slice(rest);
+        number
     }
-    match bytes.len().checked_sub(N) {
-        Some(last) if at <= last => bytemuck::pod_read_unaligned(&bytes[at..][..N]),
-        _ => short(bytes.get(at..).unwrap_or_default()),
+    match bytes.len().checked_sub(size_of::<T>()) {
+        // SAFETY: a whole `T` lies at `at`, and any bytes are a valid one.
+        Some(last) if at <= last => unsafe { bytes.as_ptr().add(at).cast::<T>().read_unaligned() },
+        _ => short(bytes, at),
     }
 }
 
 /// The eight bytes at `at` as a word, with zeros past the end.
 #[inline(always)]
 pub fn bytes_at(bytes: &[u8], at: usize) -> u64 {
-    u64::from_le_bytes(padded(bytes, at))
+    padded(bytes, at)
 }
 
 /// The 64 bits that start at `bit`, with zeros past the end.
 #[inline(always)]
 pub fn word_at(bytes: &[u8], bit: usize) -> u64 {
-    (u128::from_le_bytes(padded(bytes, bit / 8)) >> (bit % 8)) as u64
+    (padded::<u128>(bytes, bit / 8) >> (bit % 8)) as u64
 }
 
 /// Unpacks values of up to 8 bits, eight at a time, by halving a word three times.

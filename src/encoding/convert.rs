@@ -58,6 +58,7 @@ impl Conversion {
             (Kind::LowBits, _) => low_bits::<2>(values, out),
             (Kind::BigEndian, 4) if from <= 8 => short_big_endian::<4>(values, from, out),
             (Kind::BigEndian, 8) if from <= 8 => short_big_endian::<8>(values, from, out),
+            (Kind::BigEndian, 16) if from <= 8 => short_big_endian::<16>(values, from, out),
             (Kind::BigEndian, 4) if from <= 16 => long_big_endian::<4>(values, from, out),
             (Kind::BigEndian, 8) if from <= 16 => long_big_endian::<8>(values, from, out),
             (Kind::BigEndian, 16) if from <= 16 => long_big_endian::<16>(values, from, out),
@@ -87,28 +88,33 @@ fn low_bits<const W: usize>(values: &[u8], out: &mut [u8]) -> bool {
     true
 }
 
-/// Defines a conversion that loads one integer, in which the value is the top bytes, and shifts it down.
-macro_rules! big_endian {
-    ($name:ident, $integer:ty) => {
-        fn $name<const W: usize>(values: &[u8], from: usize, out: &mut [u8]) -> bool {
-            let (surplus, spare) = (<$integer>::BITS as usize - 8 * from, <$integer>::BITS as usize - 8 * W);
-            bits::vectorized(
-                #[inline(always)]
-                || {
-                    let mut fits = true;
-                    for (index, slot) in out.as_chunks_mut::<W>().0.iter_mut().enumerate() {
-                        let value = <$integer>::from_be_bytes(bits::padded(values, index * from)) >> surplus;
-                        fits &= value << spare >> spare == value;
-                        slot.copy_from_slice(&value.to_le_bytes()[..W]);
-                    }
-                    fits
-                },
-            )
-        }
-    };
+/// Values of up to 8 bytes: each is the top of a big-endian word, which a shift brings down with its sign.
+fn short_big_endian<const W: usize>(values: &[u8], from: usize, out: &mut [u8]) -> bool {
+    let value = |index: usize| (bits::padded::<i64>(values, index * from).swap_bytes() >> (64 - 8 * from)).into();
+    narrow::<W>(value, out)
 }
-big_endian!(short_big_endian, i64);
-big_endian!(long_big_endian, i128);
+
+/// Values of 9 to 16 bytes, as two words that overlap.
+fn long_big_endian<const W: usize>(values: &[u8], from: usize, out: &mut [u8]) -> bool {
+    let value = |index: usize| {
+        let (high, low) =
+            (bits::padded::<i64>(values, index * from), bits::padded::<u64>(values, index * from + from - 8));
+        i128::from(high.swap_bytes() >> (128 - 8 * from)) << 64 | i128::from(low.swap_bytes())
+    };
+    narrow::<W>(value, out)
+}
+
+/// Stores each value in `W` bytes. Returns whether they all fit.
+#[inline(always)]
+fn narrow<const W: usize>(value: impl Fn(usize) -> i128, out: &mut [u8]) -> bool {
+    let (mut lost, spare) = (0, 128 - 8 * W);
+    for (index, slot) in out.as_chunks_mut::<W>().0.iter_mut().enumerate() {
+        let value = value(index);
+        lost |= value ^ (value << spare >> spare);
+        slot.copy_from_slice(&value.to_le_bytes()[..W]);
+    }
+    lost == 0
+}
 
 /// Copies two's complement `bytes`, lowest first, to a `slot` of another length. Returns whether they fit.
 fn sign_extend<'a>(mut bytes: impl DoubleEndedIterator<Item = &'a u8> + Clone, slot: &mut [u8]) -> bool {

@@ -54,8 +54,7 @@ fn total(lengths: &[u32]) -> usize {
 fn view_all(data: &[u8], start: usize, lengths: impl Iterator<Item = u32>, buffer: usize, out: &mut [u128]) -> usize {
     let mut at = start;
     for (slot, len) in out.iter_mut().zip(lengths) {
-        let stored = u128::from_le_bytes(bits::padded(data, at)) << 32 | u128::from(len);
-        *slot = finish_view(stored.to_le_bytes(), len as usize, buffer, at);
+        *slot = finish_view(bits::padded::<u128>(data, at) << 32 | u128::from(len), len as usize, buffer, at);
         at += len as usize;
     }
     at
@@ -63,8 +62,41 @@ fn view_all(data: &[u8], start: usize, lengths: impl Iterator<Item = u32>, buffe
 
 /// Checks values that lie end to end: all of them together, and that none starts inside a character.
 fn check_utf8(values: &[u8], views: &[u128]) -> Result<()> {
-    let inside = views.iter().fold(false, |inside, view| inside | ((view >> 32) as u8 & 0xc0 == 0x80));
+    let inside = !values.is_ascii() && views.iter().any(|view| (view >> 32) as u8 & 0xc0 == 0x80);
     if inside || !is_utf8(values) { Err(not_utf8()) } else { Ok(()) }
+}
+
+/// Writes values end to end to `out`, which has 64 bytes to spare, and returns where the last starts.
+///
+/// Short parts are copied in whole vectors, whatever their length. The start of the value before stays in a register,
+/// because loading what has just been stored in two parts would stall.
+#[inline(always)]
+fn spell_out(last: &[u8], prefixes: &[u32], suffixes: &[u32], bytes: &[u8], out: &mut [u8]) -> usize {
+    const KEEP: [[u8; 32]; 2] = [[0xff; 32], [0; 32]];
+    let (mut head, mut before, mut at, mut from) = (bits::padded::<[u8; 32]>(last, 0), None, 0, 0usize);
+    for (&prefix, &suffix) in prefixes.iter().zip(suffixes) {
+        let (prefix, suffix) = (prefix as usize, suffix as usize);
+        match bytes[from..].first_chunk::<64>() {
+            Some(short) if suffix <= 64 => out[at + prefix..][..64].copy_from_slice(short),
+            _ => out[at + prefix..][..suffix].copy_from_slice(&bytes[from..][..suffix]),
+        }
+        match from.checked_sub(prefix).and_then(|start| bytes[start..].first_chunk::<32>()) {
+            Some(shifted) if prefix <= 32 => {
+                let keep = &KEEP.as_flattened()[32 - prefix..][..32];
+                (0..32).for_each(|byte| head[byte] = head[byte] & keep[byte] | shifted[byte] & !keep[byte]);
+                out[at..][..32].copy_from_slice(&head);
+            }
+            _ => {
+                match before {
+                    Some(before) => out.copy_within(before..before + prefix, at),
+                    None => out[..prefix].copy_from_slice(&last[..prefix]),
+                }
+                head.copy_from_slice(&out[at..][..32]);
+            }
+        }
+        (before, at, from) = (Some(at), at + prefix + suffix, from + suffix);
+    }
+    before.unwrap_or(0)
 }
 
 /// DELTA_LENGTH_BYTE_ARRAY.
@@ -139,26 +171,14 @@ impl DeltaPrefix {
         let size = total(prefixes).saturating_add(bytes.len());
         ensure!(size <= LONGEST, Limit, "a few values of the page expand to {size} bytes");
 
-        // Short parts are copied as 32 bytes, whatever their length, which takes neither a call nor a branch.
-        let mut block = Block::try_with_capacity(size + 32)?;
-        let out = block.spare(size + 32);
-        let (mut before, mut at, mut from) = (0, 0, 0);
-        for (index, (&prefix, &suffix)) in prefixes.iter().zip(suffixes).enumerate() {
-            let (prefix, suffix) = (prefix as usize, suffix as usize);
-            match prefix {
-                _ if index == 0 => out[..prefix].copy_from_slice(&self.last[..prefix]),
-                0 => {}
-                ..=32 => out.copy_within(before..before + 32, at),
-                _ => out.copy_within(before..before + prefix, at),
-            }
-            match bytes[from..].first_chunk::<32>() {
-                Some(short) if suffix <= 32 => out[at + prefix..][..32].copy_from_slice(short),
-                _ => out[at + prefix..][..suffix].copy_from_slice(&bytes[from..][..suffix]),
-            }
-            (before, at, from) = (at, at + prefix + suffix, from + suffix);
-        }
+        let mut block = Block::try_with_capacity(size + 64)?;
+        let out = block.spare(size + 64);
+        let last = bits::vectorized(
+            #[inline(always)]
+            || spell_out(&self.last, prefixes, suffixes, bytes, out),
+        );
         if count > 0 {
-            out[before..at].clone_into(&mut self.last);
+            out[last..size].clone_into(&mut self.last);
         }
         block.grow(size);
         Ok((block.freeze(), prefixes.iter().zip(suffixes).map(|(prefix, suffix)| prefix + suffix)))

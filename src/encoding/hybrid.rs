@@ -211,16 +211,19 @@ impl Hybrid {
     /// Scattered nulls make short runs of both kinds in no order, so this loop does not branch on the kind.
     #[inline(always)]
     fn read_short_bit_runs(&mut self, count: usize, writer: &mut BitWriter<'_>) {
-        while let Some(&[header, ref body @ ..]) = self.data.get(self.next..).and_then(<[u8]>::first_chunk::<9>) {
-            let (packed, number, body) = (header & 1 == 1, usize::from(header >> 1), u64::from_le_bytes(*body));
+        let (data, mut next) = (&self.data[..], self.next);
+        while next < data.len().saturating_sub(8) {
+            let (header, body) = (data[next], bits::bytes_at(data, next + 1));
+            let (packed, number) = (header & 1 == 1, usize::from(header >> 1));
             let len = number << (3 * usize::from(packed));
             let bit = select_unpredictable(packed, 0, body & 0xff);
-            if (len > BitWriter::MOST) | (writer.len + len > count) | (bit > 1) {
-                return;
+            if len > BitWriter::MOST.min(count - writer.len) || bit > 1 {
+                break;
             }
             writer.push(select_unpredictable(packed, body, bit.wrapping_neg()), len);
-            self.next += 1 + select_unpredictable(packed, number, 1);
+            next += 1 + select_unpredictable(packed, number, 1);
         }
+        self.next = next;
     }
 }
 

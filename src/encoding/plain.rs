@@ -32,8 +32,8 @@ impl Plain {
                 return Err(ends_early());
             }
             // A length and the 12 bytes after it are already an inline view, but for what follows the value.
-            let stored: [u8; 16] = bits::padded(data, at as usize);
-            let len = bytemuck::pod_read_unaligned::<u32>(&data[at as usize..][..4]);
+            let stored: u128 = bits::padded(data, at as usize);
+            let len = stored as u32;
             *slot = finish_view(stored, len as usize, buffer, at as usize + 4);
             at += 4 + u64::from(len);
             lengths |= len;
@@ -57,7 +57,7 @@ impl Plain {
 
 /// Makes a view from a length followed by the first 12 bytes at the value's `offset`, without a branch.
 #[inline(always)]
-pub(super) fn finish_view(stored: [u8; 16], len: usize, buffer: usize, offset: usize) -> u128 {
+pub(super) fn finish_view(stored: u128, len: usize, buffer: usize, offset: usize) -> u128 {
     /// For each length: the bytes of `stored` to keep, and a mask for the buffer and offset.
     static MASKS: [[u64; 4]; INLINE + 2] = {
         let mut masks = [[u64::MAX, 0, u64::MAX, 0]; INLINE + 2];
@@ -69,7 +69,7 @@ pub(super) fn finish_view(stored: [u8; 16], len: usize, buffer: usize, offset: u
         }
         masks
     };
-    let ([low, high], masks) = (bytemuck::cast::<_, [u64; 2]>(stored), &MASKS[len.min(INLINE + 1)]);
+    let ([low, high], masks) = ([stored as u64, (stored >> 64) as u64], &MASKS[len.min(INLINE + 1)]);
     bytemuck::cast([low & masks[0], high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2]])
 }
 

@@ -1,5 +1,6 @@
 //! Fetches the planned bytes of a row group, in requests that suit the storage.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -12,11 +13,17 @@ use crate::{Result, Source};
 /// The most that is asked of a caller's storage at once, unless one page is larger.
 pub(super) const LARGEST_REQUEST: u64 = 4 << 20;
 
+/// A chunk of a file on disk that is smaller than this shares a read with its neighbours, as a system call costs more.
+const SMALL_CHUNK: u64 = 8 << 10;
+const BLOCK: u64 = 64 << 10;
+
 pub(crate) struct Fetcher {
     pub file: Reader,
     ranges: Vec<Range<u64>>,
     /// For a caller's storage: the bytes of each small range, which several chunks may share, once it is fetched.
     fetched: Vec<Mutex<Option<Bytes>>>,
+    /// For a file on disk: the blocks that small chunks have been read from, by where they start.
+    blocks: Mutex<HashMap<u64, Bytes>>,
 }
 
 impl Fetcher {
@@ -27,13 +34,32 @@ impl Fetcher {
             source.will_read(&ranges);
             fetched.resize_with(ranges.len(), Mutex::default);
         }
-        Fetcher { file, ranges, fetched }
+        Fetcher { file, ranges, fetched, blocks: Mutex::default() }
     }
 
     /// The position of the planned range that holds the byte `at`.
     pub fn planned(&self, at: u64) -> Option<usize> {
         let index = self.ranges.partition_point(|range| range.end <= at);
         self.ranges.get(index).is_some_and(|range| range.start <= at).then_some(index)
+    }
+
+    /// The bytes of a whole `chunk`, if it is small and lies within one block of a file on disk.
+    pub fn small_chunk(&self, chunk: &Range<u64>) -> Result<Option<Bytes>> {
+        let small = chunk.end - chunk.start < SMALL_CHUNK && matches!(self.file.input().storage, Storage::File(_));
+        let Some(range) = self.planned(chunk.start).filter(|_| small).map(|index| &self.ranges[index]) else {
+            return Ok(None);
+        };
+        let start = chunk.start - (chunk.start - range.start) % BLOCK;
+        let end = range.end.min(start + BLOCK);
+        if chunk.end > end {
+            return Ok(None);
+        }
+        let mut blocks = self.blocks.lock().unwrap_or_else(PoisonError::into_inner);
+        let block = match blocks.entry(start) {
+            Entry::Occupied(block) => block.into_mut(),
+            Entry::Vacant(slot) => slot.insert(self.file.input().read(start..end)?),
+        };
+        Ok(Some(block.slice((chunk.start - start) as usize..(chunk.end - start) as usize)))
     }
 
     /// The bytes from the start of `needed` to its end at least, of which the first are `known`. A file on disk is read

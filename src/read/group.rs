@@ -4,16 +4,14 @@
 //! the caller, and no further. With a filter, the sieve makes each round, one job ahead of the lanes.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::assemble::next_batch;
 use super::builder::Request;
 use super::fetch::Fetcher;
-use super::lane::{Readers, Round};
+use super::lane::{Chunks, Readers, Round};
 use super::leaf::LeafReader;
-use super::pages::Pages;
-use super::plan::{ChunkPlan, GroupPlan};
+use super::plan::GroupPlan;
 use super::sieve::Sieve;
 use super::stripe::{Piece, Stripe, Stripes};
 use crate::tasks::{Crew, Task};
@@ -35,7 +33,7 @@ struct Lane {
 pub(super) struct GroupScan {
     pub index: usize,
     request: Arc<Request>,
-    crew: Crew,
+    chunks: Arc<Chunks>,
     stripes: Stripes,
     stripe_rows: usize,
     round_len: usize,
@@ -65,6 +63,11 @@ impl GroupScan {
         let jobs = ((summary.decoded_bytes as f64 + 4.0 * fetched as f64) / JOB_BYTES) as usize;
         let lanes = if threads == 1 { 1 } else { jobs.clamp(1, 4 * threads) }.min(leaves.max(1));
         let round_bytes = if threads == 1 { 0.0 } else { (lanes as f64 * JOB_BYTES).min(request.batch_bytes as f64) };
+        let rows = request.file.metadata().row_groups()[summary.index].num_rows;
+        let (fetcher, total_work) = (
+            Fetcher::new(request.file.clone(), summary.ranges).into(),
+            chunks.iter().map(|plan| plan.work(rows)).sum(),
+        );
         let mut group = GroupScan {
             index: summary.index,
             stripes: Stripes::new(summary.rows, stripe_rows),
@@ -79,9 +82,9 @@ impl GroupScan {
             current: (0..leaves).map(|_| None).collect(),
             ready: (0..leaves).map(|_| VecDeque::new()).collect(),
             request: request.clone(),
-            crew,
+            chunks: Arc::new(Chunks { request: request.clone(), fetcher, crew, plans: chunks, rows, total_work }),
         };
-        let tested = group.add_lanes(summary.ranges, chunks, summary.filtered, lanes);
+        let tested = group.add_lanes(summary.filtered, lanes);
         match request.filter.as_ref().filter(|_| summary.filtered) {
             Some(filter) => group.launch_sieve(Sieve::new(filter.predicate.clone(), tested)),
             None => (0..group.lanes.len()).for_each(|lane| group.launch(lane)),
@@ -90,27 +93,12 @@ impl GroupScan {
     }
 
     /// Deals the leaves out, in order, to about `count` lanes of about equal work. Returns those that the filter tests.
-    fn add_lanes(
-        &mut self,
-        ranges: Vec<Range<u64>>,
-        chunks: Vec<ChunkPlan>,
-        filtered: bool,
-        count: usize,
-    ) -> Vec<(LeafReader, Option<usize>)> {
-        let request = self.request.clone();
-        let rows = request.file.metadata().row_groups()[self.index].num_rows;
-        let work = |plan: &ChunkPlan| plan.row_bytes + 4.0 * plan.chunk.uncompressed_size as f64 / rows as f64;
-        let total: f64 = chunks.iter().map(work).sum();
-        let fetcher = Arc::new(Fetcher::new(request.file.clone(), ranges));
+    fn add_lanes(&mut self, filtered: bool, count: usize) -> Vec<(LeafReader, Option<usize>)> {
         let (mut lane_work, mut tested) = (f64::INFINITY, Vec::new());
-        for (role, plan) in request.roles(filtered).zip(chunks) {
-            let share = work(&plan) / total;
-            // A leaf that is too much of the work for one thread has its pages loaded by the others.
-            let crew = (self.crew.threads() > 1 && share * self.crew.threads() as f64 > 0.5).then(|| self.crew.clone());
-            let pages = Pages::new(fetcher.clone(), role.shape.leaf, &plan.chunk, plan.pages, crew);
-            let reader = LeafReader::new(role.shape.clone(), pages, rows, plan.chunk.num_values, request.batch_bytes);
+        for (chunk, role) in self.request.roles(filtered).enumerate() {
+            let share = self.chunks.share(chunk);
             let Some(output) = role.output.filter(|_| !role.tested) else {
-                tested.push((reader, role.output));
+                tested.push((self.chunks.open(chunk, role.shape), role.output));
                 continue;
             };
             if (lane_work + share / 2.0) * count as f64 > 1.0 {
@@ -119,7 +107,7 @@ impl GroupScan {
             }
             lane_work += share;
             if let Some(lane) = self.lanes.last_mut() {
-                lane.idle.get_or_insert_default().add(reader, output);
+                lane.idle.get_or_insert_default().add(chunk, output);
                 lane.outputs.push(output);
             }
         }
@@ -142,7 +130,7 @@ impl GroupScan {
         }
         let request = self.request.clone();
         self.sieve = (!sieve.todo.is_empty()).then(|| {
-            self.crew.spawn(move || {
+            self.chunks.crew.spawn(move || {
                 let outcome = sieve.work(&request);
                 (sieve, outcome)
             })
@@ -193,9 +181,9 @@ impl GroupScan {
                 self.ready[member.output].iter().map(|piece| piece.as_ref().map_or(usize::MAX, |piece| piece.memory));
             member.paused = waiting.fold(0, usize::saturating_add) / 2 > self.request.batch_bytes;
         }
-        let request = self.request.clone();
-        self.lanes[index].busy = Some(self.crew.spawn(move || {
-            readers.work(&request);
+        let chunks = self.chunks.clone();
+        self.lanes[index].busy = Some(self.chunks.crew.spawn(move || {
+            readers.work(&chunks);
             readers
         }));
     }
@@ -203,7 +191,12 @@ impl GroupScan {
     /// Takes the result of a lane's job, and starts its next. Returns false if it had no job.
     fn collect(&mut self, index: usize) -> bool {
         let Some(mut readers) = self.lanes[index].busy.take().map(Task::join) else { return false };
-        readers.pieces.drain(..).for_each(|(output, piece)| self.ready[output].push_back(piece));
+        for (output, piece) in readers.pieces.drain(..) {
+            match (piece, &mut self.current[output]) {
+                (Ok(piece), current @ None) if self.ready[output].is_empty() => *current = Some(piece),
+                (piece, _) => self.ready[output].push_back(piece),
+            }
+        }
         self.lanes[index].idle = Some(readers);
         self.launch(index);
         true

@@ -4,11 +4,49 @@ use std::sync::Arc;
 
 use super::builder::Request;
 use super::leaf::{LeafReader, Scratch};
+use super::pages::{Fetcher, Pages};
+use super::plan::ChunkPlan;
+use super::projection::Shape;
 use super::stripe::{Piece, Stripe};
 use crate::Result;
+use crate::tasks::Crew;
 
 /// The stripes that a lane decodes in one job, unless they turn out large.
 pub(super) type Round = Arc<[Stripe]>;
+
+/// What it takes to start reading any planned chunk of a row group.
+pub(super) struct Chunks {
+    pub request: Arc<Request>,
+    pub fetcher: Arc<Fetcher>,
+    pub crew: Crew,
+    pub plans: Vec<ChunkPlan>,
+    /// The rows of the row group.
+    pub rows: u64,
+    /// The sum of `work` over the plans.
+    pub total_work: f64,
+}
+
+impl ChunkPlan {
+    /// A guess at the time that a row takes, of a row group with so many `rows`.
+    pub fn work(&self, rows: u64) -> f64 {
+        self.row_bytes + 4.0 * self.chunk.uncompressed_size as f64 / rows as f64
+    }
+}
+
+impl Chunks {
+    /// The part of the row group's work that the chunk at `index` is.
+    pub fn share(&self, index: usize) -> f64 {
+        self.plans[index].work(self.rows) / self.total_work
+    }
+
+    pub fn open(&self, index: usize, shape: &Shape) -> LeafReader {
+        // A leaf that is too much of the work for one thread has its pages loaded by the others.
+        let (plan, threads) = (&self.plans[index], self.crew.threads());
+        let crew = (threads > 1 && self.share(index) * threads as f64 > 0.5).then(|| self.crew.clone());
+        let pages = Pages::new(self.fetcher.clone(), shape.leaf, &plan.chunk, plan.pages.clone(), crew);
+        LeafReader::new(shape.clone(), pages, self.rows, plan.chunk.num_values, self.request.batch_bytes)
+    }
+}
 
 /// The readers of a lane, which travel to the thread that does its job.
 #[derive(Default)]
@@ -21,7 +59,10 @@ pub(super) struct Readers {
 }
 
 pub(super) struct Member {
-    reader: LeafReader,
+    /// Made on first need and dropped after the last row, so that thousands of short chunks take turns at one's memory.
+    reader: Option<Box<LeafReader>>,
+    /// Its position among the planned chunks.
+    chunk: usize,
     /// Its leaf's position in the projection.
     pub output: usize,
     /// The stripe of the round that it is at.
@@ -31,8 +72,8 @@ pub(super) struct Member {
 }
 
 impl Readers {
-    pub fn add(&mut self, reader: LeafReader, output: usize) {
-        self.list.push(Member { reader, output, stripe: 0, paused: false });
+    pub fn add(&mut self, chunk: usize, output: usize) {
+        self.list.push(Member { reader: None, chunk, output, stripe: 0, paused: false });
     }
 
     pub fn has_finished_round(&self) -> bool {
@@ -45,9 +86,11 @@ impl Readers {
     }
 
     /// Lets each reader go on to the end of the round, or until it has filled a batch's budget.
-    pub fn work(&mut self, request: &Request) {
-        let mut earlier = 0;
-        for Member { reader, output, stripe, .. } in self.list.iter_mut().filter(|member| !member.paused) {
+    pub fn work(&mut self, chunks: &Chunks) {
+        let (request, mut earlier) = (&chunks.request, 0);
+        let has_work = |member: &&mut Member| !member.paused && member.stripe < self.round.len();
+        for Member { reader: slot, chunk, output, stripe, .. } in self.list.iter_mut().filter(has_work) {
+            let reader = slot.get_or_insert_with(|| Box::new(chunks.open(*chunk, &request.projection.leaves[*output])));
             let mut memory = 0;
             while let Some(rows) = self.round.get(*stripe).filter(|_| memory < request.batch_bytes) {
                 let within_limit =
@@ -60,6 +103,7 @@ impl Readers {
                 self.pieces.push((*output, piece));
             }
             earlier += memory.max(reader.held()) as u64;
+            slot.take_if(|reader| reader.is_at_end());
         }
     }
 }

@@ -78,6 +78,11 @@ impl LeafReader {
         self.shape.layers.is_empty()
     }
 
+    /// Whether the chunk's last row has been passed.
+    pub fn is_at_end(&self) -> bool {
+        self.row == self.rows
+    }
+
     /// Whether every wanted row of `stripe` has been passed.
     pub fn has_finished(&self, stripe: &Stripe) -> bool {
         stripe.next_wanted(self.row).is_none()
@@ -110,7 +115,7 @@ impl LeafReader {
             self.advance(stripe.rows.end - row, Some((stripe.pick(row), &mut out)), scratch)?;
             empty = false;
         }
-        if self.row == self.rows {
+        if self.is_at_end() {
             ensure!(!self.has_levels(false)?, Corrupt, "the column has more rows than its row group's {}", self.rows);
         }
         let mut piece = out.finish(&self.shape);

@@ -313,6 +313,9 @@ impl Pages {
     }
 
     fn fill_window(&mut self, len: u64) -> Result<()> {
+        if self.window.is_empty() && self.at == self.bytes.start {
+            self.window = self.fetcher.small_chunk(&self.bytes)?.unwrap_or_default();
+        }
         if (self.window.len() as u64) < len {
             let ahead = (self.at + self.window_size).max(self.at + len + HEADER_WINDOW).min(self.bytes.end);
             self.window = self.fetcher.read(&self.window, self.at..self.at + len, ahead)?;

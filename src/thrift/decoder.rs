@@ -1,6 +1,7 @@
 //! Reads and skips compact-protocol values in a slice.
 
-use super::*;
+use super::skip::{self, Fault};
+use super::{BOOL, FALSE};
 use crate::{Error, Result, limits};
 
 /// Reads the unsigned LEB128 number at `*at` and moves past it. `None` if it is cut short or longer than ten bytes.
@@ -73,8 +74,19 @@ impl<'a> Decoder<'a> {
         Ok(&self.bytes[self.at - len as usize..self.at])
     }
 
-    #[inline]
+    #[inline(always)]
     fn unsigned(&mut self) -> Result<u64> {
+        match self.bytes.get(self.at) {
+            Some(&byte @ ..0x80) => {
+                self.at += 1;
+                Ok(byte.into())
+            }
+            _ => self.long_unsigned(),
+        }
+    }
+
+    #[inline(never)]
+    fn long_unsigned(&mut self) -> Result<u64> {
         match varint(self.bytes, &mut self.at) {
             Some(value) => Ok(value),
             None if self.at == self.bytes.len() => Err(self.ends_early()),
@@ -119,7 +131,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Reads a field's header, updating `id`, and returns its wire type; `None` at the struct's end.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, id: &mut i16) -> Result<Option<u8>> {
         let header = self.byte()?;
         let wire = header & 15;
@@ -127,7 +139,7 @@ impl<'a> Decoder<'a> {
             return Ok(None);
         }
         *id = match header >> 4 {
-            0 => self.i64()? as i16,
+            0 => zigzag(self.long_unsigned()?) as i16,
             delta => id.wrapping_add(delta.into()),
         };
         self.flag = wire == BOOL;
@@ -152,7 +164,7 @@ impl<'a> Decoder<'a> {
         if actual == wire {
             return Ok(len);
         }
-        (0..len).try_for_each(|_| self.skip_element(actual, 1)).map(|()| 0)
+        (0..len).try_for_each(|_| self.skip_element(actual)).map(|()| 0)
     }
 
     /// Reads a whole list of `wire` elements.
@@ -166,49 +178,26 @@ impl<'a> Decoder<'a> {
     }
 
     /// Skips the value of a field.
+    #[inline]
     pub fn skip(&mut self, wire: u8) -> Result<()> {
-        if wire == BOOL { Ok(()) } else { self.skip_element(wire, 0) }
+        if wire == BOOL { Ok(()) } else { self.skip_element(wire) }
     }
 
-    #[inline(always)]
-    fn skip_element(&mut self, wire: u8, depth: usize) -> Result<()> {
-        match wire {
-            I16 | I32 | I64 => self.unsigned().map(drop),
-            BINARY => self.binary().map(drop),
-            STRUCT => self.skip_struct(depth + 1),
-            _ => self.skip_rare(wire, depth + 1),
-        }
-    }
-
-    fn skip_struct(&mut self, depth: usize) -> Result<()> {
-        limits::check("the depth of Thrift nesting", depth as u64, "depth", self.max_depth as u64)?;
-        while let Some(wire) = self.field(&mut 0)? {
-            if wire != BOOL {
-                self.skip_element(wire, depth)?;
+    fn skip_element(&mut self, wire: u8) -> Result<()> {
+        self.at = match skip::element(self.bytes, self.at, wire, self.max_depth) {
+            Ok(end) if end <= self.bytes.len() => end,
+            Ok(_) | Err(Fault::Short) => return Err(self.ends_early()),
+            Err(Fault::Long) => return Err(error!(Corrupt, "a Thrift integer is too long")),
+            Err(Fault::Type) => return Err(error!(Corrupt, "a Thrift value has an unknown type")),
+            Err(Fault::Deep) => {
+                return limits::check(
+                    "the depth of Thrift nesting",
+                    self.max_depth as u64 + 1,
+                    "depth",
+                    self.max_depth as u64,
+                );
             }
-        }
+        };
         Ok(())
-    }
-
-    fn skip_rare(&mut self, wire: u8, depth: usize) -> Result<()> {
-        limits::check("the depth of Thrift nesting", depth as u64, "depth", self.max_depth as u64)?;
-        match wire {
-            BOOL | FALSE | BYTE => self.take(1).map(drop),
-            DOUBLE => self.take(8).map(drop),
-            UUID => self.take(16).map(drop),
-            LIST | SET => {
-                let (wire, len) = self.list_header()?;
-                (0..len).try_for_each(|_| self.skip_element(wire, depth))
-            }
-            MAP => {
-                let len = self.unsigned()?;
-                let wires = if len == 0 { 0 } else { self.byte()? };
-                (0..len).try_for_each(|_| {
-                    self.skip_element(wires >> 4, depth)?;
-                    self.skip_element(wires & 15, depth)
-                })
-            }
-            _ => Err(error!(Corrupt, "{wire} is not a Thrift type")),
-        }
     }
 }

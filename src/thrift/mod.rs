@@ -2,6 +2,7 @@
 
 mod decoder;
 mod encoder;
+mod skip;
 
 pub(crate) use decoder::{Decoder, varint, zigzag};
 pub(crate) use encoder::{Encoder, put_varint, to_zigzag};

@@ -82,7 +82,7 @@ impl Domain {
 
     /// The key of a value that lies in `cell` as it would in a column. A boolean is one byte.
     pub fn key(self, cell: &[u8]) -> Key<'_> {
-        let bits = || i128::from_le_bytes(crate::bits::padded(cell, 0));
+        let bits = || crate::bits::padded::<i128>(cell, 0);
         Key::Number(match self {
             Domain::Bool => bits() & 1,
             Domain::Unsigned(_) => bits(),
