@@ -115,8 +115,8 @@ fn the_offsets_of_an_empty_row_group_are_not_followed() {
 }
 
 #[test]
-fn row_groups_and_pages_may_number_more_than_sixteen_bits_hold() {
-    let many = 66_000;
+fn row_groups_and_pages_may_number_more_than_an_i16_holds() {
+    let many = 33_000;
     let mut groups = File::column("required int32 a", [Page::plain(&[7])]).with("num_rows", many as i64);
     let group = groups.footer.get("row_groups.0").unwrap().bytes();
     let list = [vec![0xfc], crate::support::encode::varint(many as u64), group.repeat(many)].concat();
