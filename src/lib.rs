@@ -1,4 +1,32 @@
 //! A fast, lean Parquet reader and writer with no Arrow dependency.
+//!
+//! ```
+//! use lath::{Reader, col};
+//!
+//! let file = Reader::open("testdata/trips.parquet")?;
+//! let drivers: Vec<Option<String>> = file.read_column("driver")?;
+//!
+//! for batch in file.scan().select(["fare", "tags"]).filter(col("fare").gt(50.0)).build()? {
+//!     let batch = batch?;
+//!     assert!(batch.column::<f64>("fare")?.values().iter().all(|&fare| fare > 50.0));
+//! }
+//! # Ok::<(), lath::Error>(())
+//! ```
+//!
+//! | To | Start with |
+//! |---|---|
+//! | Read or write a whole file | [`read()`], [`write()`] |
+//! | Read some columns or rows, a batch at a time | [`Reader`], [`ScanBuilder`], [`col`] |
+//! | Use the values | [`Batch`], [`Column`], [`FromColumn`], [`Value`] |
+//! | Write a batch at a time, or append | [`Writer`], [`WriterBuilder`], [`IntoColumn`] |
+//! | Look at a file without decoding it | [`Schema`], [`Metadata`], [`Plan`] |
+//! | Read from your own storage | [`Source`], [`Supplied`] |
+//! | Bound what a stranger's file may cost | [`Limits`] |
+//!
+//! # Features
+//!
+//! `snappy`, `zstd`, `gzip`, `lz4` and `parallel` are on by default. `brotli` and `serde` are off. A file that needs a
+//! missing codec gets an error that names the feature.
 
 #[cfg(target_endian = "big")]
 compile_error!("lath shares little-endian page bytes with its columns, so it needs a little-endian target");
@@ -43,3 +71,7 @@ pub use source::Source;
 pub use tasks::{Crew, Task};
 pub use value::{BigDecimal, Date, Decimal, Int96, Interval, List, Row, Time, Timestamp, Uuid, Value};
 pub use write::{AtomicFile, PageVersion, SortKey, Writer, WriterBuilder, write};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
