@@ -1,7 +1,5 @@
 //! The settings of a writer, and what they come to for each leaf.
 
-use std::ops::Range;
-
 use super::sorted::SortKey;
 use super::statistics::{Order, Rules};
 use crate::{Codec, Encoding, Field, KeyValue, Leaf, Physical, Result, Schema};
@@ -319,7 +317,7 @@ impl WriterBuilder {
         let mut all: Vec<_> =
             leaves.iter().map(|leaf| ColumnSettings { encoding: general(leaf), ..self.all }).collect();
         for (path, setting) in &self.columns {
-            for index in leaves_under(schema, &schema.resolve(path)?) {
+            for index in schema.leaves_at(&schema.resolve(path)?) {
                 all[index].set(*setting, &leaves[index]).map_err(|error| error.in_column(leaves[index].name()))?;
             }
         }
@@ -372,14 +370,4 @@ fn compact_encodings(physical: Physical) -> &'static [Encoding] {
         Physical::ByteArray => &[Plain, DeltaLengthByteArray, DeltaByteArray],
         Physical::Int96 | Physical::FixedLenByteArray(_) => &[Plain],
     }
-}
-
-/// The leaves of the field that `steps` lead to.
-pub(super) fn leaves_under(schema: &Schema, steps: &[usize]) -> Range<usize> {
-    let (mut fields, mut leaves) = (schema.fields(), 0..0);
-    for &step in steps {
-        let start = leaves.start + fields[..step].iter().map(|field| field.ty.leaf_count()).sum::<usize>();
-        (leaves, fields) = (start..start + fields[step].ty.leaf_count(), fields[step].ty.children());
-    }
-    leaves
 }

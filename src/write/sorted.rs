@@ -70,7 +70,7 @@ impl Sorting {
             let unordered = matches!(ty, Type::Interval | Type::Geometry { .. } | Type::Geography { .. });
             ensure!(ty.children().is_empty() && !unordered, Usage, "rows cannot be sorted by {path:?}, of type {ty}");
             ensure!(sorting.keys.iter().all(|known| known.1 != steps), Usage, "{path:?} is a sort key twice");
-            let leaf = super::options::leaves_under(schema, &steps).start;
+            let leaf = schema.leaves_at(&steps).start;
             sorting.keys.push((key.clone(), steps, leaf));
         }
         Ok(sorting)
