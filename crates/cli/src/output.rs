@@ -1,6 +1,6 @@
 //! The options that say how to write, and the writer settings that they give.
 
-use lath::{Codec, KeyValue, PageVersion, Reader, Schema, SortKey, Writer, WriterBuilder};
+use lath::{Codec, Encoding, KeyValue, PageVersion, Reader, Schema, SortKey, Writer, WriterBuilder};
 use lath_json::{Compression, Escape, WriteOptions};
 
 use crate::failure::{Failure, Result};
@@ -29,11 +29,14 @@ struct ParquetSettings {
     /// Give each chunk the smallest of the modern encodings, which older readers lack. Best with zstd
     #[arg(long)]
     compact: bool,
+    /// Use this encoding wherever the type allows, or for one column: delta_binary_packed, fare=alp. May be repeated
+    #[arg(long, value_name = "[COLUMN=]NAME", value_parser = encoding)]
+    encoding: Vec<(Option<String>, Encoding)>,
     /// The most rows in a row group [default: 1048576]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     row_group_rows: Option<u32>,
     /// The most bytes of values in a row group, before encoding [default: 256MiB]
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
     row_group_bytes: Option<usize>,
     /// The most rows in a page [default: 16384]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -68,6 +71,33 @@ enum CodecName {
 
 fn key_value(text: &str) -> Result<KeyValue, &'static str> {
     text.split_once('=').map(|(key, value)| KeyValue::new(key, value)).ok_or("write it as KEY=VALUE")
+}
+
+fn encoding(text: &str) -> Result<(Option<String>, Encoding), String> {
+    use Encoding::*;
+    let all =
+        [Plain, RleDictionary, Rle, DeltaBinaryPacked, DeltaLengthByteArray, DeltaByteArray, ByteStreamSplit, Alp];
+    let names = all.map(|encoding| encoding.to_string().to_lowercase());
+    let (column, name) = text.rsplit_once('=').map_or((None, text), |(column, name)| (Some(column.to_owned()), name));
+    let position = names.iter().position(|known| known.eq_ignore_ascii_case(name));
+    position.map(|position| (column, all[position])).ok_or_else(|| format!("the encodings are {}", names.join(", ")))
+}
+
+/// Parses a number of bytes, such as `4096`, `128MB` or `1.5 GiB`.
+fn size(text: &str) -> Result<usize, &'static str> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit: Option<u64> = match text[number.len()..].to_lowercase().trim_end_matches('b') {
+        "" => Some(1),
+        "k" => Some(1_000),
+        "m" => Some(1_000_000),
+        "g" => Some(1_000_000_000),
+        "ki" => Some(1 << 10),
+        "mi" => Some(1 << 20),
+        "gi" => Some(1 << 30),
+        _ => None,
+    };
+    let bytes = number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit as f64);
+    bytes.filter(|&bytes| bytes >= 1.0).map(|bytes| bytes as usize).ok_or("write a size such as 4096, 128MB or 1GiB")
 }
 
 /// Parses a key as SQL's `order by` has it.
@@ -117,6 +147,10 @@ impl Settings {
             builder = builder.inherit_metadata(source.schema(), &kept);
         }
         builder = builder.metadata(given.metadata.iter().cloned());
+        builder = given.encoding.iter().fold(builder, |builder, (column, encoding)| match column {
+            Some(column) => builder.column_encoding(column, *encoding),
+            None => builder.encoding(*encoding),
+        });
         builder = given.row_group_rows.iter().fold(builder, |builder, &rows| builder.row_group_rows(rows as usize));
         builder = given.row_group_bytes.into_iter().fold(builder, WriterBuilder::row_group_bytes);
         builder = given.page_rows.iter().fold(builder, |builder, &rows| builder.page_rows(rows as usize));
