@@ -41,7 +41,7 @@ impl Compression {
     }
 
     /// What a file's first four bytes say. No JSON text starts like either codec.
-    pub(crate) fn from_magic(head: &[u8]) -> Compression {
+    pub fn from_magic(head: &[u8]) -> Compression {
         match head {
             [0x1f, 0x8b, ..] => Compression::Gzip(6),
             // The second is a skippable frame, with which pzstd starts its files.
@@ -125,6 +125,18 @@ impl<W: Write> Encoder<W> {
                 out.write_all(encoder.get_mut().drain(..).as_slice())
             }
             Encoder::Zstd(encoder) => encoder.write_all(text),
+        }
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Encoder::Plain(out) => out.flush(),
+            Encoder::Gzip(encoder, out) => {
+                encoder.flush()?;
+                out.write_all(encoder.get_mut().drain(..).as_slice())?;
+                out.flush()
+            }
+            Encoder::Zstd(encoder) => encoder.flush(),
         }
     }
 

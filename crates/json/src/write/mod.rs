@@ -114,6 +114,12 @@ impl<W: Write> Writer<W> {
         Ok(())
     }
 
+    /// Hands every row so far to the destination, without ending a compressed stream.
+    pub fn flush(&mut self) -> Result<()> {
+        self.drain(0)?;
+        Ok(self.out.flush().inspect_err(|_| self.failed = true)?)
+    }
+
     /// The destination. It lags behind [`write`](Writer::write) by the rows that are being encoded or compressed.
     pub fn get_ref(&self) -> &W {
         self.out.get_ref()
