@@ -4,6 +4,7 @@
 //! the caller, and no further. With a filter, the sieve makes each round, one job ahead of the lanes.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::assemble::next_batch;
@@ -35,7 +36,6 @@ pub(super) struct GroupScan {
     request: Arc<Request>,
     chunks: Arc<Chunks>,
     stripes: Stripes,
-    stripe_rows: usize,
     round_len: usize,
     sieve: Option<Task<(Sieve, Result<()>)>>,
     /// The sieve's error, which waits until the rows before it have been returned.
@@ -43,8 +43,9 @@ pub(super) struct GroupScan {
     /// The rounds that some lane has yet to take, and the number of the first.
     rounds: VecDeque<Round>,
     first_round: usize,
-    /// The wanted rows in rounds that have been made and not yet returned.
-    pending: usize,
+    /// The stripes of those rounds from that of the last batch on, and which wanted rows of the first that batch held.
+    pending: VecDeque<Stripe>,
+    returned: Range<usize>,
     lanes: Vec<Lane>,
     /// For each leaf of the projection: the piece that is being used, and those after it.
     current: Vec<Option<Piece>>,
@@ -71,13 +72,13 @@ impl GroupScan {
         let mut group = GroupScan {
             index: summary.index,
             stripes: Stripes::new(summary.rows, stripe_rows),
-            stripe_rows,
             round_len: ((round_bytes / row_bytes) as usize / stripe_rows).clamp(1, 256),
             sieve: None,
             failure: None,
             rounds: VecDeque::new(),
             first_round: 0,
-            pending: 0,
+            pending: VecDeque::new(),
+            returned: 0..0,
             lanes: Vec::new(),
             current: (0..leaves).map(|_| None).collect(),
             ready: (0..leaves).map(|_| VecDeque::new()).collect(),
@@ -156,7 +157,7 @@ impl GroupScan {
     /// Makes the next round. Returns false if there is none.
     fn add_round(&mut self) -> bool {
         let round = self.next_stripes();
-        self.pending += round.iter().map(Stripe::len).sum::<usize>();
+        self.pending.extend(round.iter().cloned());
         while !self.rounds.is_empty() && self.lanes.iter().all(|lane| lane.round > self.first_round) {
             self.rounds.pop_front();
             self.first_round += 1;
@@ -203,7 +204,11 @@ impl GroupScan {
     }
 
     pub fn next(&mut self) -> Result<Option<Batch>> {
-        if self.pending == 0 && !self.add_round() {
+        if self.pending.front().is_some_and(|stripe| stripe.len() == self.returned.end) {
+            self.pending.pop_front();
+            self.returned = 0..0;
+        }
+        if self.pending.is_empty() && !self.add_round() {
             return self.failure.take().map_or(Ok(None), Err);
         }
         (0..self.lanes.len()).for_each(|lane| self.launch(lane));
@@ -216,9 +221,14 @@ impl GroupScan {
         for (current, ready) in self.current.iter_mut().zip(&mut self.ready).filter(|(current, _)| current.is_none()) {
             *current = Some(ready.pop_front().unwrap_or_else(|| Err(error!(Corrupt, "a column ends early")))?);
         }
-        let (schema, rows) = (&self.request.projection.schema, self.pending.min(self.stripe_rows));
+        let (schema, rows) = (&self.request.projection.schema, self.pending[0].len() - self.returned.end);
         let batch = next_batch(schema, &mut self.current, rows, self.request.batch_bytes)?;
-        self.pending -= batch.num_rows();
+        self.returned = self.returned.end..self.returned.end + batch.num_rows();
         Ok(Some(batch))
+    }
+
+    /// The rows of the last batch, counted from the start of the row group.
+    pub fn last_rows(&self) -> Option<Stripe> {
+        Some(self.pending.front()?.part(self.returned.clone()))
     }
 }

@@ -1,12 +1,13 @@
 //! The iterator of batches, which opens row groups as they come up.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::builder::Request;
 use super::group::GroupScan;
 use crate::tasks::Crew;
-use crate::{Batch, Column, Result, Schema};
+use crate::{Batch, Bitmap, Column, Result, Schema};
 
 /// The batches of a read, in file order. None is empty, and none follows an error.
 ///
@@ -35,6 +36,14 @@ impl Scan {
     /// The names and types of the columns in every batch.
     pub fn schema(&self) -> &Schema {
         &self.request.projection.schema
+    }
+
+    /// Where the last batch came from: its first to its last row, counted from the start of the file, and if a filter
+    /// may have dropped some of them, a set bit for each that it kept. The range is empty if there is no such batch.
+    pub fn last_rows(&self) -> (Range<u64>, Option<Bitmap>) {
+        let Some(Ok(group)) = self.groups.front() else { return (0..0, None) };
+        let first = self.request.file.metadata().row_groups()[group.index].first_row;
+        group.last_rows().map_or((0..0, None), |last| (first + last.rows.start..first + last.rows.end, last.mask))
     }
 
     pub(super) fn empty_batch(&self) -> Batch {

@@ -27,6 +27,14 @@ impl Stripe {
         Some(self.rows.start + (first..mask.len()).step_by(64).find_map(wanted)?)
     }
 
+    /// The stripe from the first to the last of these, which count its wanted rows.
+    pub fn part(&self, wanted: Range<usize>) -> Stripe {
+        let (start, mask) = (self.rows.start, self.mask.as_ref());
+        let place = |nth: usize| mask.and_then(|mask| mask.ones().nth(nth)).unwrap_or(nth);
+        let span = if wanted.is_empty() { 0..0 } else { place(wanted.start)..place(wanted.end - 1) + 1 };
+        Stripe { rows: start + span.start as u64..start + span.end as u64, mask: mask.map(|mask| mask.slice(span)) }
+    }
+
     /// Which rows are wanted from `row` on.
     pub fn pick(&self, row: u64) -> Pick<'_> {
         self.mask.as_ref().map_or(Pick::All, |mask| Pick::Some(mask.as_bytes(), (row - self.rows.start) as usize))
