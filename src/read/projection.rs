@@ -167,3 +167,10 @@ pub(super) fn text_as_binary(schema: &Schema) -> Schema {
     }
     Schema::new(schema.fields().iter().map(convert))
 }
+
+impl Schema {
+    /// The columns that [selecting](crate::ScanBuilder::select) these paths gives.
+    pub fn select(&self, paths: &[String]) -> Result<Schema> {
+        Ok(Projection::new(self, Some(paths))?.schema)
+    }
+}
