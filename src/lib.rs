@@ -40,6 +40,9 @@ mod codec;
 mod column;
 mod encoding;
 mod filter;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod limits;
 mod metadata;
 mod page;
@@ -48,6 +51,7 @@ mod schema;
 mod source;
 mod tasks;
 mod thrift;
+mod validate;
 mod value;
 mod write;
 
@@ -69,6 +73,7 @@ pub use read::{
 pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
 pub use source::Source;
 pub use tasks::{Crew, Task};
+pub use validate::{Finding, Report, Severity, Validator, validate};
 pub use value::{BigDecimal, Date, Decimal, Int96, Interval, List, Row, Time, Timestamp, Uuid, Value};
 pub use write::{AtomicFile, PageVersion, SortKey, Writer, WriterBuilder, write};
 

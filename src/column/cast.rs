@@ -154,7 +154,7 @@ fn float(value: Value<'_>) -> Option<f64> {
 }
 
 /// A value as an error message shows it: escaped, and cut short.
-struct Brief<'a>(Value<'a>);
+pub(crate) struct Brief<'a>(pub Value<'a>);
 
 impl std::fmt::Display for Brief<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

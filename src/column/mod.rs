@@ -14,6 +14,7 @@ use std::ops::Range;
 pub use batch::{Batch, Table};
 pub use builder::ColumnBuilder;
 use bytes::Bytes;
+pub(crate) use cast::Brief;
 pub use collect::IntoColumn;
 pub use typed::{FromColumn, Typed};
 pub use views::Views;

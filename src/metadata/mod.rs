@@ -139,12 +139,19 @@ impl Metadata {
         let (groups, leaves) = (self.row_groups.len(), self.leaves.len());
         ensure!(row_group < groups, Usage, "there is no row group {row_group}; the file has {groups}");
         ensure!(leaf < leaves, Usage, "there is no leaf {leaf}; the file has {leaves}");
-        let read = || {
-            let starts = &self.chunk_starts[self.row_groups[row_group].chunks.clone()];
-            ensure!(starts.len() == leaves, Corrupt, "the row group has {} chunks for {leaves} columns", starts.len());
-            Chunk::read(&mut self.thrift_at(starts[leaf] as usize), &self.leaves[leaf])
-        };
-        read().map_err(|error| self.locate(error, row_group, leaf))
+        self.decode_chunk(row_group, leaf).map_err(|error| self.locate(error, row_group, leaf))
+    }
+
+    /// The same for a row group and a leaf that exist, with no place in the error.
+    pub(crate) fn decode_chunk(&self, row_group: usize, leaf: usize) -> Result<Chunk> {
+        let (chunks, leaves) = (self.row_groups[row_group].chunks.len(), self.leaves.len());
+        ensure!(chunks == leaves, Corrupt, "the row group has {chunks} chunks for {leaves} columns");
+        Chunk::read(&mut self.thrift_at(self.chunk_start(row_group, leaf)), &self.leaves[leaf])
+    }
+
+    /// Where in the footer a `ColumnChunk` starts.
+    pub(crate) fn chunk_start(&self, row_group: usize, leaf: usize) -> usize {
+        self.chunk_starts[self.row_groups[row_group].chunks.start + leaf] as usize
     }
 
     /// Names the chunk in which `error` arose.

@@ -5,7 +5,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use super::projection::{Projection, text_as_binary};
 use super::sieve::Filter;
 use super::{Plan, Pruning, Reader, Scan};
-use crate::{Expr, Result, Table};
+use crate::{Expr, Result, Schema, Table};
 
 /// Which columns and rows to read, and in what batches. [`Reader::scan`] starts one.
 ///
@@ -20,6 +20,7 @@ use crate::{Expr, Result, Table};
 pub struct ScanBuilder {
     file: Reader,
     columns: Option<Vec<String>>,
+    leaves: Option<(Schema, Vec<usize>)>,
     filter: Option<Expr>,
     pruning: [bool; 4],
     row_groups: Option<Vec<usize>>,
@@ -52,6 +53,7 @@ impl ScanBuilder {
         ScanBuilder {
             file,
             columns: None,
+            leaves: None,
             filter: None,
             pruning: [true; 4],
             row_groups: None,
@@ -70,6 +72,11 @@ impl ScanBuilder {
     /// column `driver` that holds only `name`. With no path at all, batches have only a number of rows.
     pub fn select(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> ScanBuilder {
         ScanBuilder { columns: Some(paths.into_iter().map(|path| path.as_ref().to_owned()).collect()), ..self }
+    }
+
+    /// Selects by position, which serves where names do not. `schema` is the file's, narrowed to `leaves`.
+    pub(crate) fn select_leaves(self, schema: Schema, leaves: Vec<usize>) -> ScanBuilder {
+        ScanBuilder { leaves: Some((schema, leaves)), ..self }
     }
 
     /// Gives only the rows for which `filter` is true. It may name columns that are not selected, and a second call
@@ -172,7 +179,10 @@ impl ScanBuilder {
         let Range { start, end } = self.rows;
         ensure!(start <= end, Usage, "the rows {start}..{end} end before they start");
         let schema = if self.text_as_binary { text_as_binary(self.file.schema()) } else { self.file.schema().clone() };
-        let projection = Projection::new(&schema, self.columns.as_deref())?;
+        let projection = match &self.leaves {
+            Some((schema, leaves)) => Projection::of_leaves(schema, leaves),
+            None => Projection::new(&schema, self.columns.as_deref())?,
+        };
         let batch_bytes = self.batch_bytes.unwrap_or(default_bytes.max(projection.leaves.len() * (16 << 10)));
         Ok(Request {
             file: self.file.clone(),

@@ -28,6 +28,7 @@ use std::sync::Arc;
 pub use builder::ScanBuilder;
 use bytes::Bytes;
 pub use plan::{Plan, PlannedRowGroup, SkippedRowGroup};
+pub(crate) use projection::narrow;
 pub use prune::Pruning;
 pub use scan::Scan;
 pub use supplied::Supplied;

@@ -152,6 +152,16 @@ impl Pages {
         Ok(self.queue.front().map(|stored| &stored.header))
     }
 
+    /// Where the last page whose header has been read ends.
+    pub fn position(&self) -> u64 {
+        self.at
+    }
+
+    /// Whether a dictionary page has been passed, and not loaded yet.
+    pub fn has_dictionary(&self) -> bool {
+        self.dictionary.is_some()
+    }
+
     /// Passes over the page that was peeked at.
     pub fn discard(&mut self) {
         self.queue.pop_front();

@@ -81,6 +81,29 @@ impl Projection {
     }
 }
 
+impl Projection {
+    /// `schema` is the file's, [narrowed](narrow) to `leaves`.
+    pub fn of_leaves(schema: &Schema, leaves: &[usize]) -> Projection {
+        Walk { chosen: leaves.to_vec(), ..Walk::default() }.finish(schema.clone())
+    }
+}
+
+/// The part of `schema` that holds the leaves whose positions are `wanted`.
+pub(crate) fn narrow(schema: &Schema, wanted: &dyn Fn(usize) -> bool) -> Schema {
+    fn choices(fields: &[Field], next: &mut usize, wanted: &dyn Fn(usize) -> bool) -> Vec<(usize, Choice)> {
+        let choose = |(step, field): (usize, &Field)| {
+            if field.ty.children().is_empty() {
+                *next += 1;
+                return wanted(*next - 1).then_some((step, Choice(None)));
+            }
+            let children = choices(field.ty.children(), next, wanted);
+            (!children.is_empty()).then_some((step, Choice(Some(children))))
+        };
+        fields.iter().enumerate().filter_map(choose).collect()
+    }
+    Schema::new(Walk::default().choose(schema.fields(), &choices(schema.fields(), &mut 0, wanted), 0))
+}
+
 fn choice_of(steps: &[usize]) -> (usize, Choice) {
     (steps[0], Choice((steps.len() > 1).then(|| vec![choice_of(&steps[1..])])))
 }

@@ -4,6 +4,7 @@ mod cat;
 mod convert;
 mod info;
 mod schema;
+mod validate;
 
 use crate::failure::Result;
 
@@ -12,6 +13,7 @@ pub enum Command {
     Cat(cat::Cat),
     Info(info::Info),
     Schema(schema::Schema),
+    Validate(validate::Validate),
     Convert(Box<convert::Convert>),
 }
 
@@ -22,6 +24,7 @@ impl Command {
             Command::Convert(command) => command.run(),
             Command::Info(command) => command.run(),
             Command::Schema(command) => command.run(),
+            Command::Validate(command) => command.run(),
         }
     }
 }
