@@ -8,7 +8,7 @@ mod avx2;
 mod bitmap;
 mod gather;
 mod pack;
-mod scalar;
+pub(crate) mod scalar;
 #[cfg(test)]
 mod tests;
 
