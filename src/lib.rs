@@ -48,6 +48,8 @@ mod metadata;
 mod page;
 mod read;
 mod schema;
+#[cfg(feature = "serde")]
+mod serde;
 mod source;
 mod tasks;
 mod thrift;
@@ -71,6 +73,8 @@ pub use read::{
     Plan, PlannedRowGroup, Pruning, Reader, ReaderBuilder, Scan, ScanBuilder, SkippedRowGroup, Supplied, read,
 };
 pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
+#[cfg(feature = "serde")]
+pub use serde::{Structs, write_structs};
 pub use source::Source;
 pub use tasks::{Crew, Task};
 pub use validate::{Finding, Report, Severity, Validator, validate};

@@ -75,7 +75,11 @@ def cases(inputs: Inputs) -> Iterator[Case]:
 
     def write(name: str, _threads: int) -> Contest:
         file = inputs.standard(name)
-        entrants = Rust(LATH, "json-write", file), Python("Polars", polars_write, file), Python("DuckDB", duckdb_write, file)
+        entrants = (
+            Rust(LATH, "json-write", file),
+            Python("Polars", polars_write, file),
+            Python("DuckDB", duckdb_write, file),
+        )
         return Contest(entrants, reading.expected(file), partial(read_json_lines, file))
 
     for name in ("flights", "text", "nested"):

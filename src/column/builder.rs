@@ -68,6 +68,19 @@ impl ColumnBuilder {
         error!(Value, "{what} does not fit the type {}", self.ty)
     }
 
+    /// The fixed-width values so far.
+    #[cfg(feature = "serde")]
+    pub(crate) fn stored(&self) -> &[u8] {
+        &self.fixed
+    }
+
+    /// The bytes that the values so far take up.
+    #[cfg(feature = "serde")]
+    pub(crate) fn memory_size(&self) -> usize {
+        let children: usize = self.children.iter().map(ColumnBuilder::memory_size).sum();
+        self.bits.len() / 8 + self.fixed.len() + self.views.memory_size() + children
+    }
+
     /// Appends a null.
     #[inline]
     pub fn push_null(&mut self) {

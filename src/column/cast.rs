@@ -138,7 +138,7 @@ fn number(value: Value<'_>) -> Option<Decimal> {
 }
 
 /// The value as a float that prints as the same number.
-fn float(value: Value<'_>) -> Option<f64> {
+pub(crate) fn float(value: Value<'_>) -> Option<f64> {
     match value {
         Value::Float32(value) => Some(value.into()),
         Value::Float64(value) => Some(value),

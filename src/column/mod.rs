@@ -2,7 +2,7 @@
 
 mod batch;
 mod builder;
-mod cast;
+pub(crate) mod cast;
 mod collect;
 mod select;
 mod typed;

@@ -259,6 +259,11 @@ impl ViewsBuilder {
         self.buffers.push(Bytes::new());
     }
 
+    #[cfg(feature = "serde")]
+    pub fn memory_size(&self) -> usize {
+        self.views.len() + self.open.0.len() + self.buffers.iter().map(Bytes::len).sum::<usize>()
+    }
+
     fn seal(&mut self) {
         if let (block, index, 1..) = std::mem::take(&mut self.open) {
             self.buffers[index] = block.freeze();

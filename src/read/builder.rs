@@ -18,8 +18,8 @@ use crate::{Expr, Result, Schema, Table};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ScanBuilder {
-    file: Reader,
-    columns: Option<Vec<String>>,
+    pub(crate) file: Reader,
+    pub(crate) columns: Option<Vec<String>>,
     leaves: Option<(Schema, Vec<usize>)>,
     filter: Option<Expr>,
     pruning: [bool; 4],

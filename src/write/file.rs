@@ -39,6 +39,9 @@ pub(super) struct FileWriter {
     crew: Option<Crew>,
     /// Set while rows are on their way to the sink, and so for good once that has failed.
     broken: bool,
+    /// Rows from [`Writer::serialize`](super::Writer::serialize) that are not yet a batch.
+    #[cfg(feature = "serde")]
+    pub pending: Option<crate::serde::Pending>,
 }
 
 impl FileWriter {
@@ -77,11 +80,15 @@ impl FileWriter {
             threads: options.threads,
             crew: None,
             broken: false,
+            #[cfg(feature = "serde")]
+            pending: None,
         })
     }
 
     pub fn write(&mut self, batch: &Batch, sink: &mut dyn Write) -> Result<()> {
         self.check_intact()?;
+        #[cfg(feature = "serde")]
+        self.write_pending(sink)?;
         let first_row = self.rows;
         let in_file = |mut error: Error| {
             error.place_mut().row.iter_mut().for_each(|row| *row += first_row);
@@ -110,6 +117,8 @@ impl FileWriter {
     }
 
     pub fn end_row_group(&mut self, sink: &mut dyn Write) -> Result<()> {
+        #[cfg(feature = "serde")]
+        self.write_pending(sink)?;
         self.sorting.restart();
         self.guarded(|this| this.push_small(sink).and_then(|()| this.flush_group(sink)))
     }
@@ -118,6 +127,14 @@ impl FileWriter {
         self.end_row_group(sink)?;
         self.footer.write(&self.sorting, &mut self.output, sink)?;
         Ok(sink.flush()?)
+    }
+
+    /// These rows have been accepted one by one, so the file cannot go on without them.
+    #[cfg(feature = "serde")]
+    pub fn write_pending(&mut self, sink: &mut dyn Write) -> Result<()> {
+        let Some(pending) = self.pending.as_mut().filter(|pending| pending.rows() > 0) else { return Ok(()) };
+        let batch = pending.take();
+        self.write(&batch, sink).inspect_err(|_| self.broken = true)
     }
 
     fn check_intact(&self) -> Result<()> {

@@ -152,6 +152,10 @@ impl<W> Writer<W> {
 
     /// The rows that this writer has accepted.
     pub fn rows_written(&self) -> u64 {
+        #[cfg(feature = "serde")]
+        if let Some(pending) = &self.file.pending {
+            return self.file.rows + pending.rows() as u64;
+        }
         self.file.rows
     }
 
@@ -165,13 +169,28 @@ impl<W> Writer<W> {
         &mut self.sink
     }
 
-    fn locate(&self, error: Error) -> Error {
+    pub(crate) fn locate(&self, error: Error) -> Error {
         self.replacement.iter().fold(error, |error, (replacement, _)| error.in_file(&replacement.name))
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<W: Write> Writer<W> {
+    #[inline]
+    pub(crate) fn pending(&mut self) -> &mut crate::serde::Pending {
+        self.file.pending.get_or_insert_with(|| crate::serde::Pending::new(&self.file.schema))
+    }
+
+    pub(crate) fn write_pending(&mut self) -> Result<()> {
+        self.file.write_pending(&mut self.sink).map_err(|error| self.locate(error))
     }
 }
 
 impl<W> fmt::Debug for Writer<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Writer").field("schema", self.schema()).field("rows", &self.file.rows).finish_non_exhaustive()
+        f.debug_struct("Writer")
+            .field("schema", self.schema())
+            .field("rows", &self.rows_written())
+            .finish_non_exhaustive()
     }
 }

@@ -3,6 +3,10 @@
 mod digest;
 mod json;
 mod read;
+#[macro_use]
+#[path = "../../worker/rows.rs"]
+mod rows;
+mod structs;
 #[path = "../../worker/mod.rs"]
 mod worker;
 mod write;
@@ -14,6 +18,7 @@ lath-bench scan FILE [--columns A,B] [--where EXPR]
 lath-bench whole FILE [--columns A,B] [--where EXPR]
 lath-bench write FILE [--codec none|snappy|zstd] [--compact true] [--rows-per-group N] [--output PATH]
 lath-bench copy FILE --output PATH [--codec ...]
+lath-bench read-structs|write-structs FILE --rows flights|flights-complete|nested [--keep true]
 lath-bench json-read FILE [--passes 2]
 lath-bench json-write FILE";
 
@@ -25,6 +30,7 @@ fn run(request: &Request) -> Result<Report> {
         "copy" => write::copy(request),
         "json-read" => json::read(request),
         "json-write" => json::write(request),
+        "read-structs" | "write-structs" => structs::run(request),
         other => Err(format!("no job is called `{other}`").into()),
     }
 }

@@ -4,6 +4,10 @@ mod digest;
 mod filter;
 mod floor;
 mod read;
+#[macro_use]
+#[path = "../../worker/rows.rs"]
+mod rows;
+mod structs;
 #[path = "../../worker/mod.rs"]
 mod worker;
 mod write;
@@ -15,6 +19,7 @@ peers-bench scan FILE [--columns A,B] [--strings views|offsets] [--source file|m
 peers-bench filter FILE --column C --min N --max N [--pushdown false] [--page-index false] [--source ...]
 peers-bench write FILE [--codec none|snappy|zstd] [--rows-per-group N] [--strings ...] [--output PATH]
 peers-bench copy FILE --output PATH [--codec ...] [--strings ...]
+peers-bench read-structs|write-structs FILE --rows ... [--with serde_arrow|parquet_derive|rows] [--keep true]
 peers-bench floor FILE [--source ...]";
 
 fn run(request: &Request) -> Result<Report> {
@@ -30,6 +35,7 @@ fn run(request: &Request) -> Result<Report> {
         "write" => write::write(request),
         "copy" => write::copy(request),
         "floor" => floor::floor(request),
+        "read-structs" | "write-structs" => structs::run(request),
         other => Err(format!("no job is called `{other}`").into()),
     }
 }
