@@ -46,6 +46,17 @@ impl FromStr for Expr {
     }
 }
 
+/// Parses a literal as a filter's text has it, such as `12.30`, `'Oslo'`, `x'00ff'` or `date '2024-02-29'`.
+impl FromStr for Literal {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Literal> {
+        let mut parser = Parser { text, rest: text.trim_start(), deepest: 0 };
+        let value = parser.value()?;
+        if parser.rest.is_empty() { Ok(value) } else { Err(parser.expected("the end")) }
+    }
+}
+
 struct Parser<'a> {
     text: &'a str,
     /// What is still to be parsed. It never starts with a space.

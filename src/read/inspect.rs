@@ -2,6 +2,7 @@
 
 use super::Reader;
 use crate::filter::equal_key;
+use crate::value::key::Key;
 use crate::{BloomFilter, Chunk, ColumnIndex, Literal, PageLocation, Presence, Result};
 
 impl Reader {
@@ -42,14 +43,23 @@ impl Reader {
     /// # Ok::<(), lath::Error>(())
     /// ```
     pub fn probe(&self, path: &str, value: impl Into<Literal>) -> Result<Vec<Presence>> {
-        let (value, blame) = (value.into(), |error| self.input().blame(error));
+        Ok(self.probe_all(path, &[value.into()])?.concat())
+    }
+
+    /// The answers of [`probe`](Reader::probe) for each of `values`. Each bloom filter is read once.
+    pub fn probe_all(&self, path: &str, values: &[Literal]) -> Result<Vec<Vec<Presence>>> {
+        let blame = |error| self.input().blame(error);
         let leaf = self.metadata().leaf(path).map_err(blame)?;
-        equal_key(&value, &self.metadata().leaves()[leaf].ty).map_err(|error| blame(error.in_column(path)))?;
-        let ask = |row_group| match self.bloom_filter(row_group, leaf)? {
-            Some(filter) => filter.probe(value.clone()),
-            None => Ok(Presence::NoFilter),
-        };
-        (0..self.metadata().row_groups().len()).map(ask).collect()
+        let keys = values.iter().map(|value| equal_key(value, &self.metadata().leaves()[leaf].ty));
+        let keys = keys.collect::<Result<Vec<_>>>().map_err(|error| blame(error.in_column(path)))?;
+        let mut answers = vec![Vec::new(); keys.len()];
+        for row_group in 0..self.metadata().row_groups().len() {
+            let filter = self.bloom_filter(row_group, leaf)?;
+            for (answers, key) in answers.iter_mut().zip(&keys) {
+                answers.push(filter.as_ref().map_or(Presence::NoFilter, |filter| filter.answer(key.as_ref())));
+            }
+        }
+        Ok(answers)
     }
 }
 
@@ -58,6 +68,10 @@ impl BloomFilter {
     /// cannot hold is an error, never "absent". Null and NaN are always "maybe".
     pub fn probe(&self, value: impl Into<Literal>) -> Result<Presence> {
         let key = equal_key(&value.into(), &self.leaf.ty).map_err(|error| error.in_column(self.leaf.name()))?;
-        Ok(if key.is_none_or(|key| self.may_hold(&key)) { Presence::Maybe } else { Presence::Absent })
+        Ok(self.answer(key.as_ref()))
+    }
+
+    fn answer(&self, key: Option<&Key<'_>>) -> Presence {
+        if key.is_none_or(|key| self.may_hold(key)) { Presence::Maybe } else { Presence::Absent }
     }
 }

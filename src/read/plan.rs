@@ -15,6 +15,8 @@ use crate::{Chunk, PageLocation, Physical, Pruning, Result, Schema, Supplied, Ve
 pub struct Plan {
     /// The names and types of the columns that come out.
     pub schema: Schema,
+    /// The positions of the [leaves](crate::Metadata::leaves) that store those columns, in the schema's order.
+    pub leaves: Vec<usize>,
     /// The row groups that will be read, in file order.
     pub row_groups: Vec<PlannedRowGroup>,
     /// The row groups that were asked for, and in which no row can pass the filter.
@@ -93,7 +95,9 @@ impl Request {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        let mut plan = Plan { schema: self.projection.schema.clone(), row_groups: Vec::new(), skipped: Vec::new() };
+        let leaves = self.projection.leaves.iter().map(|shape| shape.leaf).collect();
+        let mut plan =
+            Plan { schema: self.projection.schema.clone(), leaves, row_groups: Vec::new(), skipped: Vec::new() };
         let mut pending = None;
         for &index in &self.row_groups {
             match self.plan_group(index).map_err(|error| self.file.input().blame(error.in_row_group(index))) {
