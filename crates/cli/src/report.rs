@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use lath::Value;
+
 use crate::failure::Result;
 use crate::grid::Grid;
 use crate::terminal::{self, escaped};
@@ -35,6 +37,8 @@ pub enum Cell {
     Text(String),
     /// A whole number.
     Number(i128),
+    /// A finite float, as its shortest digits.
+    Float(String),
     /// A size, shown as `1.5 MB`.
     Bytes(u64),
     /// A fraction of one, shown as a percentage.
@@ -53,6 +57,11 @@ impl Report {
     pub fn with(mut self, name: &'static str, cell: impl Into<Cell>) -> Report {
         self.0.push((name, cell.into()));
         self
+    }
+
+    /// Adds a table that few files have rows for, unless it is empty.
+    pub fn with_if_any(self, name: &'static str, table: Table) -> Report {
+        if table.rows.is_empty() { self } else { self.with(name, table) }
     }
 
     pub fn print(self, style: Style) -> Result {
@@ -88,8 +97,12 @@ impl Table {
     }
 
     fn text(&self) -> String {
-        let is_number = |cell: &Cell| matches!(cell, Cell::Number(_) | Cell::Bytes(_) | Cell::Share(_));
-        let numbers = (0..self.columns.len()).map(|column| self.rows.iter().any(|row| is_number(&row[column])));
+        let is_number =
+            |cell: &Cell| matches!(cell, Cell::Number(_) | Cell::Float(_) | Cell::Bytes(_) | Cell::Share(_));
+        let numbers = (0..self.columns.len()).map(|column| {
+            let mut cells = self.rows.iter().map(|row| &row[column]);
+            cells.clone().any(is_number) && cells.all(|cell| is_number(cell) || matches!(cell, Cell::Absent))
+        });
         let header = self.columns.iter().map(|name| label(name)).collect();
         let rows = self.rows.iter().map(|row| row.iter().map(Cell::text).collect());
         aligned(numbers.collect(), std::iter::once(header).chain(rows), true)
@@ -124,7 +137,7 @@ impl Cell {
         match self {
             Cell::Absent => "-".to_owned(),
             Cell::Bool(value) => if *value { "yes" } else { "no" }.to_owned(),
-            Cell::Text(text) => escaped(text),
+            Cell::Text(text) | Cell::Float(text) => escaped(text),
             Cell::Number(number) => number.to_string(),
             Cell::Bytes(bytes) => size(*bytes),
             Cell::Share(share) => format!("{:.1}%", 100.0 * share),
@@ -141,6 +154,7 @@ impl Cell {
             Cell::Bool(value) => out.extend(value.to_string().bytes()),
             Cell::Text(text) => lath_json::write_string(text, out),
             Cell::Number(number) => out.extend(number.to_string().bytes()),
+            Cell::Float(digits) => out.extend(digits.bytes()),
             Cell::Bytes(bytes) => out.extend(bytes.to_string().bytes()),
             Cell::Share(share) if share.is_finite() => out.extend(share.to_string().bytes()),
             Cell::Absent | Cell::Share(_) => out.extend(b"null"),
@@ -206,6 +220,21 @@ cell_from! {
     usize => |number| Cell::Number(number as i128),
     Report => Cell::Object,
     Table => Cell::Table,
+}
+
+/// What JSON has no exact form for becomes the text that it prints as.
+impl From<Value<'_>> for Cell {
+    fn from(value: Value<'_>) -> Cell {
+        match value {
+            Value::Null => Cell::Absent,
+            Value::Bool(value) => value.into(),
+            Value::Int(number) => number.into(),
+            Value::UInt(number) => number.into(),
+            Value::Float32(number) if number.is_finite() => Cell::Float(value.to_string()),
+            Value::Float64(number) if number.is_finite() => Cell::Float(value.to_string()),
+            _ => Cell::of(value),
+        }
+    }
 }
 
 impl<T: Into<Cell>> From<Option<T>> for Cell {

@@ -3,26 +3,56 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use lath::{Batch, Reader, Schema, Type};
+use lath::{Batch, Expr, Reader, ScanBuilder, Schema, Type};
 use lath_json::{Input, KeptAsText, ReadOptions};
 
 use crate::failure::{Failure, Result};
 use crate::input::{self, Format, Opened};
 use crate::terminal;
 
-/// The columns to read.
-#[derive(clap::Args, Clone, Default)]
-pub struct Columns {
-    /// Read only these columns, in this order. In Parquet, a.b is a field of a struct. Put a name that holds a comma in
+/// The columns and row groups to look at.
+#[derive(clap::Args, Clone)]
+pub struct Parts {
+    /// Only these columns, in this order. In Parquet, a.b is a field of a struct. Put a name that holds a comma in
     /// double quotes
     #[arg(long, short, value_name = "A,B")]
     columns: Vec<String>,
+    /// Only these row groups of a Parquet file, counting from 0
+    #[arg(long, value_name = "0,2", value_delimiter = ',')]
+    row_groups: Vec<usize>,
 }
 
-impl Columns {
+impl Parts {
     /// The paths that were given, if any were.
     pub fn paths(&self) -> Option<Vec<&str>> {
         (!self.columns.is_empty()).then(|| split_list(&self.columns).collect())
+    }
+
+    /// Whether the row group at `index` is among them.
+    pub fn has_row_group(&self, index: usize) -> bool {
+        self.row_groups.is_empty() || self.row_groups.contains(&index)
+    }
+
+    /// A scan of those parts of `file`.
+    pub fn scan(&self, file: &Reader) -> ScanBuilder {
+        let scan = self.paths().into_iter().fold(file.scan(), ScanBuilder::select);
+        if self.row_groups.is_empty() { scan } else { scan.row_groups(self.row_groups.iter().copied()) }
+    }
+}
+
+/// The parts to read, and the rows of them to keep.
+#[derive(clap::Args, Clone)]
+pub struct Query {
+    #[command(flatten)]
+    pub parts: Parts,
+    /// Only the rows for which this is true, in SQL: "fare > 50 and city in ('Oslo', 'Lima') and tip is not null"
+    #[arg(long = "where", short = 'w', value_name = "EXPR", allow_hyphen_values = true)]
+    pub filter: Option<Expr>,
+}
+
+impl Query {
+    pub fn scan(&self, file: &Reader) -> ScanBuilder {
+        self.filter.iter().cloned().fold(self.parts.scan(file), ScanBuilder::filter)
     }
 }
 
@@ -41,10 +71,7 @@ pub fn split_list(lists: &[String]) -> impl Iterator<Item = &str> {
 #[derive(clap::Args, Clone)]
 pub struct Selection {
     #[command(flatten)]
-    pub columns: Columns,
-    /// Read only these row groups of a Parquet file, counting from 0
-    #[arg(long, value_name = "0,2", value_delimiter = ',')]
-    pub row_groups: Vec<usize>,
+    pub query: Query,
     /// Stop after this many rows
     #[arg(long, short = 'n', value_name = "N")]
     pub limit: Option<u64>,
@@ -107,62 +134,81 @@ impl Selection {
         if self.lines != LineOptions::default() {
             return Err(Failure::usage("--type, --strict and --skip-bad-lines are for JSON Lines input, not Parquet"));
         }
-        let (mut scan, mut expected) =
-            (file.scan().threads(self.threads).text_as_binary(self.text_as_binary), file.num_rows());
-        if let Some(paths) = self.columns.paths() {
-            scan = scan.select(paths);
-        }
-        if !self.row_groups.is_empty() {
-            let groups = self.row_groups.iter().filter_map(|&index| file.metadata().row_groups().get(index));
-            expected = groups.fold(0, |rows, group| group.num_rows.saturating_add(rows));
-            scan = scan.row_groups(self.row_groups.iter().copied());
-        }
-        if let Some(limit @ ..4096) = self.limit {
+        let mut scan = self.query.scan(&file).threads(self.threads).text_as_binary(self.text_as_binary);
+        let groups = file.metadata().row_groups().iter().enumerate();
+        let rows: u64 =
+            groups.filter(|(index, _)| self.query.parts.has_row_group(*index)).map(|(_, group)| group.num_rows).sum();
+        if let (Some(limit @ ..4096), None) = (self.limit, &self.query.filter) {
             scan = scan.batch_rows(limit.max(1) as usize);
         }
         let (scan, limit) = (scan.build()?, self.limit.unwrap_or(u64::MAX));
         let schema = scan.schema().clone();
         Ok(Rows {
             schema,
-            expected: Some(expected.min(limit)),
+            expected: self.query.filter.is_none().then_some(rows.min(limit)),
             file: Some(file),
             batches: Box::new(first(limit, scan)),
         })
     }
 
     fn parse(&self, input: &Input, label: &str) -> Result<Rows> {
-        let options = self.read_options()?;
+        let (all, blame) = (self.read_options()?, |error: lath::Error| error.in_file(label));
+        let chosen = self.narrow(all.clone());
+        // A filter may test any key, and the limit counts the rows that pass it.
+        let options = if self.query.filter.is_some() { &all } else { &chosen };
         let inference = options.infer(input)?;
-        let schema = options.schema(&inference).map_err(|error| error.in_file(label))?;
+        let (read, schema) = (options.schema(&inference).map_err(blame)?, chosen.schema(&inference).map_err(blame)?);
         inference.kept_as_text().iter().filter(|_| !self.lines.strict).for_each(terminal::note);
-        let batches = Box::new(options.batches(input, &schema)?);
-        Ok(Rows { schema, expected: Some(inference.rows()), file: None, batches })
+        let batches = options.batches(input, &read)?;
+        let Some(filter) = self.query.filter.clone() else {
+            return Ok(Rows { schema, expected: Some(inference.rows()), file: None, batches: Box::new(batches) });
+        };
+        filter.check(&read).map_err(blame)?;
+        let kept = schema.clone();
+        let passing = batches.map(move |batch| passing(&batch?, &filter, &kept));
+        Ok(Rows {
+            schema,
+            expected: None,
+            file: None,
+            batches: Box::new(first(self.limit.unwrap_or(u64::MAX), passing)),
+        })
     }
 
     /// The rows of JSON Lines in one pass, which may fail where [`rows`](Selection::rows) would not.
     pub fn presume(&self, input: &Input) -> Option<(Rows, Vec<KeptAsText>)> {
-        let (batches, notes) = self.read_options().ok()?.presume(input)?;
+        let options = self.read_options().ok().filter(|_| self.query.filter.is_none())?;
+        let (batches, notes) = self.narrow(options).presume(input)?;
         Some((Rows { schema: batches.schema().clone(), expected: None, file: None, batches: Box::new(batches) }, notes))
     }
 
-    fn read_options(&self) -> Result<ReadOptions> {
-        if !self.row_groups.is_empty() || self.text_as_binary {
-            return Err(Failure::usage("--row-groups and --text-as-binary are for Parquet input, not JSON Lines"));
-        }
-        let mut options = ReadOptions::new().threads(self.threads).strict(self.lines.strict);
-        if let Some(paths) = self.columns.paths() {
+    /// Adds the choice of columns and the limit.
+    fn narrow(&self, mut options: ReadOptions) -> ReadOptions {
+        if let Some(paths) = self.query.parts.paths() {
             let unquote = |path: &str| Some(path.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""));
             options = options.select(paths.into_iter().map(|path| unquote(path).unwrap_or_else(|| path.to_owned())));
         }
-        if let Some(limit) = self.limit {
-            options = options.limit(limit);
+        self.limit.into_iter().fold(options, ReadOptions::limit)
+    }
+
+    fn read_options(&self) -> Result<ReadOptions> {
+        if !self.query.parts.row_groups.is_empty() || self.text_as_binary {
+            return Err(Failure::usage("--row-groups and --text-as-binary are for Parquet input, not JSON Lines"));
         }
+        let mut options = ReadOptions::new().threads(self.threads).strict(self.lines.strict);
         if self.lines.skip_bad_lines {
             let skipped = Skipped::default();
             options = options.skip_bad_lines(move |error| skipped.report(&error));
         }
         Ok(self.lines.types.iter().fold(options, |options, (key, ty)| options.override_type(key, ty.clone())))
     }
+}
+
+/// The rows of `batch` that pass `filter`, with only the columns of `schema`.
+fn passing(batch: &Batch, filter: &Expr, schema: &Schema) -> lath::Result<Batch> {
+    let mask = filter.evaluate(batch)?;
+    let positions = schema.fields().iter().filter_map(|field| batch.schema().position(&field.name));
+    let columns = positions.map(|position| batch.columns()[position].filter(&mask)).collect();
+    Batch::from_columns(schema.clone(), mask.count_ones(), columns)
 }
 
 /// The first `limit` rows of `batches`. No batch is asked for once they are out.

@@ -22,6 +22,7 @@ const PAGE_BYTES: usize = 4 << 20;
 #[command(after_help = "\
 Examples:
   lath cat trips.parquet --columns driver,fare --limit 5
+  lath cat trips.parquet --where \"fare > 50 and city in ('Oslo', 'Lima')\"
   lath cat trips.parquet | jq .fare
 
 On a terminal, the table shows the first 40 rows unless --limit or --format is given, and is cut to the screen's width. \

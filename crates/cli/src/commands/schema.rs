@@ -25,8 +25,9 @@ pub struct Schema {
 impl Schema {
     pub fn run(self) -> Result {
         if self.leaves {
-            let table = leaves(input::open(&self.file)?.metadata().leaves());
-            return Report::new().with("leaves", table).print(self.style);
+            let file = input::open(&self.file)?;
+            let all = file.metadata().leaves();
+            return Report::new().with("leaves", leaves(all, 0..all.len(), |_| None)).print(self.style);
         }
         let schema = match input::open_any(&self.file, None)? {
             Opened::Parquet(file) => file.schema().clone(),
@@ -38,11 +39,17 @@ impl Schema {
         if self.style.json {
             return Report::new().with("fields", fields(schema.fields())).print(self.style);
         }
-        terminal::print(schema.to_string().lines().map(|line| terminal::escaped(line) + "\n").collect::<String>())
+        terminal::print(tree(&schema))
     }
 }
 
-fn fields(list: &[Field]) -> Cell {
+/// The lines of the type tree, safe for a terminal.
+pub fn tree(schema: &lath::Schema) -> String {
+    schema.to_string().lines().map(|line| terminal::escaped(line) + "\n").collect()
+}
+
+/// The type tree, for JSON.
+pub fn fields(list: &[Field]) -> Cell {
     let describe = |field: &Field| {
         let (name, children) = (Report::new().with("name", field.name.as_str()), field.ty.children());
         let typed = name.with("type", if children.is_empty() { Cell::of(&field.ty) } else { field.ty.name().into() });
@@ -52,16 +59,25 @@ fn fields(list: &[Field]) -> Cell {
     list.iter().map(describe).collect()
 }
 
-fn leaves(leaves: &[Leaf]) -> Table {
-    let mut table = Table::new(["column", "type", "physical", "repetition", "max_definition", "max_repetition"]);
-    for leaf in leaves {
+/// Describes the `chosen` leaves.
+pub fn leaves(
+    leaves: &[Leaf],
+    chosen: impl IntoIterator<Item = usize>,
+    note: impl Fn(usize) -> Option<String>,
+) -> Table {
+    let mut table =
+        Table::new(["leaf", "column", "type", "physical", "repetition", "max_definition", "max_repetition", "note"]);
+    for (index, leaf) in chosen.into_iter().map(|index| (index, &leaves[index])) {
+        let ignored = || leaf.annotation_ignored.then(|| "its annotation is unknown or does not fit".to_owned());
         table.push([
+            index.into(),
             leaf.name().into(),
             Cell::of(&leaf.ty),
             Cell::of(leaf.physical),
             format!("{:?}", leaf.repetition).to_lowercase().into(),
             usize::from(leaf.max_definition_level).into(),
             usize::from(leaf.max_repetition_level).into(),
+            note(index).or_else(ignored).into(),
         ]);
     }
     table
