@@ -71,7 +71,7 @@ pub fn json_escape() -> Escape {
 pub fn escaped(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if Escape::Controls.covers(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);

@@ -8,13 +8,22 @@ pub enum Escape {
     /// No others.
     #[default]
     Minimal,
-    /// The other control characters too, which a terminal might obey.
+    /// The other control characters too, which a terminal might obey, and those that would break or reorder its line.
     Controls,
     /// Everything but printable ASCII.
     Ascii,
 }
 
 impl Escape {
+    /// Whether `c` is escaped as a control character or by this setting.
+    pub fn covers(self, c: char) -> bool {
+        match self {
+            Escape::Minimal => c < ' ',
+            Escape::Controls => c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'),
+            Escape::Ascii => !matches!(c, ' '..='~'),
+        }
+    }
+
     /// Escapes more of `json`. The characters in question can only be inside its strings.
     pub fn apply(self, json: &mut Vec<u8>) {
         if self == Escape::Minimal || (json.is_ascii() && !json.contains(&0x7f)) {
@@ -22,7 +31,7 @@ impl Escape {
         }
         let before = std::mem::take(json);
         for c in String::from_utf8_lossy(&before).chars() {
-            if c >= '\x7f' && (self == Escape::Ascii || c.is_control()) {
+            if c >= '\x7f' && self.covers(c) {
                 c.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| write_unit(unit, json));
             } else {
                 json.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
