@@ -3,10 +3,14 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use serde_json::Value;
+
+const TESTDATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata");
+
 /// The command with these arguments and every stream piped. A relative path names a file of `testdata/`.
 pub fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lath"));
-    command.args(arguments).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata"));
+    command.args(arguments).current_dir(TESTDATA);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -28,6 +32,17 @@ pub fn lath_with_input(arguments: &[&str], input: &[u8]) -> Ran {
     Ran { code: output.status.code(), stdout: output.stdout, stderr: String::from_utf8(output.stderr).unwrap() }
 }
 
+/// The bytes of a file of `testdata/`.
+pub fn testdata(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{TESTDATA}/{name}")).unwrap()
+}
+
+/// The `key` of each object in a JSON array.
+#[track_caller]
+pub fn each(objects: &Value, key: &str) -> Value {
+    objects.as_array().unwrap().iter().map(|object| object.get(key).unwrap().clone()).collect()
+}
+
 /// A run that has ended.
 pub struct Ran {
     pub code: Option<i32>,
@@ -41,6 +56,18 @@ impl Ran {
     pub fn text(self) -> String {
         assert_eq!(self.code, Some(0), "{}", self.stderr);
         String::from_utf8(self.stdout).unwrap()
+    }
+
+    /// The one JSON value that a successful run printed.
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.text()).unwrap()
+    }
+
+    /// The JSON Lines that a successful run printed.
+    #[track_caller]
+    pub fn lines(self) -> Vec<Value> {
+        self.text().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// Checks that the run failed with `code`, and that its standard error holds `message`.
