@@ -84,3 +84,7 @@ pub use write::{AtomicFile, PageVersion, SortKey, Writer, WriterBuilder, write};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/filters.md")]
+struct Filters;

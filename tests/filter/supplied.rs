@@ -4,19 +4,12 @@ use std::cell::RefCell;
 use std::future::{Ready, ready};
 use std::io;
 use std::ops::Range;
-use std::task::{Context, Poll, Waker};
 
 use lath::{Batch, Bytes, Column, ErrorKind, Reader, Source, Supplied, Writer};
+use pollster::block_on;
 
 use crate::support::Random;
 use crate::{expr, layer_sets, only};
-
-fn block_on<T>(future: impl Future<Output = T>) -> T {
-    match std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(output) => output,
-        Poll::Pending => panic!("nothing here waits"),
-    }
-}
 
 /// A file of 20 row groups that keeps a list of the ranges of each round of fetches.
 struct Remote(Bytes, RefCell<Vec<Vec<Range<u64>>>>);
