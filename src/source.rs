@@ -84,8 +84,11 @@ const SMALL_FILE: u64 = 64 << 10;
 impl Input {
     pub fn open(path: &Path) -> Result<Input> {
         let name = path.display().to_string();
+        Input::from_file(File::open(path).map_err(|error| Error::from(error).in_file(&name))?, name)
+    }
+
+    pub fn from_file(mut file: File, name: String) -> Result<Input> {
         let open = || -> io::Result<(Storage, u64)> {
-            let mut file = File::open(path)?;
             let metadata = file.metadata()?;
             if metadata.is_file() && metadata.len() > SMALL_FILE {
                 return Ok((Storage::File(file), metadata.len()));

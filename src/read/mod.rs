@@ -180,6 +180,11 @@ impl ReaderBuilder {
         self.open_input(Input::open(path.as_ref())?)
     }
 
+    /// Takes a file that has just been opened, and which errors will call `name`.
+    pub fn from_file(self, file: std::fs::File, name: &str) -> Result<Reader> {
+        self.open_input(Input::from_file(file, name.to_owned())?)
+    }
+
     /// See [`Reader::from_bytes`].
     pub fn from_bytes(self, bytes: impl Into<Bytes>) -> Result<Reader> {
         self.open_input(Input::from_bytes(bytes.into()))
