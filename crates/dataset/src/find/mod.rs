@@ -1,0 +1,229 @@
+//! Turns files, folders and globs into a list of data files.
+
+mod pattern;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use lath::Result;
+use pattern::{Match, Pattern, has_wildcard};
+
+use crate::manifest::{MANIFEST, Manifest, Owned};
+use crate::storage::{Object, Store, as_folder, not_found, split_name};
+use crate::{DataFile, Dataset, Format, Location, Piece, Span};
+
+/// Which files belong to a [`Dataset`].
+///
+/// A file that is named is always taken. In folders and globs, files are chosen by suffix, and names that start with
+/// `_` or `.` are passed over, except for `key=value` folders. Inputs keep their order, the files of each are sorted by
+/// path, and a file that turns up twice is taken once.
+///
+/// ```
+/// use lath_dataset::{FindOptions, Format};
+///
+/// let dataset = FindOptions::new().format(Format::Parquet).open(["../../testdata/tri*"])?;
+/// assert_eq!(dataset.pieces()[0].file.path(), "../../testdata/trips.parquet");
+/// # Ok::<(), lath::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct FindOptions {
+    format: Option<Format>,
+    /// In lower case, each with its dot or empty.
+    extensions: Option<Vec<String>>,
+    shallow: bool,
+    allow_empty: bool,
+}
+
+impl FindOptions {
+    /// Files of both formats, at any depth.
+    pub fn new() -> FindOptions {
+        FindOptions::default()
+    }
+
+    /// Looks only for this format's [suffixes](Format::from_name), and takes every file to be of this format.
+    pub fn format(self, format: Format) -> FindOptions {
+        FindOptions { format: Some(format), ..self }
+    }
+
+    /// Looks for these suffixes, such as `txt` or `.jsonl.gz`, in any case. The empty one matches every name.
+    pub fn extensions(self, extensions: impl IntoIterator<Item = impl AsRef<str>>) -> FindOptions {
+        let dotted = |text: &str| match text.trim_start_matches('.') {
+            "" => String::new(),
+            bare => format!(".{}", bare.to_lowercase()),
+        };
+        FindOptions { extensions: Some(extensions.into_iter().map(|text| dotted(text.as_ref())).collect()), ..self }
+    }
+
+    /// Whether folders inside a folder are searched. Default: true. Symbolic links to folders never are.
+    pub fn recursive(self, recursive: bool) -> FindOptions {
+        FindOptions { shallow: !recursive, ..self }
+    }
+
+    /// Whether a folder or glob may give no file. Default: false. A path that does not exist is an error either way.
+    pub fn allow_empty(self, allow_empty: bool) -> FindOptions {
+        FindOptions { allow_empty, ..self }
+    }
+
+    /// Finds the data in these files, folders and globs.
+    pub fn open(&self, inputs: impl IntoIterator<Item = impl Into<Location>>) -> Result<Dataset> {
+        self.open_all(inputs.into_iter().map(Into::into).collect())
+    }
+
+    fn open_all(&self, inputs: Vec<Location>) -> Result<Dataset> {
+        if inputs.is_empty() && !self.allow_empty {
+            return Err(error!(Usage, "no input is given"));
+        }
+        let (mut pieces, mut seen) = (Vec::new(), (inputs.len() > 1).then(Seen::default));
+        for (input, location) in inputs.into_iter().map(Arc::new).enumerate() {
+            let (path, shown) = location.whole_path()?;
+            for object in self.search(&location, &path, shown).map_err(|error| error.in_file(&location))? {
+                if seen.as_mut().map_or(Ok(true), |seen| seen.add(&location, &object))? {
+                    let file = DataFile::new(object, shown, self.format, input, location.clone())?;
+                    pieces.push(Piece { size: file.size(), file, span: Span::Whole, rank: pieces.len() as u64 });
+                }
+            }
+        }
+        Ok(Dataset::new(pieces))
+    }
+
+    fn search(&self, location: &Location, path: &str, shown: usize) -> Result<Vec<Object>> {
+        let store = &**location.store()?;
+        if let Some(object) = store.stat(path)? {
+            return Ok(vec![object]);
+        }
+        if location.is_http() {
+            return Err(not_found("there is no such file"));
+        }
+        let (root, glob) = split_glob(store, path, shown)?;
+        let exists = glob.is_empty() || store.is_folder(&root)?;
+        let (found, is_output) =
+            if exists { self.list(store, &root, &Pattern::new(glob, !self.shallow)?)? } else { (Vec::new(), false) };
+        if found.is_empty() && !self.allow_empty && !is_output {
+            let kind = match (&self.extensions, self.format) {
+                (Some(extensions), _) => format!("file that ends in {}", extensions.join(" or ")),
+                (None, Some(Format::Parquet)) => "Parquet file".to_owned(),
+                (None, Some(Format::JsonLines)) => "JSON Lines file".to_owned(),
+                (None, None) => "Parquet or JSON Lines file".to_owned(),
+            };
+            return Err(not_found(&format!("no {kind} is found there")));
+        }
+        self.check_unambiguous(&found)?;
+        Ok(found)
+    }
+
+    /// The data below `root` in order, and whether the root is a folder that was written with no rows.
+    fn list(&self, store: &(dyn Store + 'static), root: &str, pattern: &Pattern) -> Result<(Vec<Object>, bool)> {
+        let is_data = |path: &str| pattern.matches(path).is_some_and(|why| self.takes(split_name(path).1, why));
+        let wanted = |path: &str, is_folder: bool| match split_name(path) {
+            _ if is_folder => pattern.enters(path),
+            (folder, MANIFEST) => pattern.enters(folder),
+            _ => is_data(path),
+        };
+        let mut listed = store.list(root, pattern.descends(), &wanted)?;
+        listed.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        let (manifests, mut found): (Vec<_>, Vec<_>) =
+            listed.into_iter().partition(|object| split_name(&object.path).1 == MANIFEST);
+        let (mut strays, mut is_output) = (HashSet::new(), false);
+        for folder in manifests.iter().map(|object| split_name(&object.path).0) {
+            let Some(manifest) = Manifest::load(store, folder)? else { continue };
+            let below = &found[found.partition_point(|object| *object.path < *folder)..];
+            let below = &below[..below.partition_point(|object| object.path.starts_with(folder))];
+            let is_wanted = |name: &str| is_data(&format!("{}{name}", &folder[root.len()..]));
+            strays.extend(strays_among(below, folder, &manifest, &is_wanted)?);
+            is_output |= folder == root && manifest.fingerprint.is_some() && manifest.parts.is_empty();
+        }
+        found.retain(|object| !strays.contains(&object.path));
+        Ok((found, is_output))
+    }
+
+    fn takes(&self, name: &str, why: Match) -> bool {
+        match &self.extensions {
+            Some(extensions) => extensions.iter().any(|extension| name.to_lowercase().ends_with(extension)),
+            None if why == Match::Named => true,
+            None => Format::from_name(name).is_some_and(|format| self.format.is_none_or(|only| only == format)),
+        }
+    }
+
+    /// A `.json` file beside Parquet files is as likely to describe them as to be more of the same.
+    fn check_unambiguous(&self, found: &[Object]) -> Result<()> {
+        let is_json =
+            |object: &&Object| object.path.rsplit('.').next().is_some_and(|end| end.eq_ignore_ascii_case("json"));
+        let is_parquet = |object: &Object| Format::from_name(&object.path) == Some(Format::Parquet);
+        match found.iter().find(is_json) {
+            Some(json) if self.extensions.is_none() && found.iter().any(is_parquet) => Err(error!(
+                Usage,
+                "beside its Parquet files it has {:?}, which may or may not be data; give a format or extensions",
+                split_name(&json.path).1
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The longest folder that `path` names literally, and the glob that follows it.
+fn split_glob<'a>(store: &dyn Store, path: &'a str, shown: usize) -> Result<(String, &'a str)> {
+    if store.is_folder(path)? {
+        return Ok((as_folder(path), ""));
+    }
+    let mut start = shown;
+    for part in path[shown..].split_inclusive('/') {
+        if has_wildcard(part) && !store.is_folder(&path[..start + part.len()])? {
+            return Ok((path[..start].to_owned(), &path[start..]));
+        }
+        start += part.len();
+    }
+    Err(not_found("there is no such file or folder"))
+}
+
+/// The paths of those `files`, which lie below `folder`, that its manifest says are not data.
+fn strays_among(
+    files: &[Object],
+    folder: &str,
+    manifest: &Manifest,
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> Result<Vec<String>> {
+    let names: HashSet<&str> = files.iter().map(|object| &object.path[folder.len()..]).collect();
+    if let Some(part) = manifest.parts.iter().find(|part| is_wanted(&part.name) && !names.contains(&*part.name)) {
+        let message = format!("this part is missing; to read what is left, delete {MANIFEST}");
+        return Err(not_found(&message).in_file(format!("{folder}{}", part.name)));
+    }
+    let owned = manifest.owned();
+    let strays: Vec<String> =
+        names.iter().filter(|name| owned.is_stray(name)).map(|name| format!("{folder}{name}")).collect();
+    if manifest.fingerprint.is_none() && strays.len() == files.len() && !files.is_empty() {
+        return Err(
+            error!(Truncated, "the write to this folder has not finished; resume or overwrite it").in_file(folder)
+        );
+    }
+    Ok(strays)
+}
+
+/// The files that have been taken from several inputs, by a name that does not depend on how those were spelled.
+#[derive(Default)]
+struct Seen {
+    files: HashSet<String>,
+    folders: HashMap<String, String>,
+    owned: HashMap<String, Owned>,
+}
+
+impl Seen {
+    /// Returns whether the file is new. Two links to one file count as two: caches store equal shards that way.
+    fn add(&mut self, location: &Location, object: &Object) -> Result<bool> {
+        if location.is_http() {
+            return Ok(self.files.insert(location.given.clone()));
+        }
+        let (store, (folder, name)) = (&**location.store()?, split_name(&object.path));
+        // A shell expands `out/*` to every part, whatever the manifest says of it.
+        if name.starts_with("part-") && !self.owned.contains_key(folder) {
+            self.owned.insert(folder.to_owned(), Manifest::load(store, folder)?.unwrap_or_default().owned());
+        }
+        if self.owned.get(folder).is_some_and(|owned| owned.is_stray(name)) {
+            let message = "it is left from a write that was replaced or has not finished; name its folder instead";
+            return Err(error!(Usage, "{message}").in_file(&object.path));
+        }
+        let folder = self.folders.entry(folder.to_owned()).or_insert_with(|| as_folder(&store.canonical(folder)));
+        // Options may lead one URL to different servers.
+        Ok(self.files.insert(format!("{folder}{name}{:?}", location.is_url().then_some(&location.options))))
+    }
+}

@@ -1,0 +1,22 @@
+//! Folders of Parquet and JSON Lines files as one dataset: found, divided, read and written.
+
+/// Makes a [`lath::Error`] from a kind and a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        lath::Error::new(lath::ErrorKind::$kind, format!($($message)+))
+    };
+}
+
+mod dataset;
+mod find;
+mod manifest;
+mod partition;
+mod size;
+mod storage;
+mod versioned;
+
+pub use dataset::{DataFile, Dataset, Format, Piece, Span};
+pub use find::FindOptions;
+pub use partition::{Division, Partition};
+pub use size::parse_size;
+pub use storage::{Location, Upload};

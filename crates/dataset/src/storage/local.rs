@@ -1,0 +1,123 @@
+//! The store that is this machine's file system.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::time::UNIX_EPOCH;
+
+use lath::{AtomicFile, Error, Reader, ReaderBuilder, Result};
+
+use super::{Object, Store, Upload};
+
+pub struct Local;
+
+impl Store for Local {
+    fn stat(&self, path: &str) -> Result<Option<Object>> {
+        match metadata(path)? {
+            Some(about) if about.is_file() => Ok(Some(object(path.to_owned(), &about))),
+            Some(about) if !about.is_dir() => {
+                Err(error!(Usage, "a dataset is read more than once, so it cannot be a pipe or device").in_file(path))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn is_folder(&self, path: &str) -> Result<bool> {
+        Ok(metadata(path)?.is_some_and(|about| about.is_dir()))
+    }
+
+    fn list(&self, folder: &str, _recursive: bool, wanted: &dyn Fn(&str, bool) -> bool) -> Result<Vec<Object>> {
+        let (mut found, mut folders) = (Vec::new(), vec![folder.to_owned()]);
+        while let Some(current) = folders.pop() {
+            for entry in fs::read_dir(&current).map_err(blame(&current))? {
+                let entry = entry.map_err(blame(&current))?;
+                let name = entry.file_name();
+                let path = [&current, &*name.to_string_lossy()].concat();
+                let kind = entry.file_type().map_err(blame(&path))?;
+                if !wanted(&path[folder.len()..], kind.is_dir()) {
+                    continue;
+                }
+                if name.to_str().is_none() {
+                    return Err(error!(Unsupported, "the name is not UTF-8; rename it").in_file(path));
+                }
+                if kind.is_dir() {
+                    folders.push(path + "/");
+                    continue;
+                }
+                match if kind.is_symlink() { fs::metadata(&path) } else { entry.metadata() } {
+                    Ok(about) => found.extend(about.is_file().then(|| object(path, &about))),
+                    // Another writer's temporary file, say, has gone since. A link to nowhere is missing data.
+                    Err(error) if error.kind() == ErrorKind::NotFound && !kind.is_symlink() => {}
+                    Err(error) => return Err(blame(&path)(error)),
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn open(&self, object: &Object, name: &str, settings: ReaderBuilder) -> Result<Reader> {
+        let file = open_unchanged(object).map_err(blame(name))?;
+        settings.from_file(file, name)
+    }
+
+    fn stream(&self, object: &Object, offset: u64) -> io::Result<Box<dyn Read + Send>> {
+        let mut file = open_unchanged(object)?;
+        if offset > 0 {
+            file.seek(SeekFrom::Start(offset))?;
+        }
+        Ok(Box::new(file.take(object.size.saturating_sub(offset))))
+    }
+
+    fn create(&self, path: &str) -> Result<Box<dyn Upload>> {
+        Path::new(path).parent().map_or(Ok(()), fs::create_dir_all).map_err(blame(path))?;
+        Ok(Box::new(AtomicFile::create(path)?))
+    }
+
+    fn delete(&self, paths: &[String]) -> Result<()> {
+        paths.iter().try_for_each(|path| match fs::remove_file(path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(blame(path)(error)),
+            _ => Ok(()),
+        })
+    }
+
+    fn canonical(&self, path: &str) -> String {
+        fs::canonicalize(path).map_or_else(|_| path.to_owned(), |real| super::location::slashed(&real))
+    }
+}
+
+impl Upload for AtomicFile {
+    fn commit(self: Box<Self>) -> Result<()> {
+        AtomicFile::commit(*self)
+    }
+}
+
+fn blame(path: &str) -> impl Fn(io::Error) -> Error {
+    move |error| Error::from(error).in_file(path)
+}
+
+fn metadata(path: &str) -> Result<Option<Metadata>> {
+    match fs::metadata(path) {
+        Ok(about) => Ok(Some(about)),
+        // Windows takes the `*` of a glob for an invalid name.
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => Ok(None),
+        Err(error) => Err(blame(path)(error)),
+    }
+}
+
+fn object(path: String, about: &Metadata) -> Object {
+    Object { path, size: about.len(), version: version(about) }
+}
+
+fn version(about: &Metadata) -> String {
+    let modified = about.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    modified.unwrap_or_default().as_nanos().to_string()
+}
+
+fn open_unchanged(object: &Object) -> io::Result<File> {
+    let file = File::open(&object.path)?;
+    let about = file.metadata()?;
+    if about.len() != object.size || version(&about) != object.version {
+        return Err(io::Error::other("the file has changed since the dataset was opened"));
+    }
+    Ok(file)
+}
