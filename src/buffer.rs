@@ -35,6 +35,15 @@ impl<T: Native> Buffer<T> {
         Buffer { bytes: aligned(bytes, align_of::<T>()), element: PhantomData }
     }
 
+    /// `len` numbers in memory from lath's pool, which spares large buffers the cost of fresh pages. `fill` must
+    /// overwrite them all: until then they hold whatever their last user left.
+    pub fn build(len: usize, fill: impl FnOnce(&mut [T]) -> Result<()>) -> Result<Buffer<T>> {
+        let size = len.saturating_mul(size_of::<T>());
+        let mut block = Block::try_with_capacity(size)?;
+        fill(bytemuck::cast_slice_mut(block.grow(size)))?;
+        Ok(Buffer { bytes: block.freeze(), element: PhantomData })
+    }
+
     /// The same memory as bytes.
     pub fn into_bytes(self) -> Bytes {
         self.bytes

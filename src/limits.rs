@@ -31,7 +31,8 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub(crate) fn decoded_bytes_for(&self, file_size: u64) -> u64 {
+    /// What [`decoded_bytes`](Limits::decoded_bytes) comes to for a file of this size.
+    pub fn decoded_bytes_for(&self, file_size: u64) -> u64 {
         self.decoded_bytes.unwrap_or(file_size.saturating_mul(1000).max(4 << 30))
     }
 }

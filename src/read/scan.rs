@@ -46,6 +46,11 @@ impl Scan {
         group.last_rows().map_or((0..0, None), |last| (first + last.rows.start..first + last.rows.end, last.mask))
     }
 
+    /// The scan's threads. Work on its batches that is spawned here stays within the same number of threads.
+    pub fn crew(&self) -> &Crew {
+        &self.crew
+    }
+
     pub(super) fn empty_batch(&self) -> Batch {
         let columns = self.schema().fields().iter().map(|field| Column::nulls(&field.ty, 0));
         Batch::trusted(self.schema().clone(), 0, columns.collect())
