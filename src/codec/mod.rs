@@ -5,7 +5,7 @@ mod decompress;
 
 use std::fmt::{self, Display};
 
-use crate::Error;
+use crate::{Error, Result};
 
 /// How to compress the pages of a file that is being written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +22,26 @@ pub enum Codec {
     Zstd(i32),
     /// LZ4, as the format's `LZ4_RAW`.
     Lz4,
+}
+
+impl Codec {
+    /// The codec called `none` (or `uncompressed`), `snappy`, `zstd`, `gzip`, `lz4` or `brotli`, in either case. The
+    /// level defaults to 3 for zstd, 6 for gzip and 4 for brotli; the others have none.
+    pub fn named(name: &str, level: Option<i32>) -> Result<Codec> {
+        let unsigned =
+            |usual| u32::try_from(level.unwrap_or(usual)).map_err(|_| error!(Usage, "only zstd has levels below 0"));
+        let codec = match &name.to_ascii_lowercase()[..] {
+            "zstd" => return Ok(Codec::Zstd(level.unwrap_or(3))),
+            "gzip" => return unsigned(6).map(Codec::Gzip),
+            "brotli" => return unsigned(4).map(Codec::Brotli),
+            "none" | "uncompressed" => Codec::Uncompressed,
+            "snappy" => Codec::Snappy,
+            "lz4" => Codec::Lz4,
+            _ => return Err(error!(Usage, "{name:?} is not one of none, snappy, zstd, gzip, lz4 and brotli")),
+        };
+        ensure!(level.is_none(), Usage, "a level needs the codec zstd, gzip or brotli");
+        Ok(codec)
+    }
 }
 
 /// How a file says that a column chunk is compressed.

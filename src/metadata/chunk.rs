@@ -66,6 +66,17 @@ impl Encoding {
     }
 }
 
+/// The format's own name, in either case.
+impl std::str::FromStr for Encoding {
+    type Err = crate::Error;
+
+    fn from_str(name: &str) -> Result<Encoding> {
+        let known = Encoding::KNOWN.iter().find(|known| known.2.eq_ignore_ascii_case(name));
+        let names = || Encoding::KNOWN.map(|known| known.2).join(", ").to_lowercase();
+        known.map(|known| known.0).ok_or_else(|| error!(Usage, "the encodings are {}", names()))
+    }
+}
+
 /// The format's own name, such as `RLE_DICTIONARY`.
 impl Display for Encoding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

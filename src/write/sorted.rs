@@ -25,6 +25,20 @@ impl SortKey {
         SortKey { descending: true, ..SortKey::ascending(path) }
     }
 
+    /// A key as SQL's `order by` has it, such as `fare desc nulls first`.
+    pub fn parse(text: &str) -> SortKey {
+        fn without<'a>(text: &'a str, ending: &str) -> Option<&'a str> {
+            let (rest, end) = text.split_at_checked(text.len().checked_sub(ending.len())?)?;
+            end.eq_ignore_ascii_case(ending).then(|| rest.trim_end())
+        }
+        let text = text.trim();
+        let nulls_first = without(text, " nulls first");
+        let rest = nulls_first.or(without(text, " nulls last")).unwrap_or(text);
+        let ascending = || SortKey::ascending(without(rest, " asc").unwrap_or(rest));
+        let key = without(rest, " desc").map_or_else(ascending, SortKey::descending);
+        if nulls_first.is_some() { key.nulls_first() } else { key }
+    }
+
     /// The same key, with nulls before all values.
     pub fn nulls_first(self) -> SortKey {
         SortKey { nulls_first: true, ..self }

@@ -11,8 +11,8 @@ use crate::rows::split_list;
 #[command(next_help_heading = "Writing")]
 pub struct Settings {
     /// The compression [default: snappy for Parquet, and what the suffix says for JSON Lines]
-    #[arg(long)]
-    codec: Option<CodecName>,
+    #[arg(long, value_parser = ["none", "snappy", "zstd", "gzip", "lz4", "brotli"])]
+    codec: Option<String>,
     /// The codec's level: 1 to 22 for zstd [default: 3], 0 to 9 for gzip [6], 0 to 11 for brotli [4]
     #[arg(long, allow_negative_numbers = true)]
     level: Option<i32>,
@@ -58,29 +58,13 @@ struct ParquetSettings {
     metadata: Vec<KeyValue>,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum CodecName {
-    #[value(alias = "uncompressed")]
-    None,
-    Snappy,
-    Zstd,
-    Gzip,
-    Lz4,
-    Brotli,
-}
-
 fn key_value(text: &str) -> Result<KeyValue, &'static str> {
     text.split_once('=').map(|(key, value)| KeyValue::new(key, value)).ok_or("write it as KEY=VALUE")
 }
 
-fn encoding(text: &str) -> Result<(Option<String>, Encoding), String> {
-    use Encoding::*;
-    let all =
-        [Plain, RleDictionary, Rle, DeltaBinaryPacked, DeltaLengthByteArray, DeltaByteArray, ByteStreamSplit, Alp];
-    let names = all.map(|encoding| encoding.to_string().to_lowercase());
+fn encoding(text: &str) -> lath::Result<(Option<String>, Encoding)> {
     let (column, name) = text.rsplit_once('=').map_or((None, text), |(column, name)| (Some(column.to_owned()), name));
-    let position = names.iter().position(|known| known.eq_ignore_ascii_case(name));
-    position.map(|position| (column, all[position])).ok_or_else(|| format!("the encodings are {}", names.join(", ")))
+    Ok((column, name.parse()?))
 }
 
 /// Parses a number of bytes, such as `4096`, `128MB` or `1.5 GiB`.
@@ -100,34 +84,9 @@ fn size(text: &str) -> Result<usize, &'static str> {
     bytes.filter(|&bytes| bytes >= 1.0).map(|bytes| bytes as usize).ok_or("write a size such as 4096, 128MB or 1GiB")
 }
 
-/// Parses a key as SQL's `order by` has it.
-fn sort_key(text: &str) -> SortKey {
-    fn without<'a>(text: &'a str, ending: &str) -> Option<&'a str> {
-        let (rest, end) = text.split_at_checked(text.len().checked_sub(ending.len())?)?;
-        end.eq_ignore_ascii_case(ending).then(|| rest.trim_end())
-    }
-    let text = text.trim();
-    let nulls_first = without(text, " nulls first");
-    let rest = nulls_first.or(without(text, " nulls last")).unwrap_or(text);
-    let ascending = || SortKey::ascending(without(rest, " asc").unwrap_or(rest));
-    let key = without(rest, " desc").map_or_else(ascending, SortKey::descending);
-    if nulls_first.is_some() { key.nulls_first() } else { key }
-}
-
 impl Settings {
-    fn codec(&self, default: CodecName) -> Result<Codec> {
-        let level = |usual: i32| {
-            u32::try_from(self.level.unwrap_or(usual)).map_err(|_| Failure::usage("only zstd has levels below 0"))
-        };
-        Ok(match self.codec.unwrap_or(default) {
-            CodecName::Zstd => Codec::Zstd(self.level.unwrap_or(3)),
-            CodecName::Gzip => Codec::Gzip(level(6)?),
-            CodecName::Brotli => Codec::Brotli(level(4)?),
-            _ if self.level.is_some() => return Err(Failure::usage("--level needs the codec zstd, gzip or brotli")),
-            CodecName::None => Codec::Uncompressed,
-            CodecName::Snappy => Codec::Snappy,
-            CodecName::Lz4 => Codec::Lz4,
-        })
+    fn codec(&self, default: &str) -> Result<Codec> {
+        Ok(Codec::named(self.codec.as_deref().unwrap_or(default), self.level)?)
     }
 
     /// The settings of a Parquet file with these columns, and with the metadata of the `source` of its rows.
@@ -137,10 +96,10 @@ impl Settings {
         }
         let given = &self.parquet;
         let mut builder = Writer::builder(schema.clone())
-            .codec(self.codec(CodecName::Snappy)?)
+            .codec(self.codec("snappy")?)
             .compact(given.compact)
             .page_version(if given.v2_pages { PageVersion::V2 } else { PageVersion::V1 })
-            .sorted_by(split_list(&given.sorted_by).map(sort_key));
+            .sorted_by(split_list(&given.sorted_by).map(SortKey::parse));
         if let Some(source) = source {
             let mut kept = source.metadata().key_values().to_vec();
             kept.retain(|old| given.metadata.iter().all(|new| new.key != old.key));
@@ -164,9 +123,9 @@ impl Settings {
             return Err(Failure::usage("the options under \"Writing Parquet\" do not apply to JSON Lines output"));
         }
         let default = match by_suffix.unwrap_or_default() {
-            Compression::None => CodecName::None,
-            Compression::Gzip(_) => CodecName::Gzip,
-            Compression::Zstd(_) => CodecName::Zstd,
+            Compression::None => "none",
+            Compression::Gzip(_) => "gzip",
+            Compression::Zstd(_) => "zstd",
         };
         let compression = match self.codec(default)? {
             Codec::Uncompressed => Compression::None,

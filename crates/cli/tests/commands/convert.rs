@@ -138,7 +138,7 @@ fn a_failure_names_its_cause_and_leaves_the_old_output_alone() {
         (TRIPS, &["--bloom=ctiy"], 1, "no column \"ctiy\""),
         (TRIPS, &["--encoding=city=alp"], 2, "column \"city\""),
         (TRIPS, &["--encoding=delta"], 2, "delta_binary_packed"),
-        (TRIPS, &["--level=3"], 2, "--level needs"),
+        (TRIPS, &["--level=3"], 2, "a level needs"),
         (TRIPS, &["--codec=zstd", "--level=23"], 2, "no such level"),
         (TRIPS, &["--row-group-bytes=12 parsecs"], 2, "128MB"),
         ("missing.parquet", &[], 1, "missing.parquet"),
