@@ -106,6 +106,16 @@ impl Reader {
         &self.0.metadata
     }
 
+    /// What errors call the file: its path, or the name that its source gives.
+    pub fn name(&self) -> Option<&str> {
+        self.0.input.name.as_deref()
+    }
+
+    /// The limits that it was opened with.
+    pub fn limits(&self) -> &Limits {
+        &self.0.metadata.limits
+    }
+
     pub(crate) fn input(&self) -> &Input {
         &self.0.input
     }
