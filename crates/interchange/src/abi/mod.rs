@@ -8,6 +8,7 @@ mod array;
 mod schema;
 mod stream;
 
+use std::ffi::CString;
 use std::panic::{self, AssertUnwindSafe};
 
 pub(crate) use array::Foreign;
@@ -22,6 +23,11 @@ pub fn without_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         format!("a fault in lath: {}", text.unwrap_or("it panicked"))
     })
+}
+
+/// A message for C, with each NUL in it spelled out.
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
 macro_rules! owner {

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 
 use lath::{KeyValue, Result};
 
-use super::{Children, listed};
+use super::{Children, c_string, listed};
 use crate::node::{Description, Node};
 
 /// The deepest nesting that Parquet can store.
@@ -43,11 +43,10 @@ unsafe extern "C" fn release(schema: *mut ArrowSchema) {
 
 impl ArrowSchema {
     pub(crate) fn of(node: &Node) -> ArrowSchema {
-        let text = |text: &str| CString::new(text).expect("a node's text holds no NUL");
         let Description { format, name, flags, metadata, children, dictionary } = &node.description;
         let owned = Box::leak(Box::new(Owned {
-            format: text(format),
-            name: text(name),
+            format: c_string(format),
+            name: c_string(name),
             metadata: encode(metadata),
             children: children.iter().map(ArrowSchema::of).collect(),
             dictionary: dictionary.as_deref().into_iter().map(ArrowSchema::of).collect(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lath::{ErrorKind, Result};
 
-use super::{Array, ArrowArray, ArrowSchema, without_panic};
+use super::{Array, ArrowArray, ArrowSchema, c_string, without_panic};
 use crate::node::Node;
 
 // These numbers are the same on every system.
@@ -50,7 +50,7 @@ impl Producer {
             Ok(Err(error)) => (EINVAL, error.to_string()),
             Err(panic) => (EIO, panic),
         };
-        self.failure = Some((code, CString::new(message.replace('\0', "\\0")).unwrap_or_default()));
+        self.failure = Some((code, c_string(&message)));
         Err(code)
     }
 }

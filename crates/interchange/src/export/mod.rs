@@ -36,20 +36,28 @@ pub struct Options {
     pub every_row: bool,
     /// The metadata of the schema. `ARROW:schema` and entries that are not UTF-8 are left out.
     pub metadata: Vec<KeyValue>,
+    /// What errors call the source.
+    pub name: Option<String>,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { strings: Strings::Offsets, int96_unit: TimeUnit::Nanos, every_row: false, metadata: Vec::new() }
+        Options {
+            strings: Strings::Offsets,
+            int96_unit: TimeUnit::Nanos,
+            every_row: false,
+            metadata: Vec::new(),
+            name: None,
+        }
     }
 }
 
 impl Options {
-    /// Takes the metadata of `file` for a scan that gives `schema`, without what no longer describes its columns.
-    pub fn with_metadata_of(self, file: &lath::Reader, schema: &Schema) -> Options {
+    /// Takes the name and metadata of `file` for a scan that gives `schema`, without what no longer describes its columns.
+    pub fn of_file(self, file: &lath::Reader, schema: &Schema) -> Options {
         let mut metadata = file.metadata().key_values().to_vec();
         metadata.retain(|entry| schema == file.schema() || !entry.describes_schema());
-        Options { metadata, ..self }
+        Options { metadata, name: file.name().map(str::to_owned), ..self }
     }
 }
 
@@ -58,6 +66,7 @@ impl Options {
 pub struct Exporter {
     root: Arc<Node>,
     every_row: bool,
+    name: Option<Arc<str>>,
 }
 
 impl Exporter {
@@ -68,7 +77,11 @@ impl Exporter {
         let crosses =
             |entry: &&KeyValue| entry.key != "ARROW:schema" && is_text(&entry.key) && entry.value.iter().all(is_text);
         root.description.metadata = options.metadata.iter().filter(crosses).cloned().collect();
-        Ok(Exporter { root: Arc::new(root), every_row: options.every_row })
+        Ok(Exporter {
+            root: Arc::new(root),
+            every_row: options.every_row,
+            name: options.name.as_deref().map(Arc::from),
+        })
     }
 
     /// An exporter that gives exactly the `requested` types. It must name the same columns in the same order. A value
@@ -78,7 +91,7 @@ impl Exporter {
         let names = |root: &Node| root.children().iter().map(|node| node.field.name.clone()).collect::<Vec<_>>();
         let (ours, theirs) = (names(&self.root), names(&requested));
         ensure!(ours == theirs, Schema, "the requested schema has the columns {theirs:?}, and the data has {ours:?}");
-        Ok(Exporter { root: Arc::new(requested), ..*self })
+        Ok(Exporter { root: Arc::new(requested), ..self.clone() })
     }
 
     /// Whether `other` gives the same Arrow schema.
@@ -149,7 +162,8 @@ impl Exporter {
 
     fn column(&self, position: usize, column: &Column) -> Result<Array> {
         let node = &self.root.children()[position];
-        column::export(column, node, 0, self.every_row).map_err(|error| below(error, &node.field.name))
+        let blame = |error| self.name.iter().fold(below(error, &node.field.name), lath::Error::in_file);
+        column::export(column, node, 0, self.every_row).map_err(blame)
     }
 }
 

@@ -5,7 +5,7 @@ mod numbers;
 
 use std::sync::Arc;
 
-use lath::{Batch, Buffer, Column, Data, KeyValue, Result, Schema};
+use lath::{Batch, Buffer, Column, Data, Result, Schema, Writer, WriterBuilder};
 
 use crate::abi::Foreign;
 use crate::node::{Form, Node, below, moved};
@@ -53,9 +53,11 @@ impl Importer {
         self.root.schema()
     }
 
-    /// The metadata of the Arrow schema.
-    pub fn metadata(&self) -> &[KeyValue] {
-        &self.root.description.metadata
+    /// The settings of a file with these columns, and with the metadata of the Arrow schema.
+    pub fn writer(&self) -> WriterBuilder {
+        let mut metadata = self.root.description.metadata.clone();
+        metadata.retain(|entry| entry.key != "ARROW:schema");
+        Writer::builder(self.schema().clone()).inherit_metadata(self.schema(), &metadata)
     }
 
     /// The rows of `array`, which must have the importer's schema.
