@@ -49,6 +49,11 @@ impl<T: Native> Buffer<T> {
         self.bytes
     }
 
+    #[inline]
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub(crate) fn slice(&self, range: Range<usize>) -> Buffer<T> {
         let bytes = self.bytes.slice(range.start * size_of::<T>()..range.end * size_of::<T>());
         Buffer { bytes, element: PhantomData }
@@ -158,9 +163,23 @@ impl Block {
         &mut self.memory[self.start + self.len - more..][..more]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn extend(&mut self, bytes: &[u8]) {
-        self.grow(bytes.len()).copy_from_slice(bytes);
+        let at = self.start + self.len;
+        match self.memory.get_mut(at..at + bytes.len()) {
+            Some(room) if !bytes.is_empty() => {
+                self.len += bytes.len();
+                room.copy_from_slice(bytes);
+            }
+            _ => self.grow_past_end(bytes.len()).copy_from_slice(bytes),
+        }
+    }
+
+    /// Keeps [`extend`](Block::extend) small, since builders inline it for every value.
+    #[cold]
+    #[inline(never)]
+    fn grow_past_end(&mut self, more: usize) -> &mut [u8] {
+        self.grow(more)
     }
 
     #[inline]

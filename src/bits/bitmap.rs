@@ -61,7 +61,7 @@ impl Bitmap {
     #[inline]
     pub fn get(&self, index: usize) -> bool {
         assert!(index < self.len, "bit {index} of {}", self.len);
-        self.words[index / 64] >> (index % 64) & 1 == 1
+        self.as_bytes()[index / 8] >> (index % 8) & 1 == 1
     }
 
     /// The bits, 64 to a word, with zeros after the last.
@@ -73,7 +73,7 @@ impl Bitmap {
     /// The same memory as [`words`](Bitmap::words), as bytes.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.words)
+        self.words.as_bytes()
     }
 
     /// Every bit, in order.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::views::{self, ViewsBuilder};
 use super::{Column, Data, span};
 use crate::buffer::Block;
-use crate::{BitmapBuilder, Error, Layout, Native, Result, Type};
+use crate::{BitmapBuilder, Error, Field, Layout, Native, Result, Type};
 
 /// Builds a [`Column`] whose type is known only at run time. For Rust values, `Column::from` is shorter.
 ///
@@ -74,6 +74,16 @@ impl ColumnBuilder {
         &self.fixed
     }
 
+    /// An empty builder with room for as many values as this one has.
+    #[cfg(feature = "serde")]
+    pub(crate) fn successor(&self) -> ColumnBuilder {
+        let mut next = ColumnBuilder::new(&self.ty);
+        next.fixed = Block::with_capacity(self.fixed.len());
+        next.views.views = Block::with_capacity(self.views.views.len());
+        next.children = self.children.iter().map(ColumnBuilder::successor).collect();
+        next
+    }
+
     /// The bytes that the values so far take up.
     #[cfg(feature = "serde")]
     pub(crate) fn memory_size(&self) -> usize {
@@ -82,9 +92,14 @@ impl ColumnBuilder {
     }
 
     /// Appends a null.
-    #[inline]
     pub fn push_null(&mut self) {
-        self.push_nulls(1);
+        match self.layout {
+            Layout::Fixed(4) => self.fixed.extend(&[0; 4]),
+            Layout::Fixed(8) => self.fixed.extend(&[0; 8]),
+            Layout::Views => self.views.push_view(0),
+            _ => return self.push_nulls(1),
+        }
+        self.count_nulls(1);
     }
 
     /// Appends `count` nulls, dropping whatever was pushed to the children since the last row.
@@ -103,6 +118,11 @@ impl ColumnBuilder {
                 self.children.iter_mut().for_each(|child| child.push_nulls(count));
             }
         }
+        self.count_nulls(count);
+    }
+
+    #[inline(always)]
+    fn count_nulls(&mut self, count: usize) {
         self.validity.push_run(true, self.len - self.validity.len());
         self.validity.push_run(false, count);
         self.len += count;
@@ -121,7 +141,7 @@ impl ColumnBuilder {
 
     /// Appends a number as it is stored, such as a timestamp's ticks. Only its width is checked; for a conversion, use
     /// [`push_value`](ColumnBuilder::push_value).
-    #[inline]
+    #[inline(always)]
     pub fn push<T: Native>(&mut self, value: T) -> Result<()> {
         if self.layout != Layout::Fixed(size_of::<T>()) {
             return Err(self.refuse(std::any::type_name::<T>()));
@@ -167,26 +187,27 @@ impl ColumnBuilder {
 
     /// Makes a list of the items pushed since the last row, or a struct of the one value pushed to each field. A field
     /// that got none is null. After an error, what was pushed since the last row is gone.
-    #[inline]
     pub fn end_row(&mut self) -> Result<()> {
-        let from = match self.layout {
-            Layout::List => self.items_end() as usize,
-            Layout::Struct => self.len,
+        let (row, fields) = (self.len, self.ty.children());
+        let unfit = match self.layout {
+            Layout::List => {
+                let (items, from) = (&self.children[0], self.items_end() as usize);
+                self.fixed.extend(&(items.len as i64).to_le_bytes());
+                let required = |item: &&Field| !item.nullable || matches!(self.ty, Type::Map(_));
+                fields.first().filter(|_| items.validity.len() > from).filter(required)
+            }
+            Layout::Struct => self.children.iter_mut().zip(fields).find_map(|(child, field)| {
+                if child.len == row {
+                    child.push_null();
+                }
+                ((child.len != row + 1) | (!field.nullable & (child.validity.len() > row))).then_some(field)
+            }),
             _ => return Err(self.refuse("a list or struct")),
         };
-        for (child, field) in self.children.iter_mut().zip(self.ty.children()) {
-            if self.layout == Layout::Struct && child.len == from {
-                child.push_null();
-            }
-            let null = child.validity.len() > from && (!field.nullable || matches!(self.ty, Type::Map(_)));
-            if null || (self.layout == Layout::Struct && child.len != from + 1) {
-                let error = error!(Value, "{:?} needs one value that is not null", field.name);
-                self.truncate(self.len);
-                return Err(error);
-            }
-        }
-        if self.layout == Layout::List {
-            self.fixed.extend(&(self.children[0].len as i64).to_le_bytes());
+        if let Some(field) = unfit {
+            let error = error!(Value, "{:?} needs one value that is not null", field.name);
+            self.truncate(row);
+            return Err(error);
         }
         self.len += 1;
         Ok(())

@@ -203,6 +203,7 @@ impl Type {
     }
 
     /// The fields inside: a list's element, a map's key and value, or a struct's fields. Other types have none.
+    #[inline]
     pub fn children(&self) -> &[Field] {
         match self {
             Type::List(element) => std::slice::from_ref(element),
@@ -211,6 +212,7 @@ impl Type {
     }
 
     /// The fields of a struct, or of a map's entries.
+    #[inline]
     pub fn fields(&self) -> Option<&Schema> {
         match self {
             Type::Map(fields) | Type::Struct(fields) | Type::Variant(fields) | Type::File(fields) => Some(fields),

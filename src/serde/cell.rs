@@ -7,32 +7,45 @@ use serde_core::de::value::{BorrowedStrDeserializer, MapDeserializer, SeqDeseria
 use serde_core::de::{self, DeserializeSeed, Deserializer, Expected, Visitor};
 
 use super::record::{Binding, Record};
-use super::wraps_option;
 use crate::column::views::{Text, not_utf8};
 use crate::column::{cast, span};
 use crate::{Column, Data, Date, Error, Result, Time, Timestamp, Type, Value};
 
+/// Its row is kept in the binding. Two words travel in registers, where three are copied through memory, which stalls.
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'de, 'b> {
-    pub column: &'de Column,
-    pub binding: &'b Binding,
-    pub row: usize,
+    column: &'de Column,
+    binding: &'b Binding,
 }
 
 impl<'de, 'b> Cell<'de, 'b> {
+    /// The column's earlier cell must be finished with, as it is once `Deserialize` has returned.
+    #[inline(always)]
+    pub fn new(column: &'de Column, binding: &'b Binding, row: usize) -> Cell<'de, 'b> {
+        binding.row.set(row);
+        Cell { column, binding }
+    }
+
+    #[inline(always)]
+    fn row(self) -> usize {
+        self.binding.row.get()
+    }
+
+    /// With no path that panics, this and its callers are small enough to be inlined in a derived `deserialize`.
     #[inline(always)]
     fn is_null(self) -> bool {
-        self.column.is_null(self.row)
+        let byte = self.column.validity().and_then(|bits| bits.as_bytes().get(self.row() / 8));
+        byte.is_some_and(|byte| byte >> (self.row() % 8) & 1 == 0)
     }
 
     fn value(self) -> Value<'de> {
-        self.column.value(self.row)
+        self.column.value(self.row())
     }
 
     #[inline(always)]
     fn stored<const N: usize>(self) -> Option<[u8; N]> {
         match self.column.data() {
-            Data::Fixed(bytes) if !self.is_null() => bytes.as_chunks().0.get(self.row).copied(),
+            Data::Fixed(bytes) if !self.is_null() => bytes.as_chunks().0.get(self.row()).copied(),
             _ => None,
         }
     }
@@ -41,27 +54,26 @@ impl<'de, 'b> Cell<'de, 'b> {
     fn record(self) -> Option<Record<'de, 'b>> {
         let Data::Struct(columns) = self.column.data() else { return None };
         let schema = self.column.ty().fields().filter(|_| !self.is_null())?;
-        Some(Record { schema, columns, binding: self.binding, row: self.row })
+        Some(Record { schema, columns, binding: self.binding, row: self.row() })
     }
 
     #[inline(always)]
     fn items(self) -> Option<Items<'de, 'b>> {
         let Data::List { offsets, items } = self.column.data() else { return None };
-        let rows = span(offsets, self.row..self.row + 1);
+        let rows = span(offsets, self.row()..self.row() + 1);
         (!self.is_null()).then(|| Items { column: items, binding: &self.binding.children[0], rows })
     }
 
     /// What a `Some` or a variant holds, given that this cell is not null.
-    #[inline(always)]
     pub fn present(self) -> Cell<'de, 'b> {
-        if wraps_option(self.column.ty()) { self.record().map_or(self, |record| record.cell(0)) } else { self }
+        if self.binding.wraps_option { self.record().map_or(self, |record| record.cell(0)) } else { self }
     }
 
     fn bytes(self) -> Option<&'de [u8]> {
         match (self.value(), self.column.data()) {
             (Value::Bytes(bytes), _) => Some(bytes),
             (Value::Str(text), _) => Some(text.as_bytes()),
-            (Value::Uuid(_), Data::Fixed(bytes)) => Some(&bytes[16 * self.row..][..16]),
+            (Value::Uuid(_), Data::Fixed(bytes)) => Some(&bytes[16 * self.row()..][..16]),
             _ => None,
         }
     }
@@ -167,6 +179,12 @@ impl<'de, 'b> Cell<'de, 'b> {
     }
 }
 
+/// Keeps a rarer path out of its caller.
+#[inline(never)]
+fn apart<T>(rest: impl FnOnce() -> T) -> T {
+    rest()
+}
+
 macro_rules! numbers {
     ($($method:ident: $ty:pat => $rust:ident, $visit:ident, $convert:ident;)+) => {$(
         #[inline(always)]
@@ -174,8 +192,10 @@ macro_rules! numbers {
             if let $ty = self.column.ty() && let Some(bytes) = self.stored() {
                 return visitor.$visit($rust::from_le_bytes(bytes));
             }
-            let value = self.$convert(&visitor)?;
-            visitor.$visit(value)
+            apart(move || {
+                let value = self.$convert(&visitor)?;
+                visitor.$visit(value)
+            })
         }
     )+};
 }
@@ -205,7 +225,7 @@ impl<'de> Deserializer<'de> for Cell<'de, '_> {
     #[inline]
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match self.column.data() {
-            Data::Bits(bits) if !self.is_null() => visitor.visit_bool(bits.get(self.row)),
+            Data::Bits(bits) if !self.is_null() => visitor.visit_bool(bits.get(self.row())),
             _ => Err(self.refuse(&visitor)),
         }
     }
@@ -213,7 +233,7 @@ impl<'de> Deserializer<'de> for Cell<'de, '_> {
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match Text::of(self.column) {
-            Some(text) if !self.is_null() => visitor.visit_borrowed_str(text.get(self.row)),
+            Some(text) if !self.is_null() => visitor.visit_borrowed_str(text.get(self.row())),
             _ => self.as_text(visitor),
         }
     }
@@ -240,7 +260,13 @@ impl<'de> Deserializer<'de> for Cell<'de, '_> {
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self.present()) }
+        if self.is_null() {
+            visitor.visit_none()
+        } else if self.binding.wraps_option {
+            apart(move || visitor.visit_some(self.present()))
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -333,7 +359,7 @@ impl<'de> Deserializer<'de> for Cell<'de, '_> {
             Value::Str(text) => visitor.visit_borrowed_str(text),
             Value::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
             Value::List(_) => self.deserialize_seq(visitor),
-            Value::Struct(_) if wraps_option(self.column.ty()) => visitor.visit_some(self.present()),
+            Value::Struct(_) if self.binding.wraps_option => visitor.visit_some(self.present()),
             Value::Map(_) | Value::Struct(_) | Value::Interval(_) => self.deserialize_map(visitor),
             _ => self.as_text(visitor),
         }
@@ -372,7 +398,7 @@ impl<'de> de::SeqAccess<'de> for Items<'de, '_> {
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         match self.rows.next() {
-            Some(row) => seed.deserialize(Cell { column: self.column, binding: self.binding, row }).map(Some),
+            Some(row) => seed.deserialize(Cell::new(self.column, self.binding, row)).map(Some),
             None => Ok(None),
         }
     }

@@ -24,7 +24,6 @@ use crate::{Error, ErrorKind, Type};
 const SOME: &str = "__some";
 
 /// Whether `ty` is the struct that holds [`SOME`].
-#[inline]
 fn wraps_option(ty: &Type) -> bool {
     matches!(ty, Type::Struct(schema) if matches!(schema.fields(), [only] if only.name == SOME))
 }

@@ -1,22 +1,26 @@
 //! Gives one row of a batch, or one struct value, to `Deserialize`.
 
-use std::cell::{Cell as Flag, OnceCell, RefCell};
+use std::cell::{Cell as Mutable, OnceCell, RefCell};
 
 use serde_core::de::value::BorrowedStrDeserializer as Name;
 use serde_core::de::{self, DeserializeSeed, Deserializer, Visitor};
 
 use super::cell::Cell;
-use super::within;
+use super::{within, wraps_option};
 use crate::{Column, Error, Field, Result, Schema, Type};
 
 /// What is learnt about a column while its first row is read, kept for the others. It has the shape of the type.
+#[derive(Default)]
 pub(super) struct Binding {
     pub children: Vec<Binding>,
+    /// The row of the column's latest [`Cell`].
+    pub row: Mutable<usize>,
+    pub wraps_option: bool,
     /// Room for the text of a date, a decimal or the like.
     pub text: RefCell<Vec<u8>>,
     matched: OnceCell<Matched>,
     /// Whether fields are given with their names even when their order would do.
-    by_name: Flag<bool>,
+    by_name: Mutable<bool>,
 }
 
 /// The columns that a Rust struct's fields name.
@@ -27,15 +31,14 @@ struct Matched {
 
 impl Binding {
     pub fn new(fields: &[Field]) -> Binding {
-        Binding::with(fields.iter().map(|field| Binding::of(&field.ty)).collect())
+        Binding { children: fields.iter().map(|field| Binding::of(&field.ty)).collect(), ..Binding::default() }
     }
 
     fn of(ty: &Type) -> Binding {
-        ty.item().map_or_else(|| Binding::new(ty.children()), |item| Binding::with(vec![Binding::of(&item)]))
-    }
-
-    fn with(children: Vec<Binding>) -> Binding {
-        Binding { children, text: RefCell::default(), matched: OnceCell::new(), by_name: Flag::new(false) }
+        match ty.item() {
+            Some(item) => Binding { children: vec![Binding::of(&item)], ..Binding::default() },
+            None => Binding { wraps_option: wraps_option(ty), ..Binding::new(ty.children()) },
+        }
     }
 
     /// Sets, for every struct, whether its fields are given by name. Returns the former setting.
@@ -56,7 +59,7 @@ pub(super) struct Record<'de, 'b> {
 impl<'de, 'b> Record<'de, 'b> {
     #[inline(always)]
     pub fn cell(self, position: usize) -> Cell<'de, 'b> {
-        Cell { column: &self.columns[position], binding: &self.binding.children[position], row: self.row }
+        Cell::new(&self.columns[position], &self.binding.children[position], self.row)
     }
 
     fn name(self, position: usize) -> &'de str {
@@ -74,7 +77,7 @@ impl<'de, 'b> Record<'de, 'b> {
     }
 
     /// Gives the fields as a sequence, which spares the visitor from comparing names.
-    #[inline]
+    #[inline(always)]
     fn in_order<V: Visitor<'de>>(
         self,
         positions: impl ExactSizeIterator<Item = usize>,
@@ -122,7 +125,7 @@ fn blame(error: Error, schema: &Schema, position: usize) -> Error {
 impl<'de> Deserializer<'de> for Record<'de, '_> {
     type Error = Error;
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &'static str,

@@ -9,9 +9,13 @@ use super::{within, wraps_option};
 use crate::{ColumnBuilder, Error, Field, Layout, Result, Type, Value};
 
 /// What writing keeps beside a column's builder. It has the shape of the type.
+#[derive(Default)]
 pub(super) struct Notes {
     pub children: Vec<Notes>,
     nullable: bool,
+    wraps_option: bool,
+    /// Whether the value is inside a `Some` or a variant, where a null would read back as something else.
+    present: bool,
     /// The string that the Rust type last named this field with, so that a row costs a comparison of addresses.
     pub key: Option<&'static str>,
     /// Room for a value that arrives through `Display`.
@@ -28,7 +32,7 @@ impl Notes {
             _ if holds_bytes(ty) => vec![Notes::new(&Type::UInt8, false)],
             _ => ty.children().iter().map(of).collect(),
         };
-        Notes { children, nullable, key: None, text: String::new(), bytes: None }
+        Notes { children, nullable, wraps_option: wraps_option(ty), ..Notes::default() }
     }
 }
 
@@ -36,26 +40,25 @@ fn holds_bytes(ty: &Type) -> bool {
     (ty.layout() == Layout::Views && !ty.is_text()) || matches!(ty, Type::FixedBinary(_) | Type::Uuid)
 }
 
-/// The place of one value.
+/// The place of one value. As two words, it travels in registers.
 pub(super) struct Slot<'a> {
     pub builder: &'a mut ColumnBuilder,
     pub notes: &'a mut Notes,
-    /// Whether the value is inside a `Some` or a variant, where a null would read back as something else.
-    pub present: bool,
 }
 
 impl Slot<'_> {
     #[inline(always)]
     pub fn child(&mut self, position: usize) -> Slot<'_> {
         let (builder, notes) = (&mut self.builder.children()[position], &mut self.notes.children[position]);
-        Slot { builder, notes, present: false }
+        notes.present = false;
+        Slot { builder, notes }
     }
 
     /// The place of the next byte of a binary value.
     #[inline]
     pub fn byte(&mut self) -> Slot<'_> {
         let builder = self.notes.bytes.get_or_insert_with(|| Box::new(ColumnBuilder::new(&Type::UInt8)));
-        Slot { builder, notes: &mut self.notes.children[0], present: false }
+        Slot { builder, notes: &mut self.notes.children[0] }
     }
 
     pub fn end_bytes(self) -> Result<()> {
@@ -86,7 +89,6 @@ impl Slot<'_> {
         }
     }
 
-    #[inline(never)]
     fn convert(self, value: Value<'_>) -> Result<()> {
         self.builder.push_value(value)
     }
@@ -187,17 +189,18 @@ impl<'a> Serializer for Slot<'a> {
 
     fn serialize_none(self) -> Result<()> {
         ensure!(self.notes.nullable, Value, "the value is null, but the column is required");
-        ensure!(!self.present, Value, "Some(None) would be stored as None; use the type that Schema::of gives");
+        ensure!(!self.notes.present, Value, "Some(None) would be stored as None; use the type that Schema::of gives");
         self.builder.push_null();
         Ok(())
     }
 
     #[inline(always)]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<()> {
-        if wraps_option(self.builder.ty()) {
+        if self.notes.wraps_option {
             self.wrapped(value)
         } else {
-            value.serialize(Slot { present: true, ..self })
+            self.notes.present = true;
+            value.serialize(self)
         }
     }
 

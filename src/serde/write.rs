@@ -118,7 +118,7 @@ impl Pending {
         if std::mem::replace(&mut self.unfinished, true) {
             self.builder.truncate(self.builder.len());
         }
-        row.serialize(Slot { builder: &mut self.builder, notes: &mut self.notes, present: false })?;
+        row.serialize(Slot { builder: &mut self.builder, notes: &mut self.notes })?;
         self.unfinished = false;
         Ok(())
     }
@@ -131,7 +131,7 @@ impl Pending {
 
     /// Takes out the rows so far.
     pub fn take(&mut self) -> Batch {
-        let (rows, fresh) = (self.rows(), ColumnBuilder::new(self.builder.ty()));
+        let (rows, fresh) = (self.rows(), self.builder.successor());
         let Data::Struct(columns) = std::mem::replace(&mut self.builder, fresh).finish().into_parts().1 else {
             unreachable!("a struct's builder makes a struct")
         };
