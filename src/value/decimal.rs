@@ -48,14 +48,16 @@ impl Decimal {
     }
 
     /// Appends the text that `Display` gives, without the cost of a formatter.
-    #[inline]
+    #[inline(always)]
     pub fn write_text(&self, out: &mut Vec<u8>) {
         let (Ok(digits), Some(one)) =
             (u64::try_from(self.unscaled.unsigned_abs()), 10u64.checked_pow(self.scale.into()))
         else {
             return BigDecimal { unscaled: &self.unscaled.to_le_bytes(), scale: self.scale }.write_text(out);
         };
-        out.extend((self.unscaled < 0).then_some(b'-'));
+        // A sign that is taken back costs less than a branch that data of both signs would mispredict.
+        out.push(b'-');
+        out.truncate(out.len() - usize::from(self.unscaled >= 0));
         push_digits(out, digits / one, 1);
         if self.scale > 0 {
             out.push(b'.');

@@ -173,14 +173,26 @@ macro_rules! display_as_text {
 }
 display_as_text!(Decimal, BigDecimal<'_>, Date, Time, Timestamp, Int96, Uuid);
 
-/// Appends `value` in decimal, with zeros in front to make at least `width` digits, at most 20.
-#[inline]
-fn push_digits(out: &mut Vec<u8>, mut value: u64, width: usize) {
-    let (mut digits, mut at) = ([b'0'; 20], 20);
-    while value > 0 {
-        at -= 1;
-        digits[at] = b'0' + (value % 10) as u8;
-        value /= 10;
+/// Appends `value` in decimal, with zeros in front to make at least `width` digits, from 1 to 20.
+#[inline(always)]
+fn push_digits(out: &mut Vec<u8>, value: u64, width: usize) {
+    if value >= 100_000_000 || width > 8 {
+        return push_many_digits(out, value, width);
     }
-    out.extend_from_slice(&digits[at.min(20 - width)..]);
+    // The digits are split out in the lanes of one word, so that no branch depends on how many there are.
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    let digits = tens | (twos - 10 * tens) << 8;
+    let zeros = (digits | 1 << (64 - 8 * width)).trailing_zeros() as usize / 8;
+    let end = out.len() + 8 - zeros;
+    out.extend_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
+    out.truncate(end);
+}
+
+#[inline(never)]
+fn push_many_digits(out: &mut Vec<u8>, value: u64, width: usize) {
+    push_digits(out, value / 100_000_000, width.saturating_sub(8).max(1));
+    push_digits(out, value % 100_000_000, 8);
 }
