@@ -32,7 +32,13 @@ def polars_read(file: Path, rows_to_infer_from: int | None) -> reading.Job:
 
 
 def duckdb_read(file: Path) -> reading.Job:
-    return lambda: reading.duckdb_connection().read_json(str(file), format="newline_delimited").to_arrow_table()
+    def job() -> pa.Table:
+        rows = reading.duckdb_connection().read_json(str(file), format="newline_delimited")
+        # It infers 128 bits for integers of both signs, which would reach Arrow as decimals.
+        casts = ["::bigint" if str(kind) == "HUGEINT" else "" for kind in rows.types]
+        return rows.select(", ".join(f'"{name}"{cast}' for name, cast in zip(rows.columns, casts))).to_arrow_table()
+
+    return job
 
 
 def polars_write(file: Path) -> reading.Job:

@@ -1,12 +1,13 @@
 //! Steps through one JSON text.
 //!
 //! `jiter` does the parsing, and so decides what is well formed. The cursor keeps the position itself, so that the
-//! commonest tokens, short numbers and strings with no escape, are taken without a call.
+//! commonest tokens, when they are well formed, are taken without it.
 
 use jiter::{Jiter, JiterError, JiterErrorType, JiterResult, JsonErrorType, Peek};
 use lath::{Error, Result};
 
-use crate::text::plain_len;
+use crate::number::{Number, short_number};
+use crate::text::{plain_len, unescape};
 
 /// The deepest nesting of arrays and objects that is parsed at all.
 pub(crate) const MAX_DEPTH: usize = 256;
@@ -20,16 +21,6 @@ pub(crate) struct Cursor<'a> {
     pub at: usize,
     /// Where escaped strings are decoded.
     tape: Vec<u8>,
-}
-
-/// A number, with its value if that was cheap to get.
-pub(crate) enum Number<'a> {
-    /// An integer of up to 18 digits.
-    Int(i64),
-    /// A number of up to 15 digits with a point.
-    Float(f64),
-    /// Any other, Python's `NaN` and `Infinity` included.
-    Text(&'a str),
 }
 
 impl<'a> Cursor<'a> {
@@ -76,6 +67,7 @@ impl<'a> Cursor<'a> {
         rest.get(spaces).map_or(b' ', |&byte| byte)
     }
 
+    #[inline(never)]
     fn parse<T>(&mut self, step: impl FnOnce(&mut Jiter<'a>) -> JiterResult<T>) -> Result<T> {
         let rest = &self.text.as_bytes()[self.at..self.end];
         let mut parser = Jiter::with_tape(rest, std::mem::take(&mut self.tape)).with_allow_inf_nan();
@@ -116,7 +108,13 @@ impl<'a> Cursor<'a> {
         self.parse(Jiter::known_null)
     }
 
+    #[inline]
     pub fn bool(&mut self) -> Result<bool> {
+        let (is_true, is_false) = (self.rest().starts_with(b"true"), self.rest().starts_with(b"false"));
+        if is_true | is_false {
+            self.at += 4 + usize::from(is_false);
+            return Ok(is_true);
+        }
         self.parse(Jiter::next_bool)
     }
 
@@ -151,7 +149,20 @@ impl<'a> Cursor<'a> {
             self.at = end + 1;
             return Ok(take(&self.text[start..end]));
         }
-        self.parse(|parser| parser.known_str().map(take))
+        match self.unescape() {
+            Some(len) => {
+                Ok(take(simdutf8::basic::from_utf8(&self.tape[..len]).expect("escapes give whole characters")))
+            }
+            None => self.parse(|parser| parser.known_str().map(take)),
+        }
+    }
+
+    /// Takes a well-formed string, unless it lies near the end of `text`, and returns its length on the tape.
+    #[inline(never)]
+    fn unescape(&mut self) -> Option<usize> {
+        let (taken, len) = unescape(&self.text.as_bytes()[self.at + 1..], &mut self.tape)?;
+        self.at += 1 + taken;
+        Some(len)
     }
 
     /// Takes the `[` if `first`, and otherwise the comma or `]`. Returns whether an item follows.
@@ -191,7 +202,9 @@ impl<'a> Cursor<'a> {
                 }
             }
             b'"' => self.skip_string()?,
-            b'-' | b'0'..=b'9' => drop(self.number()?),
+            b't' | b'f' => _ = self.bool()?,
+            b'n' => self.null()?,
+            b'-' | b'0'..=b'9' => _ = self.number()?,
             _ => self.parse(Jiter::next_skip)?,
         }
         Ok(())
@@ -205,7 +218,7 @@ impl<'a> Cursor<'a> {
             self.at += len + 1;
             return Ok(());
         }
-        self.parse(|parser| parser.known_bytes().map(drop))
+        if self.unescape().is_some() { Ok(()) } else { self.parse(|parser| parser.known_bytes().map(drop)) }
     }
 
     #[cold]
@@ -224,33 +237,4 @@ impl<'a> Cursor<'a> {
         let mut whole = Cursor { at: self.start, tape: Vec::new(), ..*self };
         whole.skip(0).and_then(|()| whole.finish())
     }
-}
-
-/// The number at the start of `text` and its length, if it is short, well formed and has no exponent.
-#[inline(always)]
-fn short_number<'a>(text: &[u8; 24]) -> Option<(Number<'a>, usize)> {
-    const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let digits = |mut at: usize, mut value: i64| {
-        while let Some(digit @ 0..10) = text.get(at).map(|byte| byte.wrapping_sub(b'0')) {
-            (at, value) = (at + 1, value.wrapping_mul(10).wrapping_add(digit.into()));
-        }
-        (at, value)
-    };
-    let negative = text[0] == b'-';
-    let start = usize::from(negative);
-    let (point, whole) = digits(start, 0);
-    if !(1..=18).contains(&(point - start)) || (text[start] == b'0' && point - start > 1) {
-        return None;
-    }
-    if text[point] != b'.' {
-        let plain = text[point] | 0x20 != b'e' && !(negative && whole == 0);
-        return plain.then(|| (Number::Int(if negative { -whole } else { whole }), point));
-    }
-    let (end, all) = digits(point + 1, whole);
-    if end == point + 1 || end - start > 16 || text[end] | 0x20 == b'e' {
-        return None;
-    }
-    // Both operands are exact, so the quotient is correctly rounded.
-    let value = all as f64 / POWERS[end - point - 1];
-    Some((Number::Float(if negative { -value } else { value }), end))
 }

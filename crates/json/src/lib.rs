@@ -26,6 +26,7 @@ macro_rules! error {
 
 mod compression;
 mod cursor;
+mod number;
 mod read;
 mod text;
 mod write;

@@ -1,4 +1,4 @@
-//! The bytes that a JSON string must escape: finding them, and writing them.
+//! The bytes that a JSON string must escape: finding them, reading them, and writing them.
 
 use wide::u8x16;
 
@@ -65,9 +65,88 @@ pub(crate) fn plain_len(text: &[u8]) -> usize {
     16 * blocks.len() + tail.iter().take_while(|&&byte| !is_special(byte)).count()
 }
 
+#[inline(always)]
+fn specials_of_64(block: &[u8; 64]) -> u64 {
+    block.as_chunks().0.iter().enumerate().fold(0, |all, (index, part)| all | u64::from(specials(part)) << (16 * index))
+}
+
+/// The letter after the backslash in each escape of two characters, and the byte that it stands for.
+const ESCAPES: [(u8, u8); 8] =
+    [(b'"', b'"'), (b'\\', b'\\'), (b'/', b'/'), (b'b', 8), (b't', 9), (b'n', 10), (b'f', 12), (b'r', 13)];
+
+/// [`ESCAPES`] by letter and by byte, with 0 where there is none.
+const TABLES: ([u8; 256], [u8; 256]) = {
+    let (mut bytes, mut letters, mut index) = ([0; 256], [0; 256], 0);
+    while index < ESCAPES.len() {
+        let (letter, byte) = ESCAPES[index];
+        (bytes[letter as usize], letters[byte as usize]) = (byte, letter);
+        index += 1;
+    }
+    (bytes, letters)
+};
+
+/// Decodes a string from after its opening quote to the start of `out`, and returns how many bytes it took and gave.
+/// It gives up on a string that is malformed, or that ends less than 128 bytes before `text` does.
+///
+/// One search serves all the escapes in 64 bytes, and each stretch between them is one copy of fixed size.
+pub(crate) fn unescape(text: &[u8], out: &mut Vec<u8>) -> Option<(usize, usize)> {
+    let (mut taken, mut given) = (0, 0);
+    loop {
+        let window = text[taken..].first_chunk::<128>()?;
+        if out.len() < given + 192 {
+            out.resize(2 * given + 192, 0);
+        }
+        let room = out[given..].first_chunk_mut::<192>()?;
+        let (mut found, mut from, mut to) = (specials_of_64(window.first_chunk()?), 0, 0);
+        while from < 64 {
+            room[to..][..64].copy_from_slice(&window[from..][..64]);
+            let at = found.trailing_zeros() as usize;
+            (from, to) = (at, to + at - from);
+            if at == 64 {
+                break;
+            }
+            let (len, decoded) = match (window[at], TABLES.0[usize::from(window[at + 1])]) {
+                (b'\\', byte @ 1..) => {
+                    room[to] = byte;
+                    (2, 1)
+                }
+                (b'"', _) => return Some((taken + at + 1, given + to)),
+                _ => character(&window[at..]).map(|(len, c)| (len, c.encode_utf8(&mut room[to..]).len()))?,
+            };
+            (from, to) = (at + len, to + decoded);
+            found &= (u64::MAX << len) << at;
+        }
+        (taken, given) = (taken + from, given + to);
+    }
+}
+
+/// The length of the `\u` escape or surrogate pair at the start of `text`, and its character.
+#[inline(always)]
+fn character(text: &[u8]) -> Option<(usize, char)> {
+    const DIGITS: [u32; 256] = {
+        let (mut digits, mut byte) = ([u32::MAX; 256], 0);
+        while byte < 256 {
+            if let Some(digit) = (byte as u8 as char).to_digit(16) {
+                digits[byte] = digit;
+            }
+            byte += 1;
+        }
+        digits
+    };
+    let unit = |at: usize| {
+        let digits = text[at..].strip_prefix(b"\\u")?.first_chunk::<4>()?;
+        u16::try_from(digits.iter().fold(0, |unit, &digit| unit << 4 | DIGITS[usize::from(digit)])).ok()
+    };
+    let first = unit(0)?;
+    match char::from_u32(first.into()) {
+        Some(c) => Some((6, c)),
+        None => Some((12, char::decode_utf16([first, unit(6)?]).next()?.ok()?)),
+    }
+}
+
 /// Appends the first `len` of `bytes`. A copy of fixed size is a move or two, where one of any size is a call.
 #[inline(always)]
-pub(crate) fn push_prefix<const N: usize>(bytes: &[u8; N], len: usize, out: &mut Vec<u8>) {
+fn push_prefix<const N: usize>(bytes: &[u8; N], len: usize, out: &mut Vec<u8>) {
     let end = out.len() + len;
     out.extend_from_slice(bytes);
     out.truncate(end);
@@ -84,33 +163,33 @@ pub(crate) fn write_utf8(text: &[u8], out: &mut Vec<u8>) {
     let clean = |last| specials(last) == 0 && text.as_chunks().0.iter().all(|block| specials(block) == 0);
     let mut rest = text;
     if !text.last_chunk().is_some_and(clean) {
-        while let Some(block) = rest.first_chunk::<32>() {
-            let halves = block.as_chunks().0;
-            let plain = (specials(&halves[0]) | specials(&halves[1]) << 16).trailing_zeros() as usize;
-            if plain == 32 {
-                out.extend_from_slice(block);
-                rest = &rest[32..];
-            } else {
-                push_prefix(block, plain, out);
-                write_escape(block[plain], out);
-                rest = &rest[plain + 1..];
+        while let Some(window) = rest.first_chunk::<128>() {
+            let (mut found, mut from) = (specials_of_64(&window.as_chunks().0[0]), 0);
+            loop {
+                let at = found.trailing_zeros() as usize;
+                push_prefix::<64>(&window[from..].as_chunks().0[0], at - from, out);
+                if at == 64 {
+                    break;
+                }
+                write_escape(window[at], out);
+                (found, from) = (found & (found - 1), at + 1);
             }
+            rest = &rest[64..];
         }
-        while let Some(at) = rest.iter().position(|&byte| is_special(byte)) {
-            out.extend_from_slice(&rest[..at]);
-            write_escape(rest[at], out);
-            rest = &rest[at + 1..];
+        while let (plain, [special, after @ ..]) = rest.split_at(plain_len(rest)) {
+            out.extend_from_slice(plain);
+            write_escape(*special, out);
+            rest = after;
         }
     }
     out.extend_from_slice(rest);
     out.push(b'"');
 }
 
-#[inline]
+#[inline(always)]
 fn write_escape(byte: u8, out: &mut Vec<u8>) {
-    const LETTERS: &[u8; 14] = b"uuuuuuuubtnufr";
-    match LETTERS.get(usize::from(byte)).map_or(if byte < 0x20 { b'u' } else { byte }, |&letter| letter) {
-        b'u' => write_unit(byte.into(), out),
+    match TABLES.1[usize::from(byte)] {
+        0 => write_unit(byte.into(), out),
         letter => out.extend_from_slice(&[b'\\', letter]),
     }
 }

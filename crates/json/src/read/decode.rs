@@ -7,7 +7,8 @@ use super::keys::Keys;
 use super::kinds::Kinds;
 use super::pass::Lines;
 use super::scalar::{self, Casts};
-use crate::cursor::{Cursor, MAX_DEPTH, Number};
+use crate::cursor::{Cursor, MAX_DEPTH};
+use crate::number::{Fraction, Number};
 use crate::text::compact;
 
 /// A batch ends early once its slots take this many times its share of text. Absent keys take slots but no text.
@@ -59,6 +60,7 @@ struct State<'a> {
 
 /// How the values at one place get into their column.
 enum Node {
+    Bool(Casts),
     Int64(Casts),
     Float64(Casts),
     Text(Casts),
@@ -77,6 +79,7 @@ impl Node {
             Box::new(Object::new(fields, fields.fields().iter().map(|field| Node::new(&field.ty, casts))))
         };
         match ty {
+            Type::Bool => Node::Bool(casts),
             Type::Int64 => Node::Int64(casts),
             Type::Float64 => Node::Float64(casts),
             Type::String => Node::Text(casts),
@@ -100,13 +103,19 @@ impl Node {
         match (&*self, first) {
             (_, b'n') => return cursor.null().map(|()| out.push_null()),
             (Node::Text(_), b'"') => return cursor.string(|text| out.push_str(text))?,
+            (Node::Bool(_), b't' | b'f') => return out.push_bool(cursor.bool()?),
             (Node::Int64(_), b'-' | b'0'..=b'9') => {
                 if let Number::Int(value) = cursor.number()? {
                     return out.push(value);
                 }
             }
             (Node::Float64(_), b'-' | b'0'..=b'9') => match cursor.number()? {
-                Number::Float(value) => return out.push(value),
+                Number::Float(fraction) => {
+                    if let Some(value) = fraction.and_then(Fraction::value).or_else(|| cursor.since(start).parse().ok())
+                    {
+                        return out.push(value);
+                    }
+                }
                 Number::Int(value) if value.unsigned_abs() < 1 << f64::MANTISSA_DIGITS => {
                     return out.push(value as f64);
                 }
@@ -150,9 +159,10 @@ impl Node {
                 entry.push_entries(cursor, &mut out.children()[0], *slots, depth, state)?;
                 out.end_row()
             }
-            (Node::Int64(casts) | Node::Float64(casts) | Node::Text(casts) | Node::Scalar(casts), _) => {
-                scalar::push(cursor, out, *casts, &mut state.scratch)
-            }
+            (
+                Node::Bool(casts) | Node::Int64(casts) | Node::Float64(casts) | Node::Text(casts) | Node::Scalar(casts),
+                _,
+            ) => scalar::push(cursor, out, *casts, &mut state.scratch),
             _ => Err(scalar::misfit(cursor, out.ty())),
         }
     }

@@ -4,7 +4,7 @@ use std::ops::BitOr;
 
 use lath::Type;
 
-use crate::cursor::Number;
+use crate::number::Number;
 
 /// A set of kinds of value. `null` is none of them, so it goes with any.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

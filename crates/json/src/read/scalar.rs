@@ -5,7 +5,8 @@ use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
 use lath::{ColumnBuilder, Decimal, Error, Layout, Result, Type, Value};
 
 use super::kinds::Kinds;
-use crate::cursor::{Cursor, Number};
+use crate::cursor::Cursor;
+use crate::number::Number;
 
 /// Whether a value may change its kind to fit one of the types that inference gives.
 #[derive(Clone, Copy, PartialEq, Eq)]

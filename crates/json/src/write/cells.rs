@@ -5,9 +5,9 @@ use std::ops::Range;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use lath::{Batch, Bitmap, Column, Data, Date, Decimal, Schema, TimeUnit, Timestamp, Type, Value, Views};
 
-use super::numbers::{write_float, write_signed, write_unsigned};
+use super::numbers::{put_short_integer, write_float, write_floats, write_integer};
 use crate::cursor::Cursor;
-use crate::text::{compact, push_prefix, specials, write_string, write_utf8};
+use crate::text::{compact, specials, write_string, write_utf8};
 
 pub fn write_rows(batch: &Batch, rows: Range<usize>, out: &mut Vec<u8>) {
     let members = members(batch.schema(), batch.columns());
@@ -31,7 +31,7 @@ enum Values<'a> {
     Decimal64(&'a [i64], u16),
     Date(&'a [i32]),
     Timestamp(&'a [i64], TimeUnit, bool),
-    Text(&'a Views),
+    Text(&'a [u128], &'a Views),
     Json(&'a Column),
     List(&'a [i64], Box<Cells<'a>>),
     /// A map with text keys: its offsets, its keys, and the `key` and `value` members of its entries.
@@ -65,10 +65,12 @@ fn write_object(members: &[Member<'_>], row: usize, out: &mut Vec<u8>) {
     }
     for Member { prefix: (prefix, len), cells } in members {
         match <&[u8; 32]>::try_from(&prefix[..]) {
-            Ok(padded) => push_prefix(padded, *len, out),
-            Err(_) => out.extend_from_slice(prefix),
+            Ok(padded) => cells.write_after(padded, *len, row, out),
+            Err(_) => {
+                out.extend_from_slice(prefix);
+                cells.write(row, out);
+            }
         }
-        cells.write(row, out);
     }
     out.push(b'}');
 }
@@ -85,7 +87,7 @@ impl<'a> Values<'a> {
             (Type::Date, _) => Values::Date(column.values()?),
             (&Type::Timestamp { unit, utc }, _) => Values::Timestamp(column.values()?, unit, utc),
             (Type::Json, _) => Values::Json(column),
-            (ty, Data::Views(views)) if ty.is_text() => Values::Text(views),
+            (ty, Data::Views(views)) if ty.is_text() => Values::Text(views.views(), views),
             (ty, Data::List { offsets, items }) => {
                 if let (Type::Map(entry), Data::Struct(parts)) = (ty, items.data())
                     && let Some(keys) = text_keys(parts)
@@ -116,14 +118,45 @@ impl<'a> Cells<'a> {
 
     #[inline(always)]
     fn write(&self, row: usize, out: &mut Vec<u8>) {
-        if self.validity.is_some_and(|words| words[row / 64] >> (row % 64) & 1 == 0) {
-            return out.extend_from_slice(b"null");
+        self.write_after(&[], 0, row, out);
+    }
+
+    /// Appends the first `len` of `prefix`, and the value. Each change of `out`'s length waits for the one before, so
+    /// a short value goes in with its prefix.
+    #[inline(always)]
+    fn write_after<const N: usize>(&self, prefix: &[u8; N], len: usize, row: usize, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.extend_from_slice(&[0; 48]);
+        let room = &mut out[start..][..48];
+        room[..N].copy_from_slice(prefix);
+        let short = room[len..].first_chunk_mut().and_then(|room| self.put_short(row, room));
+        out.truncate(start + len + short.unwrap_or(0));
+        if short.is_none() {
+            self.write_long(row, out);
         }
+    }
+
+    /// Puts a null, a boolean, or a short integer or text at the start of `room`, and returns its length.
+    #[inline(always)]
+    fn put_short(&self, row: usize, room: &mut [u8; 16]) -> Option<usize> {
+        let (word, len) = match self.values {
+            _ if self.validity.is_some_and(|words| words[row / 64] >> (row % 64) & 1 == 0) => (b"null ", 4),
+            Values::Bool(bits) => [(b"false", 5), (b"true ", 4)][usize::from(bits.get(row))],
+            Values::Int32(values) => return put_short_integer(values[row].into(), room),
+            Values::Int64(values) => return put_short_integer(values[row], room),
+            Values::Text(views, _) => return put_short_text(views[row], room),
+            _ => return None,
+        };
+        room[..5].copy_from_slice(word);
+        Some(len)
+    }
+
+    #[inline(never)]
+    fn write_long(&self, row: usize, out: &mut Vec<u8>) {
         match self.values {
-            Values::Bool(bits) if bits.get(row) => out.extend_from_slice(b"true"),
-            Values::Bool(_) => out.extend_from_slice(b"false"),
-            Values::Int32(values) => write_signed(values[row].into(), out),
-            Values::Int64(values) => write_signed(values[row], out),
+            Values::Bool(_) => unreachable!("a boolean is short"),
+            Values::Int32(values) => write_integer(values[row], out),
+            Values::Int64(values) => write_integer(values[row], out),
             Values::Float32(values) => write_float(values[row], out),
             Values::Float64(values) => write_float(values[row], out),
             Values::Decimal64(values, scale) => {
@@ -133,7 +166,7 @@ impl<'a> Cells<'a> {
             Values::Timestamp(ticks, unit, utc) => {
                 quoted(out, |out| Timestamp { ticks: ticks[row], unit, utc }.write_text(out));
             }
-            Values::Text(views) => write_view(views, row, out),
+            Values::Text(_, views) => write_utf8(views.get(row), out),
             Values::Json(column) => write_json(column.value(row), out),
             Values::List(offsets, ref items) => write_list(items, span(offsets, row), out),
             Values::Map(offsets, keys, ref entry) => write_map(keys, entry, span(offsets, row), out),
@@ -155,30 +188,42 @@ fn quoted(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
 }
 
 #[inline(always)]
-fn write_view(views: &Views, row: usize, out: &mut Vec<u8>) {
+fn put_short_text(view: u128, room: &mut [u8; 16]) -> Option<usize> {
     // A short value lies inside its view, and is followed by zeros, which count as special.
-    let view = views.views()[row];
-    let (len, inline) = (view as u32 as usize, (view >> 32).to_le_bytes());
-    if len <= 12 && specials(&inline).trailing_zeros() as usize == len {
-        quoted(out, |out| push_prefix(&inline, len, out));
-    } else {
-        write_utf8(views.get(row), out);
+    let len = view as u32 as usize;
+    if len > 12 || specials(&(view >> 32).to_le_bytes()).trailing_zeros() as usize != len {
+        return None;
     }
+    *room = (view >> 24).to_le_bytes();
+    (room[0], room[len + 1]) = (b'"', b'"');
+    Some(len + 2)
+}
+
+/// Puts `brackets` around what `write` gives, in place of any comma at its end.
+#[inline(always)]
+fn enclosed(brackets: &[u8; 2], out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    out.push(brackets[0]);
+    write(out);
+    out.pop_if(|last| *last == b',');
+    out.push(brackets[1]);
 }
 
 #[inline(always)]
 fn separated(brackets: &[u8; 2], items: Range<usize>, out: &mut Vec<u8>, write: impl Fn(usize, &mut Vec<u8>)) {
-    out.push(brackets[0]);
-    for item in items.clone() {
-        write(item, out);
-        out.push(b',');
-    }
-    out.truncate(out.len() - usize::from(!items.is_empty()));
-    out.push(brackets[1]);
+    enclosed(brackets, out, |out| {
+        for item in items {
+            write(item, out);
+            out.push(b',');
+        }
+    });
 }
 
 fn write_list(items: &Cells<'_>, span: Range<usize>, out: &mut Vec<u8>) {
-    separated(b"[]", span, out, |item, out| items.write(item, out));
+    match (items.validity, &items.values) {
+        (None, Values::Float32(values)) => enclosed(b"[]", out, |out| write_floats(&values[span], out)),
+        (None, Values::Float64(values)) => enclosed(b"[]", out, |out| write_floats(&values[span], out)),
+        _ => separated(b"[]", span, out, |item, out| items.write(item, out)),
+    }
 }
 
 fn write_map(keys: &Views, entry: &[Member<'_>], span: Range<usize>, out: &mut Vec<u8>) {
@@ -186,7 +231,7 @@ fn write_map(keys: &Views, entry: &[Member<'_>], span: Range<usize>, out: &mut V
         return separated(b"[]", span, out, |item, out| write_object(entry, item, out));
     }
     separated(b"{}", span, out, |item, out| {
-        write_view(keys, item, out);
+        write_utf8(keys.get(item), out);
         out.push(b':');
         entry[1].cells.write(item, out);
     });
@@ -211,8 +256,8 @@ fn write_json(cell: Value<'_>, out: &mut Vec<u8>) {
 fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.extend_from_slice(b"null"),
-        Value::Int(value) => write_signed(value, out),
-        Value::UInt(value) => write_unsigned(value, out),
+        Value::Int(value) => write_integer(value, out),
+        Value::UInt(value) => write_integer(value, out),
         Value::Float32(value) => write_float(value, out),
         Value::Decimal(value) => quoted(out, |out| value.write_text(out)),
         Value::BigDecimal(value) => quoted(out, |out| value.write_text(out)),
@@ -223,7 +268,7 @@ fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
             for (key, part) in [("{\"months\":", span.months), (",\"days\":", span.days), (",\"millis\":", span.millis)]
             {
                 out.extend_from_slice(key.as_bytes());
-                write_unsigned(part.into(), out);
+                write_integer(part, out);
             }
             out.push(b'}');
         }

@@ -4,7 +4,7 @@ use lath_json::{Inference, ReadOptions};
 use serde_json::Value;
 
 use crate::random::Random;
-use crate::{column, input, read_with, skipping, written};
+use crate::{column, input, read, read_with, skipping, written};
 
 /// A value whose kind mostly follows from `place`, so that columns get real types as well as mixed ones.
 fn value(random: &mut Random, place: u64, depth: usize) -> String {
@@ -112,11 +112,64 @@ fn damaged_lines_are_skipped_just_when_serde_json_refuses_them() {
 #[test]
 fn malformed_values_are_refused_wherever_they_stand() {
     let numbers = ["01", "-01", "1.", ".5", "-", "+1", "1e", "1.e1", "1.5.2", "0x1", "1 2", "--1", "00.5", "-.5"];
+    let numbers = numbers.into_iter().chain(["1e+", "1.5e", "1e+-1", "1e1.5", "1e1e1", "01e1", "truefalse"]);
     let others = ["[1,]", "[,1]", "[1 2]", "[1,,2]", "[", "]", "{,}", "{\"a\"}", "nul", "nulll", "True", "\"\t\"", ""];
-    for bad in numbers.into_iter().chain(others) {
-        for text in [column(&[bad]), column(&["1", bad, "1", "1", "1"]), column(&["[1]", bad, "[1]", "[1]", "[1]"])] {
+    for bad in numbers.chain(others) {
+        // The quick paths are taken only well before the end of the text.
+        let among = |good| column(&[good, bad]) + &column(&[good; 20]);
+        for text in [column(&[bad]), among("1"), among("1.5"), among("[1]")] {
             assert!(read_with(&ReadOptions::new(), &text).is_err(), "{text}");
             assert!(read_with(&ReadOptions::new().select([""; 0]), &text).is_err(), "{text}");
         }
     }
+}
+
+#[test]
+fn floats_of_any_length_are_those_that_the_standard_library_parses() {
+    let mut random = Random(1);
+    // The first four lie just between two floats, or a last digit away from that.
+    let mut texts = ["4503599627370496.5", "4503599627370497.5", "4503599627370496.6", "9007199254740993.0", "-0.0"]
+        .map(String::from)
+        .to_vec();
+    for _ in 0..20_000 {
+        let digits = (random.bits() % 10u64.pow(1 + random.below(17) as u32)).to_string();
+        let (whole, part) = digits.split_at(random.below(digits.len()));
+        let whole = if whole.is_empty() { format!("0.{}", &"0000"[random.below(5)..]) } else { format!("{whole}.") };
+        let exponent = random.pick(&["", "", "", "", "e5", "E-07", "e+99", "e-100"]);
+        texts.push(format!("{}{whole}{part}{exponent}", random.pick(&["", "-"])));
+    }
+    let table = read(column(&texts.iter().map(String::as_str).collect::<Vec<_>>()));
+    for (text, value) in texts.iter().zip(table.column::<f64>("v").unwrap()) {
+        assert_eq!(value.to_bits(), text.parse::<f64>().unwrap().to_bits(), "{text}");
+    }
+}
+
+#[test]
+fn escapes_are_read_and_written_at_any_place_in_a_long_string() {
+    let good = ["\\n", "\\\\\\\"", "\\/\\b\\f\\r\\t", "\\u00E9", "\\u0001", "\\u4e2d", "\\ud83e\\udd80", "é"];
+    let bad = ["\\x", "\\u12", "\\u+123", "\\ud83e", "\\udd80", "\\ud83e\\u0041", "\\ud83e\\n", "\t"];
+    let placed = |part: &'static str| {
+        (0..140).map(move |at| format!("\"{}{part}{part}{}\"", "x".repeat(at), "y".repeat(at % 70)))
+    };
+    let texts: Vec<String> = good.into_iter().chain(bad).flat_map(placed).collect();
+    let values: Vec<String> = texts.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
+    let table = read_with(&skipping().0, column(&texts.iter().map(String::as_str).collect::<Vec<_>>())).unwrap();
+    assert_eq!((table.column::<String>("v").unwrap(), values.len()), (values.clone(), 140 * good.len()));
+    let expected: String = values.iter().map(|value| format!("{}\n", serde_json::json!({"v": value}))).collect();
+    assert_eq!(written(&table), expected);
+}
+
+#[test]
+fn keys_that_come_and_go_in_any_order_reach_their_own_columns() {
+    let mut random = Random(2);
+    let keys: Vec<String> = (0..70).map(|len| format!("{}{}", "k".repeat(len), len % 3)).collect();
+    let row = |random: &mut Random| {
+        let members = (0..random.below(9)).map(|_| format!("\"{}\":{}", keys[random.below(70)], random.below(999)));
+        format!("{{{}}}\n", members.collect::<Vec<_>>().join(","))
+    };
+    // A brace that was seen at the start of an object must not pass for a comma.
+    let text: String =
+        (0..2000).map(|_| row(&mut random).replacen(',', if random.below(9) == 0 { "{" } else { "," }, 1)).collect();
+    let parsed: Vec<Value> = text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    assert_same_rows(&written(&read_with(&skipping().0, &text).unwrap()), &parsed);
 }
