@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use bytemuck::cast;
 
+use super::lanes::{UNPACK, WIDEST, is_sparse};
 use super::{BitmapBuilder, low_bits, scalar};
 
 /// Whether every feature that this file enables is present. One cached byte is quicker than five look-ups.
@@ -31,23 +32,6 @@ pub fn available() -> bool {
 pub fn run<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
-
-/// A value of more bits than this can straddle five bytes, which a 32-bit lane cannot hold.
-const WIDEST: usize = 25;
-
-/// For each width: the bytes that each of eight lanes needs, and how far to shift them.
-static UNPACK: [([u8; 32], [u32; 8]); WIDEST + 1] = {
-    let mut table = [([0; 32], [0; 8]); WIDEST + 1];
-    let mut entry = 0;
-    while entry < table.len() * 32 {
-        let (width, lane, byte) = (entry / 32, entry % 32 / 4, entry % 4);
-        let half_starts_at = if lane < 4 { 0 } else { width / 2 };
-        table[width].0[entry % 32] = (lane * width / 8 - half_starts_at + byte) as u8;
-        table[width].1[lane] = (lane * width % 8) as u32;
-        entry += 1;
-    }
-    table
-};
 
 #[target_feature(enable = "avx2,bmi1,bmi2")]
 #[inline]
@@ -129,12 +113,6 @@ static SELECT: Orders = Orders(permutations(1, false), permutations(2, false), p
 fn permute(values: [u8; 32], order: [i32; 8]) -> [u8; 32] {
     let order = cast(order);
     cast(_mm256_andnot_si256(_mm256_srai_epi32(order, 31), _mm256_permutevar8x32_epi32(cast(values), order)))
-}
-
-/// Whether so few bits are set that visiting each is quicker than permuting every vector.
-#[inline(always)]
-fn is_sparse(mask: &[u64]) -> bool {
-    mask.iter().map(|word| word.count_ones() as usize).sum::<usize>() < 4 * mask.len()
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]

@@ -7,6 +7,10 @@
 mod avx2;
 mod bitmap;
 mod gather;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod lanes;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod pack;
 pub(crate) mod scalar;
 #[cfg(test)]
@@ -17,8 +21,17 @@ pub(crate) use gather::{check_indices, gather, gather_runs};
 pub(crate) use pack::{PACK_SLACK, extremes, pack8, pack32, pack64, repeated_bits, repeats, total_length};
 pub(crate) use scalar::{bytes_at, low_bits, padded, unpack8, unpack64, word_at};
 
-/// Returns from the caller with the vector kernel's result, if this processor has one.
+/// Returns from the caller with the vector kernel's result, if this processor has one. All have one for AVX2, and those
+/// marked `+neon` for Arm too.
 macro_rules! try_vector {
+    (+neon $kernel:ident $($call:tt)+) => {
+        #[cfg(target_arch = "aarch64")]
+        if cfg!(target_feature = "neon") {
+            // SAFETY: the whole program is compiled for the one feature that the kernel needs.
+            return unsafe { neon::$kernel $($call)+ };
+        }
+        try_vector!($kernel $($call)+);
+    };
     ($kernel:ident $($call:tt)+) => {
         #[cfg(target_arch = "x86_64")]
         if avx2::available() {
@@ -39,7 +52,7 @@ pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
 /// Unpacks `out.len()` values of `width` bits, at most 32. Bytes that `packed` lacks count as zeros.
 #[inline(always)]
 pub(crate) fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
-    try_vector!(unpack32(packed, width, out));
+    try_vector!(+neon unpack32(packed, width, out));
     scalar::unpack32(packed, width, out);
 }
 
@@ -64,19 +77,19 @@ pub(crate) fn fill(value: &[u8], out: &mut [u8]) {
 
 /// Moves the `dense` values of `width` bytes to the slots of `out` whose bit is set, and zeroes the other slots.
 pub(crate) fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
-    try_vector!(spread(dense, width, mask, out));
+    try_vector!(+neon spread(dense, width, mask, out));
     scalar::spread(dense, width, mask, out);
 }
 
 /// Copies the `values` of `width` bytes whose bit is set to the front of `out`. It may overwrite the rest of `out`.
 pub(crate) fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
-    try_vector!(select(values, width, mask, out));
+    try_vector!(+neon select(values, width, mask, out));
     scalar::select(values, width, mask, out);
 }
 
 /// Sets one bit of `out` for each level that is at least `floor`.
 pub(crate) fn at_least(levels: &[u8], floor: u8, out: &mut [u64]) {
-    try_vector!(at_least(levels, floor, out));
+    try_vector!(+neon at_least(levels, floor, out));
     scalar::at_least(levels, floor, out);
 }
 
