@@ -228,7 +228,7 @@ impl Bounded {
                 (at, here),
                 !self.broken[end],
                 Error,
-                "the {name} in the {source} is {bound}, but a row has {value}"
+                "a row has {value}, beyond {bound} that is the {name} in the {source}"
             );
         }
     }

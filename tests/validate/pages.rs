@@ -33,7 +33,8 @@ fn a_page_that_cannot_be_taken_apart_is_an_error() {
 fn pages_must_hold_the_rows_and_values_that_are_declared() {
     let file = File::column("required int32 a", [Page::plain(&[1, 2])]);
     for rows in [1i64, 3] {
-        let lie = with_meta(file.clone(), "num_values", rows).with("num_rows", rows).with("row_groups.0.num_rows", rows);
+        let lie =
+            with_meta(file.clone(), "num_values", rows).with("num_rows", rows).with("row_groups.0.num_rows", rows);
         finds_deep(&lie, &[&format!("error: *the pages hold 2 rows, but the row group declares {rows}")]);
     }
     let list = File::column("repeated int32 a", [Page::plain(&[1, 2, 3]).repetitions(&[0, 1, 0])]);
@@ -99,7 +100,8 @@ fn a_column_index_must_have_an_entry_for_each_page() {
 
 #[test]
 fn size_statistics_must_match_the_levels_and_values() {
-    let with = |counts: [i64; 2]| with_meta(small(), "size_statistics.definition_level_histogram", Thrift::list(counts));
+    let with =
+        |counts: [i64; 2]| with_meta(small(), "size_statistics.definition_level_histogram", Thrift::list(counts));
     finds_deep(&with([1, 2]), &[]);
     finds_deep(&with([2, 1]), &["error: *definition levels are [1, 2], but the size statistics say [2, 1]"]);
     let bytes = small().with("row_groups.0.columns.1.meta_data.size_statistics.unencoded_byte_array_data_bytes", 9i64);
@@ -125,7 +127,10 @@ fn the_encodings_in_the_footer_must_match_the_pages() {
     finds_deep(&unlisted, &["warning: *a page is encoded as PLAIN, which the chunk does not list"]);
     let counted = |counts: &[(i32, i32)]| {
         let entry = |&(encoding, count)| {
-            Thrift::new("PageEncodingStats").with("page_type", DATA_PAGE).with("encoding", encoding).with("count", count)
+            Thrift::new("PageEncodingStats")
+                .with("page_type", DATA_PAGE)
+                .with("encoding", encoding)
+                .with("count", count)
         };
         with_meta(with_dictionary(), "encoding_stats", Thrift::list(counts.iter().map(entry)))
     };

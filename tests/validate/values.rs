@@ -33,19 +33,19 @@ fn an_integer_too_wide_for_its_type_is_a_warning() {
 fn no_value_may_lie_beyond_a_bound() {
     let with = |field, value: i32| with_meta(small(), &format!("statistics.{field}"), bound(value));
     finds_deep(&with("min_value", 0), &[]);
-    finds_deep(&with("min_value", 2), &["error: *\"a\", page 0*the minimum in the statistics is 2, but a row has 1"]);
-    finds_deep(&with("max", 2), &["error: *the maximum in the statistics is 2, but a row has 3"]);
+    finds_deep(&with("min_value", 2), &["error: *\"a\", page 0*value 1, beyond the value 2*minimum in the statistics"]);
+    finds_deep(&with("max", 2), &["error: *value 3, beyond the value 2 that is the maximum in the statistics"]);
     let text = small().with("row_groups.0.columns.1.meta_data.statistics.max_value", "y");
-    finds_deep(&text, &["error: *\"b\"*the maximum in the statistics is*y*but a row has*z"]);
+    finds_deep(&text, &["error: *\"b\"*a row has the text \"z\", beyond the text \"y\""]);
     let page = with_index_field(0, Index::Column, "min_values.0", bound(251i64));
-    finds_deep(&page, &["error: row group 1*page 0*the minimum in the column index is 251, but a row has 250"]);
+    finds_deep(&page, &["error: row group 1*page 0*250, beyond*251*minimum in the column index"]);
 }
 
 #[test]
 fn bounds_are_compared_in_the_order_of_the_type() {
     let file = ordered(File::column("required int32 a (UINT_32)", [Page::plain(&[1, u32::MAX])]));
     finds_deep(&with_meta(file.clone(), "statistics.max_value", bound(u32::MAX)), &[]);
-    finds_deep(&with_meta(file, "statistics.max_value", bound(1)), &["error: *is 1, but a row has 4294967295"]);
+    finds_deep(&with_meta(file, "statistics.max_value", bound(1)), &["error: *4294967295, beyond the value 1"]);
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn a_bloom_filter_must_hold_every_value() {
     let (start, length) = (chunk.int("meta_data.bloom_filter_offset"), chunk.int("meta_data.bloom_filter_length"));
     let header = Thrift::parse("BloomFilterHeader", &file.data[start as usize..]).1;
     file.data[start as usize + header..(start + length) as usize].fill(0);
-    finds_deep(&file, &["error: row group 1, column \"id\", page 0*the bloom filter lacks 250"]);
+    finds_deep(&file, &["error: row group 1, column \"id\", page 0*the bloom filter lacks the value 250"]);
 }
 
 /// The keys are each a column, whether it descends, and whether its nulls come first.
