@@ -110,7 +110,7 @@ pub(crate) fn extremes<T: Copy + Ord>(values: &[T], key: impl Fn(T) -> T) -> (T,
     )
 }
 
-/// The sum of the lengths in `views`.
+/// The sum of the lengths in `views`, or the largest `usize`.
 pub(crate) fn total_length(views: &[u128]) -> usize {
     // Summing both words of a view keeps the loop free of shuffles. The upper words' sums are dropped.
     let (pairs, rest) = bytemuck::cast_slice::<_, u64>(views).as_chunks::<8>();
@@ -118,7 +118,8 @@ pub(crate) fn total_length(views: &[u128]) -> usize {
         #[inline(always)]
         || pairs.iter().fold([0; 8], |sums, words| std::array::from_fn(|at| sums[at] + (words[at] & 0xffff_ffff))),
     );
-    (sums.iter().step_by(2).sum::<u64>() + rest.iter().step_by(2).map(|word| word & 0xffff_ffff).sum::<u64>()) as usize
+    let total: u64 = sums.iter().step_by(2).copied().chain(rest.iter().step_by(2).map(|word| word & 0xffff_ffff)).sum();
+    total.try_into().unwrap_or(usize::MAX)
 }
 
 #[cfg(target_arch = "x86_64")]

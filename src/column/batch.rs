@@ -131,12 +131,12 @@ impl Batch {
                 .map_err(|error| error.in_column(&field.name)),
         };
         let columns = fields.iter().enumerate().map(join).collect::<Result<_>>()?;
-        Batch::from_columns(schema.clone(), batches.iter().map(Batch::num_rows).sum(), columns)
+        Batch::from_columns(schema.clone(), count_rows(batches)?, columns)
     }
 
     /// The sum of [`Column::byte_size`] over all columns and rows.
     pub fn byte_size(&self) -> usize {
-        self.columns.iter().map(|column| column.byte_size(0..self.rows)).sum()
+        crate::limits::total(self.columns.iter().map(|column| column.byte_size(0..self.rows)))
     }
 
     /// The sum of [`Column::memory_size`] over all columns.
@@ -172,12 +172,19 @@ pub struct Table {
     metadata: Vec<KeyValue>,
 }
 
+/// Rows of no columns take no memory, so there can be more than a `usize` counts.
+fn count_rows(batches: &[Batch]) -> Result<usize> {
+    let rows = batches.iter().try_fold(0usize, |rows, batch| rows.checked_add(batch.rows));
+    rows.ok_or_else(|| error!(Limit, "there are more than {} rows", usize::MAX))
+}
+
 impl Table {
     /// A table of `batches`, each of which must have `schema`.
     pub fn new(schema: Schema, batches: Vec<Batch>) -> Result<Table> {
         if let Some(index) = batches.iter().position(|batch| batch.schema != schema) {
             return Err(error!(Schema, "batch {index} has another schema than the table"));
         }
+        count_rows(&batches)?;
         Ok(Table { schema, batches, metadata: Vec::new() })
     }
 

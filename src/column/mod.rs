@@ -20,6 +20,7 @@ pub use typed::{FromColumn, Typed};
 pub use views::Views;
 
 use crate::buffer::{self, Block};
+use crate::limits::total;
 use crate::{Bitmap, Buffer, Field, Layout, Native, Result, Type, Value, bits};
 
 /// The values of one column, one slot a row. Clones share the memory.
@@ -230,9 +231,9 @@ impl Column {
             Data::Null => 0,
             Data::Bits(_) => rows.len(),
             Data::Fixed(bytes) => rows.len() * (bytes.len() / self.len.max(1)),
-            Data::Views(views) => 4 * rows.len() + views.payload(rows),
-            Data::List { offsets, items } => 8 * rows.len() + items.byte_size(span(offsets, rows)),
-            Data::Struct(columns) => columns.iter().map(|column| column.byte_size(rows.clone())).sum(),
+            Data::Views(views) => total([4 * rows.len(), views.payload(rows)]),
+            Data::List { offsets, items } => total([8 * rows.len(), items.byte_size(span(offsets, rows))]),
+            Data::Struct(columns) => total(columns.iter().map(|column| column.byte_size(rows.clone()))),
         }
     }
 

@@ -96,7 +96,7 @@ impl Column {
     /// The same values, with text and bytes copied out of buffers of which they use less than half.
     pub fn compact(self) -> Column {
         let data = match self.data {
-            Data::Views(views) if 2 * views.payload(0..views.len()) < views.pinned() => {
+            Data::Views(views) if views.payload(0..views.len()) < views.pinned().div_ceil(2) => {
                 let mut out = ViewsBuilder::default();
                 views.iter().for_each(|value| out.push(value));
                 Data::Views(out.finish())

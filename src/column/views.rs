@@ -273,7 +273,7 @@ impl ViewsBuilder {
     /// Appends `rows`, sharing their buffers unless that would pin much more than they use.
     pub fn append(&mut self, from: &Views, rows: Range<usize>) {
         let views = &from.views[rows.clone()];
-        if 2 * from.payload(rows) <= from.pinned() {
+        if from.payload(rows) <= from.pinned() / 2 {
             return views.iter().for_each(|view| self.push(resolve(view, &from.buffers)));
         }
         let shift = (self.buffers.len() as u128) << 64;

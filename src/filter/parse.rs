@@ -32,7 +32,7 @@ impl Expr {
     /// column alone. Text goes in single quotes, unusual names in double quotes, and bytes are written `x'00ff'`. An
     /// error counts characters from 1 to say where.
     pub fn parse(text: &str, limits: &Limits) -> Result<Expr> {
-        let mut parser = Parser { text, rest: text.trim_start(), deepest: limits.depth.min(255) };
+        let mut parser = Parser { text, rest: text.trim_start(), deepest: limits.depth.min(limits::DEEPEST) };
         let expr = parser.alternatives(0)?;
         if parser.rest.is_empty() { Ok(expr) } else { Err(parser.expected("`and`, `or` or the end")) }
     }

@@ -1,13 +1,14 @@
 //! Joins the pieces of a projection's leaves into a batch.
 
 use super::stripe::Piece;
+use crate::limits::total;
 use crate::{Batch, Column, Data, Layout, Result, Schema, Type};
 
 /// Makes a batch of the next rows of `pieces`, one for each leaf of `schema`: as many as they all have, up to `rows`,
 /// and as fit `budget`.
 pub(super) fn next_batch(schema: &Schema, pieces: &mut [Option<Piece>], rows: usize, budget: usize) -> Result<Batch> {
     let mut rows = pieces.iter().flatten().map(Piece::rows_left).fold(rows, usize::min);
-    if pieces.iter().flatten().fold(0, |sum: usize, piece| sum.saturating_add(piece.size_bound)) > budget {
+    if total(pieces.iter().flatten().map(|piece| piece.size_bound)) > budget {
         rows = rows_within(pieces, rows, budget);
     }
     let mut parts = pieces.iter_mut().filter_map(|piece| Piece::take(piece, rows));
@@ -29,7 +30,7 @@ fn rows_within(pieces: &[Option<Piece>], rows: usize, mut budget: usize) -> usiz
     while fitting < rows && stride > 0 {
         stride = stride.min(rows - fitting);
         let size = |piece: &Piece| piece.column.byte_size(piece.taken + fitting..piece.taken + fitting + stride);
-        match budget.checked_sub(pieces.iter().flatten().map(size).sum()) {
+        match budget.checked_sub(total(pieces.iter().flatten().map(size))) {
             Some(rest) => (budget, fitting, stride) = (rest, fitting + stride, stride << usize::from(growing)),
             None => (stride, growing) = (stride / 2, false),
         }

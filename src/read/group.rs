@@ -56,7 +56,8 @@ impl GroupScan {
     pub fn new(request: Arc<Request>, plan: GroupPlan, crew: Crew) -> GroupScan {
         let GroupPlan { summary, chunks } = plan;
         let (leaves, threads) = (request.projection.leaves.len(), crew.threads());
-        let row_bytes: f64 = chunks.iter().map(|chunk| chunk.row_bytes).sum();
+        // The sum of no floats is -0.0, by which no row would fit.
+        let row_bytes = chunks.iter().map(|chunk| chunk.row_bytes).sum::<f64>().abs();
         // Aim a little under the budget, so that a stripe of larger rows than usual still makes one batch.
         let fitting = (0.85 * request.batch_bytes as f64 / row_bytes) as usize;
         let stripe_rows = request.batch_rows.min(if fitting > 64 { fitting & !63 } else { fitting.max(1) });

@@ -136,7 +136,7 @@ impl Reader {
             let (mut values, mut bytes) = (Vec::new(), 0);
             for batch in scan {
                 let batch = batch?;
-                bytes += (batch.byte_size() + batch.num_rows() * size_of::<T>()) as u64;
+                bytes += batch.byte_size() as u64 + batch.num_rows() as u64 * size_of::<T>() as u64;
                 self.check_decoded("the column's size in memory", bytes)?;
                 batch.get(path)?.append_to(&mut values, path)?;
             }

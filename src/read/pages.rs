@@ -281,7 +281,7 @@ impl Pages {
     fn read_page(&mut self) -> Result<(Header, Body)> {
         let (header, header_len) = self.read_header()?;
         let (metadata, size) = (self.file().metadata(), header.compressed_size);
-        let largest = size.max(header.uncompressed_size) as u64;
+        let largest = size.max(header.uncompressed_size).max(header_len) as u64;
         limits::check("the page's size", largest, "page_size", metadata.limits.page_size as u64)?;
         self.file().check_decoded("the page's size", largest)?;
         let (start, len) = (self.at + header_len as u64, header_len.saturating_add(size));

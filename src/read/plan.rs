@@ -149,13 +149,16 @@ impl Request {
         let (mut chunks, mut ranges) = (Vec::with_capacity(found.len()), Vec::new());
         for (shape, chunk, pages) in found {
             let leaf = &metadata.leaves()[shape.leaf];
-            let bytes = chunk.locate(metadata).map_err(|error| metadata.locate(error, index, shape.leaf))?;
+            // Even a null fills a slot of the width that the schema declares.
+            let width = Conversion::of(leaf).to;
+            let bytes = self.file.check_decoded("a value's size", width as u64).and_then(|()| chunk.locate(metadata));
+            let bytes = bytes.map_err(|error| metadata.locate(error, index, shape.leaf))?;
             let pages = match pages {
                 Some(pages) => pages,
                 None => optional(metadata.offset_index(&input, &chunk, group.num_rows))?.unwrap_or_default(),
             };
             add_ranges(bytes, &pages, &rows, leaf.max_repetition_level > 0, |range| ranges.push((range, shape.leaf)));
-            let values = chunk.num_values.max(group.num_rows) as f64 * Conversion::of(leaf).to as f64;
+            let values = chunk.num_values.max(group.num_rows) as f64 * width as f64;
             let payload = if leaf.physical == Physical::ByteArray { chunk.uncompressed_size as f64 } else { 0.0 };
             let row_bytes = (values + payload) / group.num_rows as f64 + 8.0 * f64::from(leaf.max_repetition_level);
             chunks.push(ChunkPlan { chunk, pages, row_bytes });

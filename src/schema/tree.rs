@@ -13,7 +13,8 @@ use crate::{Result, limits};
 /// Reads a `list<SchemaElement>`.
 pub(crate) fn read(thrift: &mut Decoder<'_>, max_depth: usize) -> Result<(Schema, Vec<Leaf>)> {
     let remaining = thrift.list(STRUCT)?;
-    let mut walk = Walk { thrift, remaining, max_depth: max_depth.min(255), path: Vec::new(), leaves: Vec::new() };
+    let mut walk =
+        Walk { thrift, remaining, max_depth: max_depth.min(limits::DEEPEST), path: Vec::new(), leaves: Vec::new() };
     // The root's own repetition is ignored: arrow-go and early parquet-cpp mark it repeated.
     let root = walk.next_element()?;
     let fields = Schema::new(walk.children(root.children, (0, 0))?.into_iter().map(Node::into_field));

@@ -35,7 +35,7 @@ pub(crate) struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub fn new(bytes: &'a [u8], max_depth: usize) -> Decoder<'a> {
-        Decoder { bytes, at: 0, max_depth, flag: false, ran_out: false }
+        Decoder { bytes, at: 0, max_depth: max_depth.min(limits::DEEPEST), flag: false, ran_out: false }
     }
 
     pub fn starting_at(self, position: usize) -> Decoder<'a> {

@@ -9,6 +9,7 @@ use super::options::{Plan, WriterBuilder};
 use super::schema::FileSchema;
 use super::sorted::Sorting;
 use super::strand::{self, Strand};
+use crate::limits::total;
 use crate::tasks::Crew;
 use crate::{Batch, Error, Leaf, Result, Schema};
 
@@ -176,13 +177,13 @@ impl FileWriter {
             let mut count = (rows - start).min(max_rows - self.group_rows).min(page_rows - self.group_rows % page_rows);
             let mut sizes: Vec<usize> = sizes_of(start..start + count).collect();
             let room = self.max_group_bytes.saturating_sub(self.group_bytes);
-            let full = sizes.iter().sum::<usize>() > room;
+            let full = total(sizes.iter().copied()) > room;
             if full {
-                count = strand::fit(start..start + count, room, &|rows| sizes_of(rows).sum()).0;
+                count = strand::fit(start..start + count, room, &|rows| total(sizes_of(rows))).0;
                 count = count.max(usize::from(self.group_rows == 0));
                 sizes = sizes_of(start..start + count).collect();
             }
-            let size: usize = sizes.iter().sum();
+            let size = total(sizes.iter().copied());
             self.input_bytes = self.input_bytes.saturating_add(size);
             if self.input_bytes > SMALL_FILE && self.threads != 1 && self.crew.is_none() {
                 self.crew = Some(Crew::new(self.threads));
@@ -194,7 +195,7 @@ impl FileWriter {
                     .map_err(|error| error.in_column(chunk.plan.leaf.name()))?;
             }
             (start, self.group_rows, self.group_bytes) =
-                (start + count, self.group_rows + count, self.group_bytes + size);
+                (start + count, self.group_rows + count, total([self.group_bytes, size]));
             if full || self.group_rows == max_rows {
                 self.flush_group(sink)?;
             }

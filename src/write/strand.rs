@@ -49,7 +49,7 @@ impl Strand {
         }
         size += rows.len() * self.slot_size;
         match &self.data {
-            Data::Views(views) => size + views.payload(rows),
+            Data::Views(views) => size.saturating_add(views.payload(rows)),
             _ => size,
         }
     }

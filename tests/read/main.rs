@@ -9,6 +9,7 @@ mod damage;
 mod encodings;
 mod footer;
 mod framing;
+mod limits;
 mod memory;
 mod nesting;
 mod other_writers;

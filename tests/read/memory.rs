@@ -4,7 +4,6 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io;
 use std::ops::Range;
-use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use lath::{Bytes, ErrorKind, Limits, Reader, Source};
@@ -13,7 +12,7 @@ use thrift::protocol::TType;
 use crate::check::{fails, open};
 use crate::support::encode::{repeated_run, varint, with_length};
 use crate::support::format::*;
-use crate::support::{File, Page, Thrift};
+use crate::support::{File, Page, Thrift, this_test_again};
 
 struct Counting;
 
@@ -38,17 +37,15 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 /// Checks the most that `work` has allocated at once. The count is for the whole process, so the calling test is run
-/// again in a process of its own.
-fn needs_less_than(megabytes: usize, work: impl FnOnce()) {
+/// again in a process of its own, which is ended if it uses a minute of processor time.
+pub fn needs_less_than(megabytes: usize, work: impl FnOnce()) {
     const ALONE: &str = "LATH_TEST_RUNS_ALONE";
     if std::env::var_os(ALONE).is_some() {
         work();
         return println!("peak={}", PEAK.load(Relaxed));
     }
-    let test = std::thread::current().name().expect("the test's name").to_owned();
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    let output = command.args(["--exact", &test, "--nocapture"]).env(ALONE, "1").output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = this_test_again("ulimit -t 60;").env(ALONE, "1").output().unwrap();
+    assert!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
     let printed = String::from_utf8(output.stdout).unwrap();
     let peak: usize = printed.split("peak=").nth(1).and_then(|rest| rest.lines().next()?.parse().ok()).expect(&printed);
     assert!(peak < megabytes * 1_000_000, "{peak} bytes at the peak");

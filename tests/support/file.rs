@@ -56,7 +56,7 @@ impl File {
     pub fn row_group(mut self, chunks: impl IntoIterator<Item = Vec<Page>>) -> File {
         let chunks: Vec<Vec<Page>> = chunks.into_iter().collect();
         assert_eq!(chunks.len(), self.leaves.len(), "one chunk for each leaf");
-        let rows = chunks.first().into_iter().flatten().map(Page::num_rows).sum::<usize>() as i64;
+        let rows = chunks.first().into_iter().flatten().map(|page| page.num_rows() as i64).sum::<i64>();
         let start = self.data.len();
         let columns = chunks.iter().zip(&self.leaves).map(|(pages, leaf)| write_chunk(&mut self.data, pages, leaf));
         let group = Thrift::new("RowGroup").with("columns", Thrift::list(columns)).with("num_rows", rows);
@@ -170,7 +170,7 @@ fn write_chunk(data: &mut Vec<u8>, pages: &[Page], leaf: &Leaf) -> Thrift {
         .with("encodings", Thrift::list(encodings))
         .with("path_in_schema", Thrift::list(leaf.path.clone()))
         .with("codec", UNCOMPRESSED)
-        .with("num_values", pages.iter().map(Page::num_values).sum::<usize>() as i64)
+        .with("num_values", pages.iter().map(|page| page.num_values() as i64).sum::<i64>())
         .with("data_page_offset", start);
     for (position, page) in pages.iter().enumerate() {
         data.extend(page.bytes(leaf));

@@ -16,6 +16,7 @@ pub mod encode;
 mod file;
 pub mod format;
 mod page;
+mod process;
 mod random;
 mod schema;
 mod source;
@@ -25,6 +26,7 @@ mod tree;
 
 pub use file::{File, Index, StoredPage};
 pub use page::Page;
+pub use process::this_test_again;
 pub use random::Random;
 pub use source::Recording;
 pub use text::{lines, text};

@@ -79,13 +79,9 @@ mod unix {
     use super::*;
 
     /// Runs the calling test again in a process of its own, after `setup`. There, `child_task` says what to write.
-    fn again(test: &str, setup: &str, path: &Path, append: bool) -> Command {
-        let mut command = Command::new("sh");
-        command.args(["-c", &format!("{setup} exec \"$0\" --exact --nocapture replacing::unix::{test}")]);
-        command
-            .arg(std::env::current_exe().unwrap())
-            .env("LATH_TEST_PATH", path)
-            .env("LATH_TEST_APPEND", append.to_string());
+    fn again(setup: &str, path: &Path, append: bool) -> Command {
+        let mut command = crate::support::this_test_again(setup);
+        command.env("LATH_TEST_PATH", path).env("LATH_TEST_APPEND", append.to_string());
         command
     }
 
@@ -102,7 +98,7 @@ mod unix {
         }
         let scratch = with_old_file();
         for append in [false, true] {
-            let mut command = again("a_kill_leaves_the_old_file_whole_and_unlocked", "", &scratch.file(), append);
+            let mut command = again("", &scratch.file(), append);
             let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
             assert!(
                 BufReader::new(child.stdout.as_mut().unwrap()).lines().any(|line| line.unwrap().ends_with("half way"))
@@ -124,9 +120,7 @@ mod unix {
         let scratch = with_old_file();
         for append in [false, true] {
             let limit = "trap '' XFSZ; ulimit -f 100;";
-            let output = again("running_out_of_room_leaves_the_old_file_whole", limit, &scratch.file(), append)
-                .output()
-                .unwrap();
+            let output = again(limit, &scratch.file(), append).output().unwrap();
             assert!(
                 output.status.success() && String::from_utf8_lossy(&output.stdout).contains("FileTooLarge"),
                 "{output:?}"
