@@ -29,7 +29,7 @@ pub fn footer(footer: &[u8]) {
     }
     let _ = file.scan().plan();
     let _ = metadata.leaves().last().map(|leaf| file.scan().select([leaf.name()]).rows(1..9).plan());
-    Validator::new().check(&file).unwrap();
+    print(Validator::new().check(&file).unwrap());
 }
 
 /// Whole files. Whatever reads must be sound, and the same in batches of any size and from any row.

@@ -93,8 +93,8 @@ impl Corpus {
 /// `home` is the folder of this crate.
 pub fn fill_corpus(home: &Path) {
     let corpus = Corpus(home.join("corpus"));
-    for entry in home.join("../testdata").read_dir().unwrap() {
-        let file = fs::read(entry.unwrap().path()).unwrap();
+    let paths = home.join("../testdata").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    for file in paths.filter(|path| path.is_file()).map(|path| fs::read(path).unwrap()) {
         if file.starts_with(b"PAR") && file.len() <= 32768 {
             corpus.add_file(&file);
         }
