@@ -34,6 +34,13 @@ def lath(*args: object) -> str:
     return done.stdout
 
 
+def write(table: pa.Table, folder: Path, *options: object) -> Path:
+    """The table as lath writes it. No Arrow schema goes along, so readers have only Parquet's own types to go by."""
+    pq.write_table(table, folder / "source.parquet", store_schema=False)
+    lath("convert", folder / "source.parquet", folder / "lath.parquet", *options)
+    return folder / "lath.parquet"
+
+
 def cat(path: Path, *options: object, schema: pa.Schema | None = None) -> dict[str, list[Any]]:
     """Each column's plain values. JSON does not carry types, so they come from `schema`, or else from pyarrow."""
     schema = schema or pq.read_schema(path)

@@ -78,6 +78,24 @@ def test_values_match_the_upstream_description(name: str) -> None:
     assert_same(cat(DATA / name, schema=pa.schema((column, kind) for column in expected)), expected)
 
 
+@pytest.mark.parametrize("name", ORDINARY)
+def test_a_rewritten_file_is_the_same_to_pyarrow(name: str, tmp_path: Path) -> None:
+    original, copy = read_with_pyarrow(DATA / name), tmp_path / "copy.parquet"
+    for options in ([], ["--compact", "--codec=zstd", "--v2-pages"]):
+        lath("convert", DATA / name, copy, *options)
+        rewritten = read_with_pyarrow(copy)
+        assert_same(columns(rewritten), columns(original))
+        assert rewritten.schema == original.schema
+        assert pq.read_metadata(copy).metadata == pq.read_metadata(DATA / name).metadata
+
+
+@pytest.mark.parametrize("name", DESCRIBED)
+def test_a_rewritten_file_still_matches_the_upstream_description(name: str, tmp_path: Path) -> None:
+    kind, expected = DESCRIBED[name]
+    lath("convert", DATA / name, tmp_path / name)
+    assert_same(cat(tmp_path / name, schema=pa.schema((column, kind) for column in expected)), expected)
+
+
 def test_map_keys_of_a_gibibyte_are_read_whole() -> None:
     with subprocess.Popen([LATH, "cat", DATA / HUGE, "--format", "jsonl"], stdout=subprocess.PIPE) as process:
         assert process.stdout

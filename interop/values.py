@@ -29,6 +29,8 @@ def plain(array: pa.Array | pa.ChunkedArray) -> list[Any]:
         return plain(array.dictionary_decode())
     if pa.types.is_nested(kind):
         return [value if valid else None for value, valid in zip(nested(array), array.is_valid().to_pylist())]
+    if pa.types.is_interval(kind):
+        return [value and list(value) for value in array.to_pylist()]
     if pa.types.is_temporal(kind):
         scale = NANOS[kind.unit] if pa.types.is_time(kind) or pa.types.is_timestamp(kind) else 1
         counts = array.view(pa.int32() if kind.bit_width == 32 else pa.int64()).to_pylist()
