@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use bytes::Bytes;
 
@@ -110,7 +110,9 @@ pub(crate) fn aligned(bytes: Bytes, align: usize) -> Bytes {
 #[derive(Default)]
 pub(crate) struct Block {
     memory: Vec<u8>,
-    start: usize,
+    start: u32,
+    /// The core that asked for the memory, and so most likely has it in its cache.
+    core: u32,
     len: usize,
 }
 
@@ -125,7 +127,8 @@ impl Block {
     /// For sizes that a file declares: running out of memory is an error, not the end of the process.
     pub fn try_with_capacity(capacity: usize) -> Result<Block> {
         let size = size_class(capacity.saturating_add(ALIGN));
-        let memory = match POOL.try_lock().ok().and_then(|mut pool| pool.take(size)) {
+        let core = (size >= SMALLEST_POOLED).then(crate::bits::current_core);
+        let memory = match core.and_then(|core| pool()?.take(size, core)) {
             Some(memory) => memory,
             None => {
                 let fresh = bytemuck::try_zeroed_vec(size).map_err(|()| error!(Limit, "no memory for {size} bytes"))?;
@@ -135,17 +138,24 @@ impl Block {
                 fresh
             }
         };
-        Ok(Block { start: memory.as_ptr().addr().wrapping_neg() % ALIGN, memory, len: 0 })
+        let start = (memory.as_ptr().addr().wrapping_neg() % ALIGN) as u32;
+        Ok(Block { start, memory, core: core.unwrap_or(0), len: 0 })
+    }
+
+    #[inline]
+    fn used(&self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len
     }
 
     /// Makes room for `more` bytes and returns them, without counting them as used.
     #[inline]
     pub fn spare(&mut self, more: usize) -> &mut [u8] {
         // Even no bytes must be aligned, so a block without memory always gets some.
-        if self.memory.len() - self.start - self.len < more.max(usize::from(self.memory.is_empty())) {
+        if self.memory.len() - self.used().end < more.max(usize::from(self.memory.is_empty())) {
             self.reallocate(more);
         }
-        &mut self.memory[self.start + self.len..][..more]
+        let end = self.used().end;
+        &mut self.memory[end..][..more]
     }
 
     #[cold]
@@ -160,12 +170,13 @@ impl Block {
     pub fn grow(&mut self, more: usize) -> &mut [u8] {
         self.spare(more);
         self.len += more;
-        &mut self.memory[self.start + self.len - more..][..more]
+        let end = self.used().end;
+        &mut self.memory[end - more..end]
     }
 
     #[inline(always)]
     pub fn extend(&mut self, bytes: &[u8]) {
-        let at = self.start + self.len;
+        let at = self.used().end;
         match self.memory.get_mut(at..at + bytes.len()) {
             Some(room) if !bytes.is_empty() => {
                 self.len += bytes.len();
@@ -197,14 +208,15 @@ impl Deref for Block {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        &self.memory[self.start..self.start + self.len]
+        &self.memory[self.used()]
     }
 }
 
 impl std::ops::DerefMut for Block {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.memory[self.start..self.start + self.len]
+        let used = self.used();
+        &mut self.memory[used]
     }
 }
 
@@ -217,9 +229,9 @@ impl AsRef<[u8]> for Block {
 impl Drop for Block {
     fn drop(&mut self) {
         if self.memory.len() >= SMALLEST_POOLED
-            && let Ok(mut pool) = POOL.try_lock()
+            && let Some(mut pool) = pool()
         {
-            pool.give(std::mem::take(&mut self.memory));
+            pool.give(std::mem::take(&mut self.memory), self.core);
         }
     }
 }
@@ -239,11 +251,16 @@ const SMALLEST_POOLED: usize = 1024;
 const POOL_BYTES: usize = 64 << 20;
 const CLASSES: usize = 4 * POOL_BYTES.ilog2() as usize;
 
-/// Only ever tried, never waited for: a thread that held it when the process forked would not let go.
 static POOL: Mutex<Pool> = Mutex::new(Pool { shelves: [const { Vec::new() }; CLASSES], bytes: 0, next_to_clear: 0 });
 
+/// The lock is tried for a moment and never waited for: a thread that held it when the process forked would not let go.
+fn pool() -> Option<MutexGuard<'static, Pool>> {
+    (0..64).find_map(|_| POOL.try_lock().inspect_err(|_| std::hint::spin_loop()).ok())
+}
+
 struct Pool {
-    shelves: [Vec<Vec<u8>>; CLASSES],
+    /// For each size: free memory, with the core that had it.
+    shelves: [Vec<(Vec<u8>, u32)>; CLASSES],
     bytes: usize,
     next_to_clear: usize,
 }
@@ -254,15 +271,16 @@ impl Pool {
         4 * doubling + (size >> (doubling - 2) & 3)
     }
 
-    fn take(&mut self, size: usize) -> Option<Vec<u8>> {
+    fn take(&mut self, size: usize, core: u32) -> Option<Vec<u8>> {
         // A block one class up is better than fresh memory, which faults on every page.
-        let shelves = self.shelves.get_mut(Pool::shelf(size)..).filter(|_| size >= SMALLEST_POOLED)?;
-        let memory = shelves.iter_mut().take(2).find_map(Vec::pop)?;
+        let shelf = self.shelves.get_mut(Pool::shelf(size)..)?.iter_mut().take(2).find(|shelf| !shelf.is_empty())?;
+        let depth = shelf.iter().rev().take(256).position(|entry| entry.1 == core).unwrap_or(0);
+        let (memory, _) = shelf.swap_remove(shelf.len() - 1 - depth);
         self.bytes -= memory.len();
         Some(memory)
     }
 
-    fn give(&mut self, memory: Vec<u8>) {
+    fn give(&mut self, memory: Vec<u8>, core: u32) {
         let shelf = Pool::shelf(memory.len());
         if shelf >= CLASSES {
             return;
@@ -270,11 +288,11 @@ impl Pool {
         // Make room by clearing shelves in turn, so that sizes an earlier job used do not stay for ever.
         while self.bytes + memory.len() > POOL_BYTES {
             match self.shelves[self.next_to_clear].pop() {
-                Some(old) => self.bytes -= old.len(),
+                Some((old, _)) => self.bytes -= old.len(),
                 None => self.next_to_clear = (self.next_to_clear + 1) % CLASSES,
             }
         }
         self.bytes += memory.len();
-        self.shelves[shelf].push(memory);
+        self.shelves[shelf].push((memory, core));
     }
 }

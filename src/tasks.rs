@@ -8,6 +8,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
+use crate::bits::current_core;
+
 /// How often an idle thread looks for work before it sleeps: some 100 µs, about what waking it would cost.
 const SPINS: usize = 4000;
 
@@ -33,7 +35,8 @@ struct Shared {
 
 #[derive(Default)]
 struct Queue {
-    jobs: VecDeque<Arc<dyn Job>>,
+    /// Each with the core that has its data, if one has.
+    jobs: VecDeque<(Arc<dyn Job>, Option<u32>)>,
     workers: usize,
     sleepers: usize,
 }
@@ -63,6 +66,7 @@ impl<T: Send> Job for Slot<T> {
 /// A job's result, once it is there. Dropping it cancels the job if that has not started.
 pub struct Task<T> {
     slot: Arc<Slot<T>>,
+    core: Option<u32>,
     crew: Crew,
 }
 
@@ -89,18 +93,26 @@ impl Crew {
 
     /// Queues `work`. It is sure to run only if its task is joined.
     pub fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
-        let work: Box<dyn FnOnce() -> T + Send> = Box::new(work);
+        self.spawn_near(None, Box::new(work))
+    }
+
+    /// The same, for work whose data lies in the cache of `core`. Other cores take it only if they have nothing else.
+    pub(crate) fn spawn_near<T: Send + 'static>(
+        &self,
+        core: Option<u32>,
+        work: Box<dyn FnOnce() -> T + Send>,
+    ) -> Task<T> {
         let slot =
             Arc::new(Slot { work: Mutex::new(Some(work)), result: Mutex::new(None), done: AtomicBool::new(false) });
         if self.threads() > 1 {
-            self.push(slot.clone());
+            self.push(slot.clone(), core);
         }
-        Task { slot, crew: self.clone() }
+        Task { slot, core: core.filter(|_| self.threads() > 1), crew: self.clone() }
     }
 
-    fn push(&self, job: Arc<dyn Job>) {
+    fn push(&self, job: Arc<dyn Job>, core: Option<u32>) {
         let mut queue = lock(&self.0.queue);
-        queue.jobs.push_back(job);
+        queue.jobs.push_back((job, core));
         self.0.queued.store(queue.jobs.len(), Ordering::Relaxed);
         if queue.sleepers > 0 {
             self.0.changed.notify_all();
@@ -113,13 +125,16 @@ impl Crew {
         }
     }
 
-    /// Runs one queued job, or returns false if there is none.
-    fn help(&self) -> bool {
+    /// Runs one queued job, which may be another core's if `steal` is set. Returns false if there is none.
+    fn help(&self, steal: bool) -> bool {
         if self.0.queued.load(Ordering::Relaxed) == 0 {
             return false;
         }
-        let mut queue = lock(&self.0.queue);
-        let Some(job) = queue.jobs.pop_front() else { return false };
+        let (here, mut queue) = (current_core(), lock(&self.0.queue));
+        let own = queue.jobs.iter().position(|(_, core)| core.is_none_or(|core| core == here));
+        let Some((job, _)) = own.or(steal.then_some(0)).and_then(|index| queue.jobs.remove(index)) else {
+            return false;
+        };
         self.0.queued.store(queue.jobs.len(), Ordering::Relaxed);
         drop(queue);
         job.run();
@@ -133,7 +148,7 @@ impl Crew {
     fn help_until(&self, finished: &dyn Fn() -> bool) -> bool {
         let mut idle = 0;
         while idle < SPINS && !finished() {
-            idle = if self.help() { 0 } else { idle + 1 };
+            idle = if self.help(true) { 0 } else { idle + 1 };
             std::hint::spin_loop();
         }
         idle < SPINS
@@ -149,7 +164,7 @@ impl Crew {
                 return;
             }
             drop(queue);
-            self.help();
+            self.help(true);
         }
     }
 
@@ -167,6 +182,9 @@ impl Crew {
 impl<T: Send> Task<T> {
     /// The job's result. A panic in the job goes on here.
     pub fn join(self) -> T {
+        let is_due_elsewhere =
+            || self.core.is_some_and(|core| core != current_core()) && !self.slot.done.load(Ordering::Acquire);
+        while is_due_elsewhere() && self.crew.help(false) {}
         self.slot.run();
         self.crew.wait(&self.slot.done);
         let result = lock(&self.slot.result).take().expect("a finished job leaves its result");

@@ -82,6 +82,40 @@ fn unpack_ragged(mut packed: &[u8], width: usize, mut out: &mut [u32]) {
     if width == 0 { out.fill(0) } else { scalar::unpack32(packed, width, out) }
 }
 
+#[target_feature(enable = "avx2")]
+#[inline]
+pub fn running_sum<const W: usize>(deltas: &[u32], step: u64, last: u64, out: &mut [[u8; W]]) -> u64 {
+    let add = |a, b| if W == 4 { _mm256_add_epi32(a, b) } else { _mm256_add_epi64(a, b) };
+    let splat = |value: u64| if W == 4 { _mm256_set1_epi32(value as i32) } else { _mm256_set1_epi64x(value as i64) };
+    let ramp = if W == 4 {
+        _mm256_mullo_epi32(splat(step), cast([1, 2, 3, 4, 5, 6, 7, 8]))
+    } else {
+        cast([1, 2, 3, 4].map(|times| step.wrapping_mul(times)))
+    };
+    // What each value of the next vector would be if its deltas were all 0.
+    let (mut floor, stride) = (add(splat(last), ramp), splat(step.wrapping_mul(32 / W as u64)));
+    let (groups, rest) = out.as_chunks_mut::<8>();
+    for (slots, &group) in groups.iter_mut().zip(deltas.as_chunks::<8>().0) {
+        let mut sums = cast(group);
+        sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 4));
+        sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 8));
+        let slots = slots.as_flattened_mut().as_chunks_mut::<32>().0;
+        if W == 4 {
+            let halves = _mm256_shuffle_epi32(sums, 0xff);
+            slots[0] = cast(add(add(floor, sums), _mm256_permute2x128_si256(halves, halves, 0x08)));
+            floor = add(floor, add(add(halves, stride), _mm256_permute2x128_si256(halves, halves, 0x01)));
+        } else {
+            for (slot, half) in slots.iter_mut().zip(cast::<_, [__m128i; 2]>(sums)) {
+                let sums = _mm256_cvtepu32_epi64(half);
+                *slot = cast(add(floor, sums));
+                floor = add(floor, add(_mm256_permute4x64_epi64(sums, 0xff), stride));
+            }
+        }
+    }
+    let last = cast::<_, [u64; 4]>(floor)[0].wrapping_sub(step);
+    scalar::running_sum(&deltas[8 * groups.len()..], step, last, rest)
+}
+
 /// For each mask over the `8 / lanes` values of a vector: which 32-bit lane goes where. -1 stands for zero.
 const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i32; 8]; MASKS] {
     let mut table = [[-1; 8]; MASKS];

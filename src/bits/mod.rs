@@ -19,7 +19,7 @@ mod tests;
 pub use bitmap::{Bitmap, BitmapBuilder};
 pub(crate) use gather::{check_indices, gather, gather_runs};
 pub(crate) use pack::{PACK_SLACK, extremes, pack8, pack32, pack64, repeated_bits, repeats, total_length};
-pub(crate) use scalar::{bytes_at, low_bits, padded, unpack8, unpack64, word_at};
+pub(crate) use scalar::{bytes_at, low_bits, padded, running_sum, unpack8, unpack64, word_at};
 
 /// Returns from the caller with the vector kernel's result, if this processor has one. All have one for AVX2, and those
 /// marked `+neon` for Arm too.
@@ -45,8 +45,13 @@ macro_rules! try_vector {
 /// whatever it calls in its loops.
 #[inline(always)]
 pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    /// Hardly any x86-64 processor gets here, so this copy of the work is kept small.
+    #[cfg_attr(target_arch = "x86_64", cold, inline(never))]
+    fn plainly<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
     try_vector!(run(work));
-    work()
+    plainly(work)
 }
 
 /// Unpacks `out.len()` values of `width` bits, at most 32. Bytes that `packed` lacks count as zeros.
@@ -54,6 +59,22 @@ pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
 pub(crate) fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
     try_vector!(+neon unpack32(packed, width, out));
     scalar::unpack32(packed, width, out);
+}
+
+/// A [`running_sum`] of `deltas` of `width` bits. Only the low `W` bytes of the result count.
+#[inline(always)]
+pub(crate) fn running_sum32<const W: usize>(
+    deltas: &[u32],
+    width: usize,
+    step: u64,
+    last: u64,
+    out: &mut [[u8; W]],
+) -> u64 {
+    // Eight deltas are summed in 32 bits.
+    if W == 4 || width <= 29 {
+        try_vector!(running_sum(deltas, step, last, out));
+    }
+    running_sum(deltas, step, last, out)
 }
 
 /// Fills `out` with copies of `value`.
@@ -134,7 +155,13 @@ fn edges(mask: &[u64], index: usize) -> u64 {
 pub(crate) fn count_runs(mask: &[u64]) -> usize {
     vectorized(
         #[inline(always)]
-        || (0..=mask.len()).map(|index| edges(mask, index).count_ones() as usize).sum::<usize>() / 2,
+        || {
+            let (mut runs, mut before) = (0, 0);
+            for &word in mask {
+                (runs, before) = (runs + (word & !(word << 1 | before)).count_ones() as usize, word >> 63);
+            }
+            runs
+        },
     )
 }
 
@@ -142,6 +169,17 @@ pub(crate) fn count_runs(mask: &[u64]) -> usize {
 fn runs_of_ones(mask: &[u64]) -> impl Iterator<Item = std::ops::Range<usize>> {
     let mut places = (0..=mask.len()).flat_map(|index| ones(edges(mask, index)).map(move |place| 64 * index + place));
     std::iter::from_fn(move || Some(places.next()?..places.next()?))
+}
+
+/// The core that this thread is on, or 0 where the system does not say. Cores need not share any cache, so memory and
+/// jobs go back to the core that had them last.
+#[inline]
+pub(crate) fn current_core() -> u32 {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call has no arguments and no conditions.
+    return unsafe { libc::sched_getcpu() } as u32;
+    #[cfg(not(target_os = "linux"))]
+    0
 }
 
 /// Asks the system to back fresh `memory` with huge pages, which fault in several times faster.

@@ -101,13 +101,13 @@ macro_rules! by_width {
 pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
     #[inline(always)]
     fn of(mut dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+        out.fill(0);
         for (&word, slots) in mask.iter().zip(out.chunks_mut(64 * width)) {
             if word == u64::MAX {
                 slots.copy_from_slice(&dense[..64 * width]);
                 dense = &dense[64 * width..];
                 continue;
             }
-            slots.fill(0);
             for place in ones(word) {
                 slots[place * width..][..width].copy_from_slice(&dense[..width]);
                 dense = &dense[width..];
@@ -168,4 +168,16 @@ pub fn spread_bits(dense: &[u64], mask: &[u64], out: &mut [u64], deposit: impl F
         *word = if mask == u64::MAX { bits } else { deposit(bits, mask) };
         at += mask.count_ones() as usize;
     }
+}
+
+/// Writes the values that follow `last` by `step` plus each of `deltas`, and returns the last of them.
+#[inline(always)]
+pub fn running_sum<const W: usize>(deltas: &[impl Copy + Into<u64>], step: u64, last: u64, out: &mut [[u8; W]]) -> u64 {
+    // Two sums, so that neither waits for more than one addition a value.
+    let (mut floor, mut excess) = (last, 0u64);
+    for (slot, &delta) in out.iter_mut().zip(deltas) {
+        (floor, excess) = (floor.wrapping_add(step), excess.wrapping_add(delta.into()));
+        slot.copy_from_slice(&floor.wrapping_add(excess).to_le_bytes()[..W]);
+    }
+    floor.wrapping_add(excess)
 }

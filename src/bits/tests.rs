@@ -47,6 +47,26 @@ fn unpacking_matches_reading_bit_by_bit() {
 }
 
 #[test]
+fn running_sums_wrap_at_their_width() {
+    let mut random = Random(5);
+    for (width, count) in
+        [0, 1, 29, 30, 32].into_iter().flat_map(|width| [0, 7, 8, 33, 256].map(|count| (width, count)))
+    {
+        let (step, first) = (random.word(), random.word());
+        let deltas: Vec<u32> = (0..count).map(|_| ((random.word() | random.word()) & low_bits(width)) as u32).collect();
+        let mut expected = vec![first];
+        deltas.iter().for_each(|&delta| {
+            expected.push(expected[expected.len() - 1].wrapping_add(step).wrapping_add(delta.into()))
+        });
+        let (mut narrow, mut wide) = (vec![[9; 4]; count], vec![[9; 8]; count]);
+        assert_eq!(running_sum32(&deltas, width, step, first, &mut wide), expected[count]);
+        assert_eq!(running_sum32(&deltas, width, step, first, &mut narrow) as u32, expected[count] as u32);
+        assert!(wide.into_iter().map(u64::from_le_bytes).eq(expected[1..].iter().copied()));
+        assert!(narrow.into_iter().map(u32::from_le_bytes).eq(expected[1..].iter().map(|&value| value as u32)));
+    }
+}
+
+#[test]
 fn selecting_and_spreading_follow_the_mask() {
     type Kernel = fn(&[u8], usize, &[u64], &mut [u8]);
     let mut random = Random(2);

@@ -6,7 +6,7 @@ use super::alp::Alp;
 use super::delta::Delta;
 use super::delta_bytes::{DeltaLength, DeltaPrefix};
 use super::hybrid::Hybrid;
-use super::plain::Plain;
+use super::plain::{Plain, Viewed};
 use super::split::Split;
 use crate::buffer::Block;
 use crate::page::split_runs;
@@ -20,6 +20,7 @@ pub(crate) enum Decoder {
     Bits(Hybrid),
     Plain(Plain),
     PlainBytes(Plain),
+    Viewed(Box<Viewed>),
     Delta(Box<Delta>),
     DeltaLength(Box<DeltaLength>),
     DeltaPrefix(Box<DeltaPrefix>),
@@ -100,6 +101,10 @@ impl Decoder {
                 plain.read_views(bytemuck::cast_slice_mut(out), pinned.share(&plain.data), text)?;
                 pinned.payload += plain.at - start;
             }
+            Decoder::Viewed(page) => {
+                let buffer = pinned.share(&page.data);
+                pinned.payload += page.read_views(bytemuck::cast_slice_mut(out), buffer)?;
+            }
             Decoder::DeltaLength(delta) => {
                 let start = delta.bytes.at;
                 delta.read_views(bytemuck::cast_slice_mut(out), pinned.share(&delta.bytes.data), text)?;
@@ -126,6 +131,7 @@ impl Decoder {
             Decoder::Indices(runs) | Decoder::Bits(runs) => runs.skip(count),
             Decoder::Plain(plain) => plain.take(len).map(drop),
             Decoder::PlainBytes(plain) => plain.skip_byte_arrays(count),
+            Decoder::Viewed(page) => page.views.take(16 * count).map(drop),
             Decoder::DeltaLength(delta) => delta.skip(count),
             Decoder::DeltaPrefix(delta) => delta.skip(count),
             Decoder::Split(split) => split.skip(count),

@@ -124,27 +124,15 @@ impl Delta {
             (packed, (slots, out)) = (&self.data[self.start + self.taken / 8 * self.width..], out.split_at_mut(len));
             self.last = if self.width <= 32 {
                 bits::unpack32(packed, self.width, &mut narrow[..(skip + len).next_multiple_of(8)]);
-                sum(&narrow[skip..], self.min_delta, self.last, slots)
+                bits::running_sum32(&narrow[skip..], self.width, self.min_delta, self.last, slots)
             } else {
                 bits::unpack64(packed, self.width, &mut wide[..skip + len]);
-                sum(&wide[skip..], self.min_delta, self.last, slots)
+                bits::running_sum(&wide[skip..], self.min_delta, self.last, slots)
             };
             (self.taken, self.left) = (self.taken + len, self.left - len);
         }
         Ok(())
     }
-}
-
-/// Writes the running sum, and returns its last value.
-#[inline(always)]
-fn sum<const W: usize>(deltas: &[impl Copy + Into<u64>], min_delta: u64, last: u64, out: &mut [[u8; W]]) -> u64 {
-    // Two sums, so that neither waits for more than one addition a value.
-    let (mut floor, mut excess) = (last, 0u64);
-    for (slot, &delta) in out.iter_mut().zip(deltas) {
-        (floor, excess) = (floor.wrapping_add(min_delta), excess.wrapping_add(delta.into()));
-        slot.copy_from_slice(&floor.wrapping_add(excess).to_le_bytes()[..W]);
-    }
-    floor.wrapping_add(excess)
 }
 
 /// Appends aligned integers of `width` bytes, 4 or 8. Differences wrap at that width, as strict readers demand.

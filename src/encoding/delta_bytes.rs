@@ -54,7 +54,8 @@ fn total(lengths: &[u32]) -> usize {
 fn view_all(data: &[u8], start: usize, lengths: impl Iterator<Item = u32>, buffer: usize, out: &mut [u128]) -> usize {
     let mut at = start;
     for (slot, len) in out.iter_mut().zip(lengths) {
-        *slot = finish_view(bits::padded::<u128>(data, at) << 32 | u128::from(len), len as usize, buffer, at);
+        let low = u64::from(bits::padded::<u32>(data, at)) << 32 | u64::from(len);
+        *slot = finish_view([low, bits::padded(data, at + 4)], len as usize, buffer, at);
         at += len as usize;
     }
     at

@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::ends_early;
 use crate::buffer::Block;
-use crate::column::views::{INLINE, is_utf8, not_utf8};
+use crate::column::views::{INLINE, is_utf8, not_utf8, view_of};
 use crate::{Result, bits};
 
 /// The values of a page that have not been taken yet.
@@ -32,8 +32,8 @@ impl Plain {
                 return Err(ends_early());
             }
             // A length and the 12 bytes after it are already an inline view, but for what follows the value.
-            let stored: u128 = bits::padded(data, at as usize);
-            let len = stored as u32;
+            let stored = [bits::bytes_at(data, at as usize), bits::bytes_at(data, at as usize + 8)];
+            let len = stored[0] as u32;
             *slot = finish_view(stored, len as usize, buffer, at as usize + 4);
             at += 4 + u64::from(len);
             lengths |= len;
@@ -55,10 +55,40 @@ impl Plain {
     }
 }
 
+/// A page of long byte arrays, whose views were made and checked while it was still in the cache.
+pub(crate) struct Viewed {
+    pub data: Bytes,
+    /// Views for a column in which the page is buffer 0.
+    pub views: Plain,
+}
+
+impl Viewed {
+    /// Walks up to `most` values. `None` if they are short, or if there is a fault, which a read will then report.
+    pub fn new(data: &Bytes, most: usize, text: bool) -> Option<Viewed> {
+        let mut views = (data.len() / 128 > most).then(|| Block::with_capacity(16 * most))?;
+        let mut rest = &data[..];
+        while views.len() < 16 * most && !rest.is_empty() {
+            let len = bytemuck::pod_read_unaligned::<u32>(rest.split_off(..4)?) as usize;
+            let (offset, value) = (data.len() - rest.len(), rest.split_off(..len)?);
+            (!text || is_utf8(value)).then(|| views.extend(&view_of(value, 0, offset).to_le_bytes()))?;
+        }
+        Some(Viewed { data: data.clone(), views: Plain { data: views.freeze(), at: 0 } })
+    }
+
+    /// Fills `out`, for a column in which the page is buffer number `buffer`. Returns the bytes that the values take.
+    pub fn read_views(&mut self, out: &mut [u128], buffer: usize) -> Result<usize> {
+        let views: &[u128] = crate::buffer::cast(self.views.take(size_of_val(out))?);
+        for (slot, &view) in out.iter_mut().zip(views) {
+            *slot = if view as u32 as usize > INLINE { view | (buffer as u128) << 64 } else { view };
+        }
+        Ok(4 * views.len() + bits::total_length(views))
+    }
+}
+
 /// Makes a view from a length followed by the first 12 bytes at the value's `offset`, without a branch.
 #[inline(always)]
-pub(super) fn finish_view(stored: u128, len: usize, buffer: usize, offset: usize) -> u128 {
-    /// For each length: the bytes of `stored` to keep, and a mask for the buffer and offset.
+pub(super) fn finish_view([low, high]: [u64; 2], len: usize, buffer: usize, offset: usize) -> u128 {
+    /// For each length: the stored bytes to keep, and a mask for the buffer and offset.
     static MASKS: [[u64; 4]; INLINE + 2] = {
         let mut masks = [[u64::MAX, 0, u64::MAX, 0]; INLINE + 2];
         let mut len = 0;
@@ -69,13 +99,13 @@ pub(super) fn finish_view(stored: u128, len: usize, buffer: usize, offset: usize
         }
         masks
     };
-    let ([low, high], masks) = ([stored as u64, (stored >> 64) as u64], &MASKS[len.min(INLINE + 1)]);
+    let masks = &MASKS[len.min(INLINE + 1)];
     bytemuck::cast([low & masks[0], high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2]])
 }
 
 /// Whether `data` is whole byte arrays that are all UTF-8. It checks stretches that end only at a length that is not
 /// ASCII, and such a length comes with a value that is long enough to be worth a call.
-pub(crate) fn all_utf8(data: &[u8]) -> bool {
+fn all_utf8(data: &[u8]) -> bool {
     let (mut at, mut stretch) = (0, 0);
     while let Some(&prefix) = data.get(at..).and_then(<[u8]>::first_chunk) {
         let len = u32::from_le_bytes(prefix);

@@ -2,12 +2,14 @@
 //! may touch, so that AddressSanitizer sees a step past it.
 
 use crate::bits::{self, scalar};
+use crate::thrift::{Decoder, Patterns, STRUCT};
 use crate::{Bitmap, BitmapBuilder};
 
 /// The first three bytes are the kernel, a width and a length.
 pub fn kernels(input: &[u8]) {
     let &[kernel, width, len, ref data @ ..] = input else { return };
-    let check = [unpack, pack, gather, select_and_spread, select_and_spread_bits, compare][usize::from(kernel % 6)];
+    let check =
+        [unpack, pack, gather, select_and_spread, select_and_spread_bits, compare, sum, skip][usize::from(kernel % 8)];
     check(width.into(), len.into(), data);
 }
 
@@ -92,4 +94,24 @@ fn compare(floor: usize, _: usize, levels: &[u8]) {
     bits::at_least(levels, floor as u8, &mut vector);
     scalar::at_least(levels, floor as u8, &mut twin);
     assert_eq!(vector, twin);
+}
+
+fn sum(width: usize, len: usize, data: &[u8]) {
+    let (width, mut deltas, step, last) = (width % 33, vec![0; len], bits::bytes_at(data, 0), bits::bytes_at(data, 8));
+    scalar::unpack32(data, width, &mut deltas);
+    let (mut narrow, mut wide, mut twin) = (vec![[1; 4]; len], vec![[2; 8]; len], vec![[3; 8]; len]);
+    let end = scalar::running_sum(&deltas, step, last, &mut twin);
+    assert_eq!(bits::running_sum32(&deltas, width, step, last, &mut wide), end);
+    assert_eq!(bits::running_sum32(&deltas, width, step, last, &mut narrow) as u32, end as u32);
+    assert!(wide == twin && narrow.iter().zip(&twin).all(|(narrow, wide)| wide.starts_with(narrow)));
+}
+
+/// Skipping Thrift structs by pattern ends where walking them does.
+fn skip(depth: usize, _: usize, data: &[u8]) {
+    let (data, mut patterns) = (data.repeat(80), Patterns::default());
+    let (mut compared, mut walked) = (Decoder::new(&data, depth), Decoder::new(&data, depth));
+    while walked.skip(STRUCT).is_ok() {
+        assert!(compared.skip_alike(&mut patterns).is_ok() && compared.position() == walked.position());
+    }
+    assert!(compared.skip_alike(&mut patterns).is_err());
 }

@@ -142,7 +142,8 @@ impl Chunk {
 
     /// Where its pages lie.
     pub fn byte_range(&self) -> Range<u64> {
-        let start = [self.dictionary_page_offset, self.data_page_offset].into_iter().flatten().min().unwrap_or(0);
+        let (dictionary, data) = (self.dictionary_page_offset, self.data_page_offset);
+        let start = dictionary.or(data).min(data.or(dictionary)).unwrap_or(0);
         start..start + self.compressed_size
     }
 
@@ -154,7 +155,8 @@ impl Chunk {
         Ok(start..end.min(data_end))
     }
 
-    pub(super) fn read(thrift: &mut Decoder<'_>, leaf: &Leaf) -> Result<Chunk> {
+    /// With `pages_only`, it stops once it knows where the pages are, which saves passing over the statistics.
+    pub(super) fn read(thrift: &mut Decoder<'_>, leaf: &Leaf, pages_only: bool) -> Result<Chunk> {
         let mut chunk = Chunk {
             compression: Compression::Uncompressed,
             num_values: 0,
@@ -173,7 +175,9 @@ impl Chunk {
         let (mut physical, mut indexes) = (None, [0; 4]);
         read_struct!(thrift, {
             (1, BINARY) => chunk.external = !thrift.binary()?.is_empty(),
-            (3, STRUCT) => physical = chunk.read_column_metadata(thrift)?,
+            (3, STRUCT) => if !chunk.read_column_metadata(thrift, &mut physical, pages_only)? {
+                break;
+            },
             (id @ (4 | 6), I64) | (id @ (5 | 7), I32) => indexes[id as usize - 4] = thrift.i64()?,
         });
         let range = |start: i64, len: i64| offset(start).filter(|_| len > 0).map(|start| start..start + len as u64);
@@ -188,27 +192,38 @@ impl Chunk {
         Ok(chunk)
     }
 
-    /// Reads a `ColumnMetaData`, and returns the number of its physical type.
-    fn read_column_metadata(&mut self, thrift: &mut Decoder<'_>) -> Result<Option<i32>> {
-        let mut physical = None;
+    fn knows_its_pages(&self) -> bool {
+        let counts = self.num_values.min(self.compressed_size).min(self.uncompressed_size);
+        counts > 0 && self.data_page_offset.is_some() && self.dictionary_page_offset.is_some()
+    }
+
+    /// Reads a `ColumnMetaData`, with the number of its `physical` type. Returns whether it read to the end.
+    fn read_column_metadata(
+        &mut self,
+        thrift: &mut Decoder<'_>,
+        physical: &mut Option<i32>,
+        pages_only: bool,
+    ) -> Result<bool> {
+        let mut has_codec = false;
         let count = |thrift: &mut Decoder<'_>| thrift.i64().map(|count| count.max(0) as u64);
         let later = |thrift: &mut Decoder<'_>, wire: u8| {
             let start = thrift.position();
             thrift.skip(wire).map(|()| Some(start))
         };
         read_struct!(thrift, {
-            (1, I32) => physical = Some(thrift.i32()?),
+            (1, I32) => *physical = Some(thrift.i32()?),
             (2, LIST) => for _ in 0..thrift.list(I32)? {
                 self.encodings |= 1u32.checked_shl(thrift.i32()? as u32).unwrap_or(0);
             },
             (3, LIST) => self.parts.path = later(thrift, LIST)?,
-            (4, I32) => self.compression = Compression::from_code(thrift.i32()?),
+            (4, I32) => (self.compression, has_codec) = (Compression::from_code(thrift.i32()?), true),
             (5, I64) => self.num_values = count(thrift)?,
             (6, I64) => self.uncompressed_size = count(thrift)?,
             (7, I64) => self.compressed_size = count(thrift)?,
             (8, LIST) => self.parts.key_values = later(thrift, LIST)?,
             (9, I64) => self.data_page_offset = offset(thrift.i64()?),
             (11, I64) => self.dictionary_page_offset = offset(thrift.i64()?),
+            (12.., _) if pages_only && has_codec && physical.is_some() && self.knows_its_pages() => return Ok(false),
             (12, STRUCT) => self.parts.statistics = later(thrift, STRUCT)?,
             (13, LIST) => self.parts.encoding_stats = later(thrift, LIST)?,
             (14, I64) => self.bloom_filter_offset = offset(thrift.i64()?),
@@ -216,6 +231,6 @@ impl Chunk {
             (16, STRUCT) => self.parts.size_statistics = later(thrift, STRUCT)?,
             (17, STRUCT) => self.parts.geospatial_statistics = later(thrift, STRUCT)?,
         });
-        Ok(physical)
+        Ok(true)
     }
 }

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::statistics::read_column_orders;
 use super::{Metadata, RowGroup, SortingColumn};
 use crate::source::Input;
-use crate::thrift::{BINARY, BOOL, Decoder, I32, I64, LIST, STRUCT, read_struct};
+use crate::thrift::{BINARY, BOOL, Decoder, I32, I64, LIST, Patterns, STRUCT, read_struct};
 use crate::{Error, KeyValue, Limits, Result, Schema, limits, schema};
 
 fn encrypted() -> Error {
@@ -77,7 +77,8 @@ impl Metadata {
             (3, I64) => self.declared_rows = thrift.i64()?,
             (4, LIST) => {
                 has_row_groups = true;
-                (0..thrift.list(STRUCT)?).try_for_each(|_| self.index_row_group(thrift))?;
+                let mut patterns = Patterns::default();
+                (0..thrift.list(STRUCT)?).try_for_each(|_| self.index_row_group(thrift, &mut patterns))?;
             },
             (5, LIST) => self.key_values = read_key_values(thrift, &self.footer)?,
             (6, BINARY) => self.created_by = Some(thrift.string()?),
@@ -112,13 +113,13 @@ impl Metadata {
         Ok(())
     }
 
-    fn index_row_group(&mut self, thrift: &mut Decoder<'_>) -> Result<()> {
+    fn index_row_group(&mut self, thrift: &mut Decoder<'_>, patterns: &mut Patterns) -> Result<()> {
         let (start, first_chunk, index) = (thrift.position(), self.chunk_starts.len(), self.row_groups.len());
         let (mut rows, mut sorted_by) = (None, Vec::new());
         read_struct!(thrift, {
             (1, LIST) => for _ in 0..thrift.list(STRUCT)? {
                 self.chunk_starts.push(thrift.position() as u32);
-                thrift.skip(STRUCT)?;
+                thrift.skip_alike(patterns)?;
             },
             (3, I64) => rows = Some(thrift.i64()?),
             (4, LIST) => sorted_by = thrift.collect(STRUCT, read_sorting_column)?,

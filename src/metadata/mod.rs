@@ -144,9 +144,15 @@ impl Metadata {
 
     /// The same for a row group and a leaf that exist, with no place in the error.
     pub(crate) fn decode_chunk(&self, row_group: usize, leaf: usize) -> Result<Chunk> {
+        self.decode_part_of_chunk(row_group, leaf, false)
+    }
+
+    /// The same, but with `pages_only` it may lack all that is not needed to walk every page.
+    #[inline]
+    pub(crate) fn decode_part_of_chunk(&self, row_group: usize, leaf: usize, pages_only: bool) -> Result<Chunk> {
         let (chunks, leaves) = (self.row_groups[row_group].chunks.len(), self.leaves.len());
         ensure!(chunks == leaves, Corrupt, "the row group has {chunks} chunks for {leaves} columns");
-        Chunk::read(&mut self.thrift_at(self.chunk_start(row_group, leaf)), &self.leaves[leaf])
+        Chunk::read(&mut self.thrift_at(self.chunk_start(row_group, leaf)), &self.leaves[leaf], pages_only)
     }
 
     /// Where in the footer a `ColumnChunk` starts.

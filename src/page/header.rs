@@ -1,7 +1,7 @@
 //! The Thrift header before each page.
 
 use crate::thrift::{BOOL, Decoder, I32, STRUCT, read_struct};
-use crate::{Encoding, Result};
+use crate::{Encoding, Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Header {
@@ -33,63 +33,60 @@ pub(crate) enum Kind {
     Other,
 }
 
-/// The numbers in one of the three inner headers, by field id from 1.
-#[derive(Clone, Copy)]
-struct Inner {
-    numbers: [Option<i32>; 6],
-    compressed: bool,
+/// The numbers in one of the three inner headers, by field id from 1. One that is missing is -1, which is never valid.
+type Inner = [i32; 6];
+
+fn read_inner(thrift: &mut Decoder<'_>, numbers: &mut Inner, compressed: &mut bool) -> Result<()> {
+    read_struct!(thrift, {
+        (id @ 1..=6, I32) => numbers[id as usize - 1] = thrift.i32()?,
+        (7, BOOL) => *compressed = thrift.flag(),
+    });
+    Ok(())
 }
 
-impl Inner {
-    fn read(thrift: &mut Decoder<'_>) -> Result<Inner> {
-        let mut inner = Inner { numbers: [None; 6], compressed: true };
-        read_struct!(thrift, {
-            (id @ 1..=6, I32) => inner.numbers[id as usize - 1] = Some(thrift.i32()?),
-            (7, BOOL) => inner.compressed = thrift.flag(),
-        });
-        Ok(inner)
-    }
+#[inline(always)]
+fn size(value: i32, what: &str) -> Result<usize> {
+    value.try_into().map_err(|_| missing(what))
 }
 
-fn size(value: Option<i32>, what: &str) -> Result<usize> {
-    value.and_then(|value| value.try_into().ok()).ok_or_else(|| error!(Corrupt, "the page header has no valid {what}"))
+#[cold]
+fn missing(what: &str) -> Error {
+    error!(Corrupt, "the page header has no valid {what}")
 }
 
-fn encoding(value: Option<i32>) -> Result<Encoding> {
-    size(value, "encoding").map(|code| Encoding::from_code(code as i32))
+#[inline(always)]
+fn encoding(value: i32) -> Result<Encoding> {
+    size(value, "encoding").map(|_| Encoding::from_code(value))
 }
 
 impl Header {
     pub fn read(thrift: &mut Decoder<'_>) -> Result<Header> {
-        let (mut outer, mut v1, mut dictionary, mut v2) = ([None; 4], None, None, None);
+        let (mut outer, mut inner, mut checksum, mut compressed) = ([-1; 3], [[-1; 6]; 4], None, true);
         read_struct!(thrift, {
-            (id @ 1..=4, I32) => outer[id as usize - 1] = Some(thrift.i64()?),
-            (5, STRUCT) => v1 = Some(Inner::read(thrift)?),
-            (7, STRUCT) => dictionary = Some(Inner::read(thrift)?),
-            (8, STRUCT) => v2 = Some(Inner::read(thrift)?),
+            (id @ 1..=3, I32) => outer[id as usize - 1] = thrift.i64()?.try_into().unwrap_or(-1),
+            (4, I32) => checksum = Some(thrift.i64()? as u32),
+            (id @ (5 | 7 | 8), STRUCT) => read_inner(thrift, &mut inner[id as usize - 5], &mut compressed)?,
         });
-        let [page_type, uncompressed, compressed, _] = outer.map(|value| value.and_then(|value| value.try_into().ok()));
-        let (kind, count, values) = match (size(page_type, "type")?, v1, dictionary, v2) {
-            (0, Some(Inner { numbers: [count, values, definition, repetition, ..], .. }), _, _) => {
+        let (kind, count, values) = match inner.get(size(outer[0], "type")?).map(|&inner| (outer[0], inner)) {
+            Some((0 | 2 | 3, [-1, -1, -1, -1, -1, -1])) => return Err(missing("part for its type")),
+            Some((0, [count, values, definition, repetition, ..])) => {
                 (Kind::V1 { repetition: encoding(repetition)?, definition: encoding(definition)? }, count, values)
             }
-            (2, _, Some(Inner { numbers: [count, values, ..], .. }), _) => (Kind::Dictionary, count, values),
-            (3, _, _, Some(Inner { numbers: [count, nulls, rows, values, definition, repetition], compressed })) => {
+            Some((2, [count, values, ..])) => (Kind::Dictionary, count, values),
+            Some((3, [count, nulls, rows, values, definition, repetition])) => {
                 let repetition_bytes = size(repetition, "length of repetition levels")?;
                 let definition_bytes = size(definition, "length of definition levels")?;
-                let (nulls, rows) = (nulls.unwrap_or(-1), rows.unwrap_or(-1));
                 (Kind::V2 { repetition_bytes, definition_bytes, compressed, nulls, rows }, count, values)
             }
-            (0 | 2 | 3, ..) => return Err(error!(Corrupt, "the page header lacks the part for its type")),
-            _ => (Kind::Other, Some(0), Some(0)),
+            _ => (Kind::Other, 0, 0),
         };
         Ok(Header {
             kind,
             count: size(count, "number of values")?,
             encoding: encoding(values)?,
-            compressed_size: size(compressed, "compressed size")?,
-            uncompressed_size: size(uncompressed, "uncompressed size")?,
-            checksum: outer[3].map(|checksum| checksum as u32),
+            compressed_size: size(outer[2], "compressed size")?,
+            uncompressed_size: size(outer[1], "uncompressed size")?,
+            checksum,
         })
     }
 

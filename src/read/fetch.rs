@@ -1,6 +1,5 @@
 //! Fetches the planned bytes of a row group, in requests that suit the storage.
 
-use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -22,8 +21,8 @@ pub(crate) struct Fetcher {
     ranges: Vec<Range<u64>>,
     /// For a caller's storage: the bytes of each small range, which several chunks may share, once it is fetched.
     fetched: Vec<Mutex<Option<Bytes>>>,
-    /// For a file on disk: the blocks that small chunks have been read from, by where they start.
-    blocks: Mutex<HashMap<u64, Bytes>>,
+    /// For a file on disk: the blocks that small chunks have been read from, in the order of where they start.
+    blocks: Mutex<Vec<(u64, Bytes)>>,
 }
 
 impl Fetcher {
@@ -55,11 +54,11 @@ impl Fetcher {
             return Ok(None);
         }
         let mut blocks = self.blocks.lock().unwrap_or_else(PoisonError::into_inner);
-        let block = match blocks.entry(start) {
-            Entry::Occupied(block) => block.into_mut(),
-            Entry::Vacant(slot) => slot.insert(self.file.input().read(start..end)?),
-        };
-        Ok(Some(block.slice((chunk.start - start) as usize..(chunk.end - start) as usize)))
+        let index = blocks.partition_point(|block| block.0 < start);
+        if blocks.get(index).is_none_or(|block| block.0 != start) {
+            blocks.insert(index, (start, self.file.input().read(start..end)?));
+        }
+        Ok(Some(blocks[index].1.slice((chunk.start - start) as usize..(chunk.end - start) as usize)))
     }
 
     /// The bytes from the start of `needed` to its end at least, of which the first are `known`. A file on disk is read

@@ -184,10 +184,13 @@ impl GroupScan {
             member.paused = waiting.fold(0, usize::saturating_add) / 2 > self.request.batch_bytes;
         }
         let chunks = self.chunks.clone();
-        self.lanes[index].busy = Some(self.chunks.crew.spawn(move || {
-            readers.work(&chunks);
-            readers
-        }));
+        self.lanes[index].busy = Some(self.chunks.crew.spawn_near(
+            readers.core,
+            Box::new(move || {
+                readers.work(&chunks);
+                readers
+            }),
+        ));
     }
 
     /// Takes the result of a lane's job, and starts its next. Returns false if it had no job.

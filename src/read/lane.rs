@@ -54,6 +54,8 @@ pub(super) struct Readers {
     pub list: Vec<Member>,
     round: Round,
     scratch: Scratch,
+    /// The core that did the last job, and has the pages and dictionaries in its cache.
+    pub core: Option<u32>,
     /// What the job decoded, each with its leaf's position in the projection.
     pub pieces: Vec<(usize, Result<Piece>)>,
 }
@@ -87,6 +89,8 @@ impl Readers {
 
     /// Lets each reader go on to the end of the round, or until it has filled a batch's budget.
     pub fn work(&mut self, chunks: &Chunks) {
+        self.core = Some(crate::bits::current_core());
+        self.pieces.reserve(self.list.len() * self.round.len());
         let (request, mut earlier) = (&chunks.request, 0);
         let has_work = |member: &&mut Member| !member.paused && member.stripe < self.round.len();
         for Member { reader: slot, chunk, output, stripe, .. } in self.list.iter_mut().filter(has_work) {

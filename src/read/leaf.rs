@@ -172,8 +172,8 @@ impl LeafReader {
     fn next_page(&mut self, needed: bool) -> Result<bool> {
         // Letting go first lets the next page reuse this one's memory, which is still in the cache.
         (self.repetition, self.definition) = Default::default();
-        self.values.start_page(Encoding::Plain, Default::default(), 0, false);
-        let Some((Loaded { page, text_checked }, place)) = self.pages.next(needed)? else { return Ok(false) };
+        self.values.start_page(Encoding::Plain, Default::default(), 0, None);
+        let Some((Loaded { page, viewed }, place)) = self.pages.next(needed)? else { return Ok(false) };
         (self.place, self.left) = (place, page.count);
         if let Some(rows) = self.pages.indexed_rows(place).filter(|_| self.max_repetition == 0) {
             ensure!(
@@ -184,7 +184,7 @@ impl LeafReader {
             );
         }
         (self.repetition, self.definition) = (page.repetition, page.definition);
-        self.values.start_page(page.encoding, page.values, page.count, text_checked);
+        self.values.start_page(page.encoding, page.values, page.count, viewed);
         Ok(true)
     }
 

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod builder;
+mod dictionary;
 mod fetch;
 mod group;
 mod inspect;

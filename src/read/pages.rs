@@ -11,7 +11,7 @@ use bytes::{Buf, Bytes};
 
 use super::Reader;
 pub(crate) use super::fetch::Fetcher;
-use crate::encoding::plain;
+use crate::encoding::plain::Viewed;
 use crate::page::{Header, Kind, Page};
 use crate::source::Storage;
 use crate::tasks::{Crew, Task};
@@ -61,8 +61,8 @@ impl PagePlace {
 
 pub(crate) struct Loaded {
     pub page: Page,
-    /// Whether the values have been found to be UTF-8 already.
-    pub text_checked: bool,
+    /// Its values, if they are long byte arrays.
+    pub viewed: Option<Box<Viewed>>,
 }
 
 /// What it takes to load a page of a chunk.
@@ -74,7 +74,7 @@ struct Loader {
 }
 
 impl Loader {
-    fn load(&self, header: &Header, body: Body, ahead: bool) -> Result<Loaded> {
+    fn load(&self, header: &Header, body: Body) -> Result<Loaded> {
         let body = match body {
             Body::Fetched(bytes) => bytes,
             Body::At(range) => self.file.input().read(range)?,
@@ -85,11 +85,11 @@ impl Loader {
         }
         let leaf = &self.file.metadata().leaves()[self.leaf];
         let page = Page::decode(header, body, self.compression, leaf)?;
-        // For long values this check is most of the decoding, so it is done here, where it is spread over threads.
-        let long_text =
-            leaf.ty.is_text() && leaf.physical == Physical::ByteArray && page.values.len() / 128 > page.count;
-        let text_checked = ahead && long_text && page.encoding == Encoding::Plain && plain::all_utf8(&page.values);
-        Ok(Loaded { page, text_checked })
+        // Long values are decoded here, so that the work is spread over threads and finds the page in the cache.
+        let byte_arrays =
+            header.kind != Kind::Dictionary && (page.encoding, leaf.physical) == (Encoding::Plain, Physical::ByteArray);
+        let viewed = byte_arrays.then(|| Viewed::new(&page.values, page.count, leaf.ty.is_text())).flatten();
+        Ok(Loaded { page, viewed: viewed.map(Box::new) })
     }
 }
 
@@ -175,7 +175,7 @@ impl Pages {
         if !std::mem::take(&mut self.skipping) {
             self.load_ahead();
         }
-        let loaded = self.loader.load(&header, body, self.crew.is_some()).map_err(|error| place.blame(error))?;
+        let loaded = self.loader.load(&header, body).map_err(|error| place.blame(error))?;
         Ok(Some((loaded, place)))
     }
 
@@ -193,7 +193,7 @@ impl Pages {
             if (LARGE_PAGE / 2..8 * READ_AHEAD).contains(&stored.header.uncompressed_size) {
                 let (loader, header) = (self.loader.clone(), stored.header.clone());
                 let body = std::mem::replace(&mut stored.body, Body::At(0..0));
-                stored.body = Body::Loading(crew.spawn(move || loader.load(&header, body, true)));
+                stored.body = Body::Loading(crew.spawn(move || loader.load(&header, body)));
             }
         }
     }
@@ -228,7 +228,7 @@ impl Pages {
         }
         let missing = || error!(Corrupt, "the page holds dictionary indices, but the chunk has no dictionary");
         let Stored { header, place, body } = self.dictionary.take().ok_or_else(missing)?;
-        Ok((self.loader.load(&header, body, false).map_err(|error| place.blame(error))?.page, place))
+        Ok((self.loader.load(&header, body).map_err(|error| place.blame(error))?.page, place))
     }
 
     /// Gives up the walk, so that the dictionary can be loaded without a look at any data page.

@@ -139,29 +139,32 @@ impl Request {
         let (metadata, filtered) = (self.file.metadata(), tested.is_some());
         let group = &metadata.row_groups()[index];
         let wanted: u64 = rows.iter().map(|rows| rows.end - rows.start).sum();
-        let (mut tested, mut found) = (tested.into_iter().flatten(), Vec::with_capacity(self.projection.leaves.len()));
+        let (mut tested, every_page) = (tested.into_iter().flatten(), wanted == group.num_rows);
+        let (mut chunks, mut unindexed) = (Vec::with_capacity(self.projection.leaves.len()), Vec::new());
         for Role { shape, .. } in self.roles(filtered) {
-            let pages = if wanted < group.num_rows { tested.next().flatten() } else { Some(Vec::new()) };
-            found.push((shape, metadata.chunk(index, shape.leaf)?, pages));
-        }
-        let unread = found.iter().filter(|(.., pages)| pages.is_none());
-        let input = Gathered::new(&self.file, unread.filter_map(|(_, chunk, _)| chunk.offset_index.clone()).collect());
-        let (mut chunks, mut ranges) = (Vec::with_capacity(found.len()), Vec::new());
-        for (shape, chunk, pages) in found {
-            let leaf = &metadata.leaves()[shape.leaf];
+            let (leaf, blame) = (&metadata.leaves()[shape.leaf], |error| metadata.locate(error, index, shape.leaf));
+            let chunk = metadata.decode_part_of_chunk(index, shape.leaf, every_page).map_err(blame)?;
             // Even a null fills a slot of the width that the schema declares.
             let width = Conversion::of(leaf).to;
-            let bytes = self.file.check_decoded("a value's size", width as u64).and_then(|()| chunk.locate(metadata));
-            let bytes = bytes.map_err(|error| metadata.locate(error, index, shape.leaf))?;
-            let pages = match pages {
-                Some(pages) => pages,
-                None => optional(metadata.offset_index(&input, &chunk, group.num_rows))?.unwrap_or_default(),
-            };
-            add_ranges(bytes, &pages, &rows, leaf.max_repetition_level > 0, |range| ranges.push((range, shape.leaf)));
+            self.file.check_decoded("a value's size", width as u64).map_err(blame)?;
             let values = chunk.num_values.max(group.num_rows) as f64 * width as f64;
             let payload = if leaf.physical == Physical::ByteArray { chunk.uncompressed_size as f64 } else { 0.0 };
             let row_bytes = (values + payload) / group.num_rows as f64 + 8.0 * f64::from(leaf.max_repetition_level);
-            chunks.push(ChunkPlan { chunk, pages, row_bytes });
+            let pages = if every_page { Some(Vec::new()) } else { tested.next().flatten() };
+            unindexed.extend(pages.is_none().then_some(chunks.len()));
+            chunks.push(ChunkPlan { chunk, pages: pages.unwrap_or_default(), row_bytes });
+        }
+        let indexes = unindexed.iter().filter_map(|&chunk| chunks[chunk].chunk.offset_index.clone());
+        let input = Gathered::new(&self.file, indexes.collect());
+        for chunk in unindexed {
+            let ChunkPlan { chunk, pages, .. } = &mut chunks[chunk];
+            *pages = optional(metadata.offset_index(&input, chunk, group.num_rows))?.unwrap_or_default();
+        }
+        let mut ranges = Vec::with_capacity(chunks.len());
+        for (Role { shape, .. }, ChunkPlan { chunk, pages, .. }) in self.roles(filtered).zip(&chunks) {
+            let bytes = chunk.locate(metadata).map_err(|error| metadata.locate(error, index, shape.leaf))?;
+            let repeated = metadata.leaves()[shape.leaf].max_repetition_level > 0;
+            add_ranges(bytes, pages, &rows, repeated, |range| ranges.push((range, shape.leaf)));
         }
         let decoded_bytes = (chunks.iter().map(|chunk| chunk.row_bytes).sum::<f64>() * wanted as f64) as u64;
         let ranges = merge(ranges, self.merge_gap);

@@ -67,21 +67,16 @@ impl Projection {
         let (mut chosen, mut places) = (Vec::new(), vec![None; schema.fields().len()]);
         for path in paths {
             let steps = schema.resolve(path)?;
-            let known = places[steps[0]];
             let place = *places[steps[0]].get_or_insert(chosen.len());
-            let added = if known.is_some() {
-                add(&mut chosen[place..=place], &steps)
-            } else {
-                Some(chosen.push(choice_of(&steps)))
-            };
-            ensure!(added.is_some(), Usage, "{path:?} is selected more than once");
+            match chosen.get_mut(place..=place) {
+                Some(known) => ensure!(add(known, &steps).is_some(), Usage, "{path:?} is selected more than once"),
+                None => chosen.push(choice_of(&steps)),
+            }
         }
         let fields = walk.choose(schema.fields(), &chosen, 0);
         Ok(walk.finish(Schema::new(fields)))
     }
-}
 
-impl Projection {
     /// `schema` is the file's, [narrowed](narrow) to `leaves`.
     pub fn of_leaves(schema: &Schema, leaves: &[usize]) -> Projection {
         Walk { chosen: leaves.to_vec(), ..Walk::default() }.finish(schema.clone())

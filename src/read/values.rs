@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use super::dictionary::Dictionary;
 use super::levels::Mask;
 use super::output::Output;
 use super::pages::Pages;
@@ -10,8 +11,7 @@ use crate::column::alignment;
 use crate::encoding::STEP;
 use crate::encoding::convert::Conversion;
 use crate::encoding::decoder::{Decoder, Pinned};
-use crate::encoding::hybrid::Hybrid;
-use crate::page::Page;
+use crate::encoding::plain::Viewed;
 use crate::{BitmapBuilder, Column, Data, Encoding, Layout, Leaf, Physical, Result, Type, Views, bits};
 
 /// Memory for one step, which the leaves of a lane share.
@@ -35,14 +35,6 @@ pub(super) struct Step<'a> {
     pub valid: Option<&'a [u64]>,
 }
 
-/// A chunk's dictionary, converted and checked once.
-struct Dictionary {
-    /// The entries as a column holds them. Views refer to `page` as buffer 0.
-    table: Bytes,
-    page: Bytes,
-    longest: usize,
-}
-
 pub(super) struct Values {
     physical: Physical,
     pub conversion: Conversion,
@@ -51,7 +43,6 @@ pub(super) struct Values {
     waiting: Option<(Encoding, Bytes, usize)>,
     decoder: Option<Decoder>,
     pub encoding: Encoding,
-    check_text: bool,
     dictionary: Option<Dictionary>,
     /// The bytes of the current page and of the dictionary.
     held: (usize, usize),
@@ -67,16 +58,18 @@ impl Values {
             waiting: None,
             decoder: None,
             encoding: Encoding::Plain,
-            check_text: false,
             dictionary: None,
             held: (0, 0),
         }
     }
 
-    pub fn start_page(&mut self, encoding: Encoding, data: Bytes, count: usize, text_checked: bool) {
+    pub fn start_page(&mut self, encoding: Encoding, data: Bytes, count: usize, viewed: Option<Box<Viewed>>) {
         self.decoder.take_if(|decoder| !matches!(decoder, Decoder::DeltaPrefix(_)));
-        (self.encoding, self.check_text, self.held.0) = (encoding, self.ty.is_text() && !text_checked, data.len());
-        self.waiting = Some((encoding, data, count));
+        (self.encoding, self.held.0) = (encoding, data.len());
+        match viewed {
+            Some(viewed) => (self.waiting, self.decoder) = (None, Some(Decoder::Viewed(viewed))),
+            None => self.waiting = Some((encoding, data, count)),
+        }
     }
 
     /// Lets go of the current page, whose remaining values will not be read.
@@ -152,7 +145,8 @@ impl Values {
     /// The entries of the chunk's dictionary, from `pages` that are used for nothing else.
     pub fn entries(&self, pages: &mut Pages) -> Result<Column> {
         pages.seek_nowhere();
-        let Dictionary { table, page, .. } = self.decode_dictionary(pages.dictionary()?.0, pages)?;
+        let Dictionary { table, page, .. } =
+            Dictionary::decode(pages.dictionary()?.0, self.physical, &self.ty, self.conversion, pages.file())?;
         let len = table.len() / self.conversion.to;
         let data = match self.ty.layout() {
             Layout::Views => Data::Views(Views::trusted(table, vec![page])),
@@ -166,48 +160,12 @@ impl Values {
     fn load_dictionary(&mut self, pages: &mut Pages) -> Result<()> {
         if self.dictionary.is_none() {
             let (page, place) = pages.dictionary()?;
-            let dictionary = self.decode_dictionary(page, pages).map_err(|error| place.blame(error))?;
+            let dictionary = Dictionary::decode(page, self.physical, &self.ty, self.conversion, pages.file())
+                .map_err(|error| place.blame(error))?;
             self.held.1 = dictionary.table.len() + dictionary.page.len();
             self.dictionary = Some(dictionary);
         }
         Ok(())
-    }
-
-    fn decode_dictionary(&self, Page { count, encoding, values, .. }: Page, pages: &Pages) -> Result<Dictionary> {
-        let plain = matches!(encoding, Encoding::Plain | Encoding::PlainDictionary);
-        ensure!(plain, Unsupported, "the encoding {encoding} is not supported for a dictionary");
-        let Conversion { from, to, .. } = self.conversion;
-        let least_bits = self.physical.width().map_or(if from == 1 { 1 } else { 32 }, |width| 8 * width as u64);
-        let size = values.len();
-        ensure!(
-            count as u64 <= 8 * size as u64 / least_bits,
-            Corrupt,
-            "a dictionary of {size} bytes cannot hold {count} entries"
-        );
-        pages.file().check_decoded("the dictionary's size in memory", count as u64 * from.max(to) as u64)?;
-
-        let (mut table, mut pinned) = (Block::default(), Pinned::default());
-        let mut entries = match self.physical {
-            Physical::Boolean => {
-                bits::unpack8(&values, 1, table.grow(count));
-                table.freeze()
-            }
-            Physical::ByteArray if count > 0 => {
-                let mut decoder = Decoder::new(Encoding::Plain, self.physical, values.clone(), count, None)?;
-                decoder.read(self.physical, self.ty.is_text(), &mut pinned, table.grow(count * from))?;
-                table.freeze()
-            }
-            _ => values.slice(..count * from),
-        };
-        if !self.conversion.is_identity() {
-            let mut converted = Block::default();
-            self.conversion.apply(&entries, &pinned.buffers, converted.grow(count * to))?;
-            entries = converted.freeze();
-        }
-        let views: &[u128] = if self.ty.layout() == Layout::Views { crate::buffer::cast(&entries) } else { &[] };
-        let longest = views.iter().fold(0, |longest, &view| longest.max(view as u32)) as usize;
-        let page = if longest > crate::column::views::INLINE { values } else { Bytes::new() };
-        Ok(Dictionary { table: entries, page, longest })
     }
 
     pub fn read(&mut self, step: &Step<'_>, pages: &mut Pages, scratch: &mut Scratch, out: &mut Output) -> Result<()> {
@@ -251,9 +209,8 @@ impl Values {
         {
             let indices = bytemuck::cast_slice_mut(scratch.decoded.spare(4 * (kept + 16)));
             runs.read_u32(kept, indices, false)?;
-            let table = &dictionary.table;
-            return bits::gather_runs(table, width, &indices[..kept], valid, slots)
-                .map_err(|index| past_the_end(index, table, width));
+            return bits::gather_runs(&dictionary.table, width, &indices[..kept], valid, slots)
+                .map_err(|index| dictionary.past_the_end(index));
         }
         // The kernel reads a vector past the values that it needs.
         let dense = scratch.dense.spare(kept * width + 32);
@@ -290,11 +247,11 @@ impl Values {
         scratch: (&mut Block, &mut Block),
         out: &mut [u8],
     ) -> Result<()> {
-        let (physical, conversion, text) = (self.physical, self.conversion, self.check_text);
+        let (physical, conversion, text) = (self.physical, self.conversion, self.ty.is_text());
         let (from, len) = (conversion.from, step.count * conversion.from);
         let mut values: &[u8] = match (self.decoder.as_mut(), &self.dictionary) {
             (Some(Decoder::Indices(runs)), Some(dictionary)) => {
-                return look_up(runs, step, (&dictionary.table, conversion.to), as_indices, scratch, out);
+                return dictionary.look_up(runs, step, as_indices, scratch, out);
             }
             (Some(Decoder::Plain(plain)), _) => plain.take(len)?,
             (Some(decoder), _) if step.keep.is_none() && conversion.is_identity() => {
@@ -341,51 +298,4 @@ impl Values {
         out.push_words(dense, step.slots);
         Ok(())
     }
-}
-
-fn past_the_end(index: u32, table: &[u8], width: usize) -> crate::Error {
-    error!(Corrupt, "dictionary index {index} is past its {} entries", table.len() / width)
-}
-
-/// Fills `out` with the entries of `table` that the step's kept indices name, or with those indices once checked.
-fn look_up(
-    runs: &mut Hybrid,
-    step: &Step<'_>,
-    (table, width): (&[u8], usize),
-    as_indices: bool,
-    scratch: (&mut Block, &mut Block),
-    mut out: &mut [u8],
-) -> Result<()> {
-    let past_the_end = |index| past_the_end(index, table, width);
-    let indices: &mut [u32] = bytemuck::cast_slice_mut(scratch.0.spare(4 * (step.count + 16)));
-    if step.keep.is_some() || as_indices {
-        runs.read_u32(step.count, indices, false)?;
-        let mut indices = &indices[..step.count];
-        if let Some(keep) = step.keep {
-            let selected = scratch.1.spare(4 * step.count + 32);
-            bits::select(bytemuck::cast_slice(indices), 4, keep, selected);
-            indices = &bytemuck::cast_slice(selected)[..bits::count_ones(keep)];
-        }
-        if !as_indices {
-            return bits::gather(table, width, indices, out).map_err(past_the_end);
-        }
-        out.copy_from_slice(bytemuck::cast_slice(indices));
-        return bits::check_indices(indices, table.len() / width).map_err(past_the_end);
-    }
-    let mut left = step.count;
-    while left > 0 {
-        let count = match runs.peek_repeat()? {
-            Some((index, repeats)) if repeats >= left.min(32) => {
-                let (entry, count) = (table.chunks_exact(width).nth(index as usize), repeats.min(left));
-                bits::fill(entry.ok_or_else(|| past_the_end(index))?, &mut out[..count * width]);
-                runs.skip(count).map(|()| count)?
-            }
-            _ => {
-                let count = runs.read_u32(left, indices, true)?;
-                bits::gather(table, width, &indices[..count], out).map(|()| count).map_err(past_the_end)?
-            }
-        };
-        (out, left) = (&mut out[count * width..], left - count);
-    }
-    Ok(())
 }

@@ -9,6 +9,7 @@ mod types;
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -66,14 +67,15 @@ pub struct Schema(Arc<Fields>);
 #[derive(Default)]
 struct Fields {
     list: Vec<Field>,
-    /// The first and last position of each name, made on first need so that wide schemas are not searched.
+    /// The first and last position of each name, made once a wide schema has been searched a few times.
     positions: OnceLock<HashMap<String, (usize, usize)>>,
+    searches: AtomicU8,
 }
 
 impl Schema {
     /// A schema of these fields.
     pub fn new(fields: impl IntoIterator<Item = Field>) -> Schema {
-        Schema(Arc::new(Fields { list: fields.into_iter().collect(), positions: OnceLock::new() }))
+        Schema(Arc::new(Fields { list: fields.into_iter().collect(), ..Fields::default() }))
     }
 
     /// The fields, in order.
@@ -89,7 +91,7 @@ impl Schema {
 
     fn first_and_last(&self, name: &str) -> Option<(usize, usize)> {
         let fields = self.fields();
-        if fields.len() <= 32 {
+        if fields.len() <= 32 || self.0.positions.get().is_none() && self.0.searches.fetch_add(1, Relaxed) < 16 {
             let named = |field: &Field| field.name == name;
             return fields.iter().position(named).zip(fields.iter().rposition(named));
         }

@@ -1,7 +1,7 @@
 //! Reads and skips compact-protocol values in a slice.
 
 use super::skip::{self, Fault};
-use super::{BOOL, FALSE};
+use super::{BOOL, FALSE, Patterns};
 use crate::{Error, Result, limits};
 
 /// Reads the unsigned LEB128 number at `*at` and moves past it. `None` if it is cut short or longer than ten bytes.
@@ -183,8 +183,18 @@ impl<'a> Decoder<'a> {
         if wire == BOOL { Ok(()) } else { self.skip_element(wire) }
     }
 
+    /// Skips one of many structs, which `patterns` has seen the others of.
+    pub fn skip_alike(&mut self, patterns: &mut Patterns) -> Result<()> {
+        self.skip_to(patterns.skip_struct(self.bytes, self.at, self.max_depth))
+    }
+
     fn skip_element(&mut self, wire: u8) -> Result<()> {
-        self.at = match skip::element(self.bytes, self.at, wire, self.max_depth) {
+        self.skip_to(skip::plainly(self.bytes, self.at, wire, self.max_depth))
+    }
+
+    #[inline]
+    fn skip_to(&mut self, end: skip::End) -> Result<()> {
+        self.at = match end {
             Ok(end) if end <= self.bytes.len() => end,
             Ok(_) | Err(Fault::Short) => return Err(self.ends_early()),
             Err(Fault::Long) => return Err(error!(Corrupt, "a Thrift integer is too long")),

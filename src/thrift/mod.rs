@@ -2,10 +2,12 @@
 
 mod decoder;
 mod encoder;
+mod pattern;
 mod skip;
 
 pub(crate) use decoder::{Decoder, varint, zigzag};
 pub(crate) use encoder::{Encoder, put_varint, to_zigzag};
+pub(crate) use pattern::Patterns;
 
 // The protocol's wire types. A boolean field carries its value in its type; `Decoder::field` gives `BOOL` for both.
 pub(crate) const BOOL: u8 = 1;
@@ -25,11 +27,11 @@ pub(crate) const UUID: u8 = 13;
 /// Reads a struct's fields up to its end. An arm matches a field's id and wire type, and must consume its value. Every
 /// other field is skipped, also one whose id is known and whose type is not: vendors reuse ids.
 macro_rules! read_struct {
-    ($decoder:expr, { $($pattern:pat => $read:expr),* $(,)? }) => {{
+    ($decoder:expr, { $($pattern:pat $(if $guard:expr)? => $read:expr),* $(,)? }) => {{
         let mut id = 0;
         while let Some(wire) = $decoder.field(&mut id)? {
             match (id, wire) {
-                $($pattern => $read,)*
+                $($pattern $(if $guard)? => $read,)*
                 _ => $decoder.skip(wire)?,
             }
         }

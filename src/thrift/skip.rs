@@ -1,5 +1,7 @@
 //! Finds the end of a value. Opening a wide file is mostly this, so the position stays in a register throughout.
 
+use std::ops::Range;
+
 use super::*;
 
 pub(super) enum Fault {
@@ -10,7 +12,12 @@ pub(super) enum Fault {
 }
 
 /// A position after a value. It may lie past the end of the bytes, which the next read, or the caller, notices.
-type End = Result<usize, Fault>;
+pub(super) type End = Result<usize, Fault>;
+
+/// Is told which bits of some bytes have no say in where the value ends.
+pub(super) trait Free: FnMut(Range<usize>, u8) {}
+
+impl<F: FnMut(Range<usize>, u8)> Free for F {}
 
 #[inline(always)]
 fn number(bytes: &[u8], mut at: usize) -> Result<(u64, usize), Fault> {
@@ -20,22 +27,32 @@ fn number(bytes: &[u8], mut at: usize) -> Result<(u64, usize), Fault> {
     }
 }
 
+/// Skips an [`element`], and nothing more.
+#[inline]
+pub(super) fn plainly(bytes: &[u8], at: usize, wire: u8, depth: usize) -> End {
+    element(bytes, at, wire, depth, &mut |_, _| {})
+}
+
 /// Skips an element of a list, or the value of a field that is not a boolean. It may be `depth` containers deep.
 #[inline(always)]
-pub(super) fn element(bytes: &[u8], at: usize, wire: u8, depth: usize) -> End {
+pub(super) fn element(bytes: &[u8], at: usize, wire: u8, depth: usize, free: &mut impl Free) -> End {
     if matches!(wire, I16 | I32 | I64) {
-        Ok(number(bytes, at)?.1)
+        number(bytes, at).map(|(_, end)| end).inspect(|&end| free(at..end, 0x7f))
     } else if wire == BINARY {
         let (len, at) = number(bytes, at)?;
-        if len > bytes.len() as u64 { Err(Fault::Short) } else { Ok(at + len as usize) }
+        if len > bytes.len() as u64 {
+            Err(Fault::Short)
+        } else {
+            Ok(at + len as usize).inspect(|&end| free(at..end, 0xff))
+        }
     } else if wire == STRUCT {
-        fields(bytes, at, depth.checked_sub(1).ok_or(Fault::Deep)?)
+        fields(bytes, at, depth.checked_sub(1).ok_or(Fault::Deep)?, free)
     } else {
-        other(bytes, at, wire, depth)
+        other(bytes, at, wire, depth, free)
     }
 }
 
-fn fields(bytes: &[u8], mut at: usize, depth: usize) -> End {
+fn fields(bytes: &[u8], mut at: usize, depth: usize, free: &mut impl Free) -> End {
     loop {
         let header = *bytes.get(at).ok_or(Fault::Short)?;
         at += 1;
@@ -46,13 +63,13 @@ fn fields(bytes: &[u8], mut at: usize, depth: usize) -> End {
             at = number(bytes, at)?.1;
         }
         if header & 15 > FALSE {
-            at = element(bytes, at, header & 15, depth)?;
+            at = element(bytes, at, header & 15, depth, free)?;
         }
     }
 }
 
 #[inline(never)]
-fn other(bytes: &[u8], at: usize, wire: u8, depth: usize) -> End {
+fn other(bytes: &[u8], at: usize, wire: u8, depth: usize, free: &mut impl Free) -> End {
     let byte = |at: usize| bytes.get(at).copied().ok_or(Fault::Short);
     let (len, mut at, wires) = match wire {
         LIST | SET => {
@@ -72,7 +89,7 @@ fn other(bytes: &[u8], at: usize, wire: u8, depth: usize) -> End {
     let depth = depth.checked_sub(1).ok_or(Fault::Deep)?;
     // Every element reads a byte, so a false length ends with the input.
     for index in 0..len {
-        at = element(bytes, at, wires[index as usize % 2], depth)?;
+        at = element(bytes, at, wires[index as usize % 2], depth, free)?;
     }
     Ok(at)
 }

@@ -204,3 +204,15 @@ fn a_chunk_that_lives_in_another_file_is_not_read_from_this_one() {
 fn key_values(reader: &lath::Reader) -> Vec<(&[u8], Option<&[u8]>)> {
     reader.metadata().key_values().iter().map(|entry| (&entry.key[..], entry.value.as_deref())).collect()
 }
+
+#[test]
+fn hundreds_of_chunks_with_like_and_unlike_metadata_are_all_found() {
+    let schema: String = (0..400).map(|column| format!("required int32 c{column}; ")).collect();
+    // The counts of values make numbers of one byte and of two.
+    let values = |column: i32, group: i32| vec![column; 1 + 90 * group as usize];
+    let add = |file: File, group| file.row_group((0..400).map(|column| vec![Page::plain(&values(column, group))]));
+    let table = open(&(0..3).fold(File::new(&schema), add)).scan().read().unwrap();
+    for column in 0..400 {
+        assert_eq!(table.column::<i32>(&format!("c{column}")).unwrap(), [column; 273]);
+    }
+}

@@ -260,7 +260,8 @@ fn text_that_is_not_marked_is_bytes() {
 fn invalid_utf8_is_an_error_as_text_and_can_be_read_as_bytes() {
     // The last pair is valid when joined, and 0xa9 as a length completes the character before it.
     let long = [b'x'; 0xa9];
-    let cases: [[&[u8]; 2]; 5] = [
+    let cases: [[&[u8]; 2]; 6] = [
+        [&[b'x'; 500], b"\xff"],
         [b"ok", b"\xff"],
         [b"a long value that ends badly \xed\xa0\x80", b"ok"],
         [b"caf\xc3", &long],
@@ -310,4 +311,17 @@ fn the_last_of_a_maps_repeated_keys_wins_on_lookup() {
     let Value::Map(map) = table.rows().next().unwrap().value(0) else { panic!("a map") };
     assert_eq!(map.lookup(Value::Int(1)), Some(Value::Int(30)));
     assert_eq!(table.column::<i32>("a").unwrap_err().kind(), ErrorKind::Schema);
+}
+
+#[test]
+fn long_and_short_text_mix_across_pages_nulls_and_skipped_rows() {
+    let texts = ["é".repeat(700), "short".to_owned(), String::new(), "x".repeat(13), "y".repeat(900)];
+    let page = |texts: &[String]| Page::plain(&texts.iter().map(String::as_str).collect::<Vec<_>>());
+    let pages = [page(&texts[..3]).definitions(&[1, 0, 1, 1]), page(&texts[3..]).definitions(&[1, 1, 0])];
+    let expected = [Some(0), None, Some(1), Some(2), Some(3), Some(4), None].map(|text| text.map(|text| &*texts[text]));
+    let file = open(&File::column("optional binary a (UTF8)", pages));
+    for first in 0..expected.len() {
+        let table = file.scan().rows(first as u64..).read().unwrap();
+        assert_eq!(table.column::<Option<&str>>("a").unwrap(), expected[first..]);
+    }
 }

@@ -1,0 +1,115 @@
+//! A chunk's dictionary, converted and checked once, and the look-up of indices in it.
+
+use bytes::Bytes;
+
+use super::Reader;
+use super::values::Step;
+use crate::buffer::Block;
+use crate::encoding::convert::Conversion;
+use crate::encoding::decoder::{Decoder, Pinned};
+use crate::encoding::hybrid::Hybrid;
+use crate::page::Page;
+use crate::{Encoding, Error, Layout, Physical, Result, Type, bits};
+
+pub(super) struct Dictionary {
+    /// The entries as a column holds them, each `width` bytes. Views refer to `page` as buffer 0.
+    pub table: Bytes,
+    width: usize,
+    pub page: Bytes,
+    /// The length of the longest view.
+    pub longest: usize,
+}
+
+impl Dictionary {
+    pub fn decode(
+        page: Page,
+        physical: Physical,
+        ty: &Type,
+        conversion: Conversion,
+        file: &Reader,
+    ) -> Result<Dictionary> {
+        let Page { count, encoding, values, .. } = page;
+        let plain = matches!(encoding, Encoding::Plain | Encoding::PlainDictionary);
+        ensure!(plain, Unsupported, "the encoding {encoding} is not supported for a dictionary");
+        let Conversion { from, to, .. } = conversion;
+        let least_bits = physical.width().map_or(if from == 1 { 1 } else { 32 }, |width| 8 * width as u64);
+        let size = values.len();
+        ensure!(
+            count as u64 <= 8 * size as u64 / least_bits,
+            Corrupt,
+            "a dictionary of {size} bytes cannot hold {count} entries"
+        );
+        file.check_decoded("the dictionary's size in memory", count as u64 * from.max(to) as u64)?;
+
+        let (mut table, mut pinned) = (Block::default(), Pinned::default());
+        let mut entries = match physical {
+            Physical::Boolean => {
+                bits::unpack8(&values, 1, table.grow(count));
+                table.freeze()
+            }
+            Physical::ByteArray if count > 0 => {
+                let mut decoder = Decoder::new(Encoding::Plain, physical, values.clone(), count, None)?;
+                decoder.read(physical, ty.is_text(), &mut pinned, table.grow(count * from))?;
+                table.freeze()
+            }
+            _ => values.slice(..count * from),
+        };
+        if !conversion.is_identity() {
+            let mut converted = Block::default();
+            conversion.apply(&entries, &pinned.buffers, converted.grow(count * to))?;
+            entries = converted.freeze();
+        }
+        let views: &[u128] = if ty.layout() == Layout::Views { crate::buffer::cast(&entries) } else { &[] };
+        let longest = views.iter().fold(0, |longest, &view| longest.max(view as u32)) as usize;
+        let page = if longest > crate::column::views::INLINE { values } else { Bytes::new() };
+        Ok(Dictionary { table: entries, width: to, page, longest })
+    }
+
+    #[cold]
+    pub fn past_the_end(&self, index: u32) -> Error {
+        error!(Corrupt, "dictionary index {index} is past its {} entries", self.table.len() / self.width)
+    }
+
+    /// Fills `out` with the entries that the step's kept indices name, or with those indices once checked.
+    pub fn look_up(
+        &self,
+        runs: &mut Hybrid,
+        step: &Step<'_>,
+        as_indices: bool,
+        scratch: (&mut Block, &mut Block),
+        mut out: &mut [u8],
+    ) -> Result<()> {
+        let (table, width, past_the_end) = (&self.table[..], self.width, |index| self.past_the_end(index));
+        let indices: &mut [u32] = bytemuck::cast_slice_mut(scratch.0.spare(4 * (step.count + 16)));
+        if step.keep.is_some() || as_indices {
+            runs.read_u32(step.count, indices, false)?;
+            let mut indices = &indices[..step.count];
+            if let Some(keep) = step.keep {
+                let selected = scratch.1.spare(4 * step.count + 32);
+                bits::select(bytemuck::cast_slice(indices), 4, keep, selected);
+                indices = &bytemuck::cast_slice(selected)[..bits::count_ones(keep)];
+            }
+            if !as_indices {
+                return bits::gather(table, width, indices, out).map_err(past_the_end);
+            }
+            out.copy_from_slice(bytemuck::cast_slice(indices));
+            return bits::check_indices(indices, table.len() / width).map_err(past_the_end);
+        }
+        let mut left = step.count;
+        while left > 0 {
+            let count = match runs.peek_repeat()? {
+                Some((index, repeats)) if repeats >= left.min(32) => {
+                    let (entry, count) = (table.chunks_exact(width).nth(index as usize), repeats.min(left));
+                    bits::fill(entry.ok_or_else(|| past_the_end(index))?, &mut out[..count * width]);
+                    runs.skip(count).map(|()| count)?
+                }
+                _ => {
+                    let count = runs.read_u32(left, indices, true)?;
+                    bits::gather(table, width, &indices[..count], out).map(|()| count).map_err(past_the_end)?
+                }
+            };
+            (out, left) = (&mut out[count * width..], left - count);
+        }
+        Ok(())
+    }
+}
