@@ -1,0 +1,242 @@
+//! The first pass over a dataset, which learns its types from footers and lines.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use lath::{Crew, Error, Reader, Result, Schema, Writer};
+use lath_json::{Inference, KeptAsText};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use super::ahead::Ahead;
+use super::{Missing, ReadOptions};
+use crate::{Dataset, Format, Piece, Span, versioned};
+
+/// What some files have shown about their columns. [`ReadOptions::survey`] makes one.
+///
+/// Those of a dataset's partitions merge in any order to the same result. To send one to another process that runs the
+/// same version of lath, print and parse it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// The distinct schemas of Parquet files, by their text.
+    pub(super) footers: BTreeMap<String, Footer>,
+    pub(super) lines: Option<Lines>,
+    /// The keys of each JSON Lines file, by its rank. Only [`Missing::Fail`] needs them.
+    pub(super) keys: BTreeMap<u64, (String, BTreeSet<String>)>,
+    /// The keys of folders, each with the rank and depth at which it first appears.
+    pub(super) folders: BTreeMap<String, (u64, usize)>,
+    /// By rank, and then by first byte: where each piece of a divided JSON Lines file ends, and its rows.
+    counts: BTreeMap<u64, BTreeMap<u64, (u64, u64)>>,
+    /// By rank, and then by first byte: the damaged pieces that are to be skipped.
+    damaged: BTreeSet<(u64, u64)>,
+}
+
+/// The first file to show something: its rank and its path.
+pub(super) type First = (u64, String);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Footer {
+    #[serde(serialize_with = "print_schema", deserialize_with = "parse_schema")]
+    pub schema: Schema,
+    pub first: First,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Lines {
+    #[serde(serialize_with = "print_inference", deserialize_with = "parse_inference")]
+    pub inference: Inference,
+    pub first: First,
+}
+
+impl Survey {
+    /// Adds what other files have shown.
+    pub fn merge(&mut self, other: Survey) -> Result<()> {
+        other.footers.into_values().for_each(|footer| self.add_footer(footer));
+        other.folders.into_iter().for_each(|(key, place)| self.add_folder(&key, place));
+        for (rank, (file, keys)) in other.keys {
+            self.keys.entry(rank).or_insert((file, BTreeSet::new())).1.extend(keys);
+        }
+        other.counts.into_iter().for_each(|(rank, counts)| self.counts.entry(rank).or_default().extend(counts));
+        self.damaged.extend(other.damaged);
+        other.lines.map_or(Ok(()), |lines| self.add_lines(lines))
+    }
+
+    /// The fields of JSON Lines that stay JSON text, because no other type holds all their values.
+    pub fn kept_as_text(&self) -> Vec<KeptAsText> {
+        self.lines.as_ref().map_or_else(Vec::new, |lines| lines.inference.kept_as_text())
+    }
+
+    fn add_footer(&mut self, footer: Footer) {
+        let known = self.footers.entry(footer.schema.to_string()).or_insert_with(|| footer.clone());
+        known.first = footer.first.min(known.first.clone());
+    }
+
+    fn add_lines(&mut self, lines: Lines) -> Result<()> {
+        let known =
+            self.lines.get_or_insert_with(|| Lines { inference: Inference::default(), first: lines.first.clone() });
+        known.first = lines.first.min(known.first.clone());
+        known.inference.merge(lines.inference)
+    }
+
+    fn add_folder(&mut self, key: &str, place: (u64, usize)) {
+        match self.folders.get_mut(key) {
+            Some(known) => *known = place.min(*known),
+            None => drop(self.folders.insert(key.to_owned(), place)),
+        }
+    }
+
+    /// The rows of a JSON Lines file that start before the byte `start`, if all have been counted.
+    pub(super) fn rows_before(&self, rank: u64, start: u64) -> Option<u64> {
+        let mut earlier = self.counts.get(&rank)?.range(..start);
+        let add = |(end, sum): (u64, u64), (&from, &(to, rows))| (from == end).then(|| (to, sum.saturating_add(rows)));
+        earlier.try_fold((0, 0), add).filter(|&(end, _)| end == start).map(|(_, rows)| rows)
+    }
+}
+
+fn key_of(piece: &Piece) -> (u64, u64) {
+    (piece.rank, if let Span::Bytes(bytes) = &piece.span { bytes.start } else { 0 })
+}
+
+/// The keys that an inference has seen, with their types.
+pub(super) fn keys_of(inference: &Inference) -> Result<Schema> {
+    lath_json::ReadOptions::new().schema(inference)
+}
+
+impl ReadOptions {
+    /// Learns the types in `dataset`: from the footers of Parquet, and from every line of JSON Lines.
+    ///
+    /// With a [`schema`](ReadOptions::schema) there is next to nothing to do. With a [`limit`](ReadOptions::limit) and
+    /// no filter, it stops at the last row that will be read.
+    pub fn survey(&self, dataset: &Dataset) -> Result<Survey> {
+        let mut paths = Survey::default();
+        for piece in dataset.pieces() {
+            self.folders(&piece.file)
+                .keys()
+                .zip(0..)
+                .for_each(|(key, depth)| paths.add_folder(key, (piece.rank, depth)));
+        }
+        let (pruned, mut survey) = (self.prune(dataset)?, paths.clone());
+        survey.merge(self.visit_all(&pruned, self.plain_limit())?)?;
+        // A column that is asked for may be only in the files that were left out.
+        let is_partial = self.plain_limit().is_some() || pruned.pieces().len() < dataset.pieces().len();
+        if is_partial && self.lacks_a_column(&survey) {
+            return paths.merge(self.visit_all(dataset, None)?).map(|()| paths);
+        }
+        Ok(survey)
+    }
+
+    fn visit_all(&self, dataset: &Dataset, limit: Option<u64>) -> Result<Survey> {
+        if limit.is_some() {
+            return self.visit(dataset.pieces(), limit, self.threads);
+        }
+        let (options, crew, runs) = (Arc::new(self.clone()), Crew::new(self.threads), super::ahead::runs(dataset));
+        let threads = if runs.len() >= 2 * crew.threads() { 1 } else { self.threads };
+        let jobs = runs.into_iter().map(|run| {
+            let (options, dataset) = (options.clone(), dataset.clone());
+            if options.must_visit(&dataset.pieces()[run.start]) {
+                super::ahead::announce(&dataset.pieces()[run.clone()]);
+            }
+            move || options.visit(&dataset.pieces()[run], None, threads)
+        });
+        Ahead::new(crew, jobs).try_fold(Survey::default(), |mut all, part| all.merge(part?).map(|()| all))
+    }
+
+    /// Fails, as the survey did, if `piece` was found damaged. Its rows were left out of the types, so none is read.
+    pub(super) fn check_sound(&self, survey: &Survey, piece: &Piece, threads: usize) -> Result<()> {
+        if piece.file.format() == Format::JsonLines && survey.damaged.contains(&key_of(piece)) {
+            self.visit_lines(piece, &mut Survey::default(), None, threads)?;
+        }
+        Ok(())
+    }
+
+    fn must_visit(&self, piece: &Piece) -> bool {
+        let must_count = self.row_column.is_some() && matches!(piece.span, Span::Bytes(_));
+        self.schema.is_none() || self.missing == Missing::Fail || must_count
+    }
+
+    fn visit(&self, pieces: &[Piece], limit: Option<u64>, threads: usize) -> Result<Survey> {
+        let (mut survey, mut last, mut left) = (Survey::default(), None, limit);
+        for piece in pieces.iter().filter(|piece| self.must_visit(piece)) {
+            let rows = match piece.file.format() {
+                Format::Parquet => self.visit_footer(piece, &mut survey, &mut last),
+                Format::JsonLines => self.visit_lines(piece, &mut survey, left, threads),
+            };
+            match rows {
+                Ok(rows) => left = left.map(|left| left.saturating_sub(rows)),
+                Err(error) if self.skips(&error) => drop(survey.damaged.insert(key_of(piece))),
+                Err(error) => return Err(error),
+            }
+            if left == Some(0) {
+                break;
+            }
+        }
+        Ok(survey)
+    }
+
+    /// Returns the piece's rows. `last` is the schema of the file before, which the next usually shares.
+    fn visit_footer(&self, piece: &Piece, survey: &mut Survey, last: &mut Option<Schema>) -> Result<u64> {
+        let reader = piece.file.reader_with(self.parquet())?;
+        if last.as_ref() != Some(reader.schema()) {
+            let schema = last.insert(reader.schema().clone()).clone();
+            survey.add_footer(Footer { schema, first: (piece.rank, piece.file.path().to_owned()) });
+        }
+        let rows = super::parquet::rows_of(piece, &reader)?;
+        Ok(rows.end - rows.start)
+    }
+
+    fn visit_lines(&self, piece: &Piece, survey: &mut Survey, limit: Option<u64>, threads: usize) -> Result<u64> {
+        let options = limit.into_iter().fold(self.json(threads), |options, rows| options.limit(rows.max(1)));
+        let inference = options.infer(&super::lines::input_of(piece))?;
+        let (rows, path) = (inference.rows(), piece.file.path().to_owned());
+        if let (Span::Bytes(bytes), None) = (&piece.span, limit) {
+            survey.counts.entry(piece.rank).or_default().insert(bytes.start, (bytes.end, rows));
+        }
+        if rows > 0 && self.missing == Missing::Fail {
+            let keys = keys_of(&inference)?.fields().iter().map(|field| field.name.clone()).collect();
+            survey.keys.insert(piece.rank, (path.clone(), keys));
+        }
+        if rows > 0 {
+            survey.add_lines(Lines { inference, first: (piece.rank, path) })?;
+        }
+        Ok(rows)
+    }
+}
+
+/// One line of JSON.
+impl fmt::Display for Survey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&versioned::print(self))
+    }
+}
+
+impl FromStr for Survey {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Survey> {
+        versioned::parse(text, "a survey")
+    }
+}
+
+/// A schema travels as a Parquet file with no rows, which is its one exact form. One that a writer refuses, because it
+/// is empty or repeats a name, travels as the reason.
+fn print_schema<S: Serializer>(schema: &Schema, out: S) -> Result<S::Ok, S::Error> {
+    let file = Writer::builder(schema.clone()).threads(1).from_writer(Vec::new()).and_then(Writer::finish);
+    let text = file.map(|file| BASE64_STANDARD.encode(file)).map_err(|error| error.to_string());
+    ser::Serialize::serialize(&text, out)
+}
+
+fn parse_schema<'de, D: Deserializer<'de>>(text: D) -> Result<Schema, D::Error> {
+    let text = Result::<String, String>::deserialize(text)?.map_err(de::Error::custom)?;
+    let file = BASE64_STANDARD.decode(text).map_err(de::Error::custom)?;
+    Ok(Reader::from_bytes(file).map_err(de::Error::custom)?.schema().clone())
+}
+
+fn print_inference<S: Serializer>(inference: &Inference, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_str(inference)
+}
+
+fn parse_inference<'de, D: Deserializer<'de>>(text: D) -> Result<Inference, D::Error> {
+    String::deserialize(text)?.parse().map_err(de::Error::custom)
+}
