@@ -135,6 +135,15 @@ impl Footer {
         self.chunks[index].bloom_filter = Some((start, len as i32));
     }
 
+    /// About how much [`write`](Footer::write) would write, and rather more than less.
+    pub fn size(&self) -> usize {
+        let entry = |entry: &KeyValue| 16 + entry.key.len() + entry.value.as_ref().map_or(0, |value| value.len());
+        let encoded =
+            [&self.schema, &self.old_groups.1, &self.column_orders, &self.chunk_metadata, &self.column_indexes];
+        let (encoded, structs) = (encoded.map(Vec::len).iter().sum::<usize>(), self.groups.len() + self.chunks.len());
+        128 + encoded + self.offset_indexes.len() + 48 * structs + self.key_values.iter().map(entry).sum::<usize>()
+    }
+
     /// Writes the end of the file.
     pub fn write(&self, sorting: &Sorting, output: &mut Output, sink: &mut dyn Write) -> Result<()> {
         let indexes_at = output.position;

@@ -164,6 +164,11 @@ impl<W> Writer<W> {
         self.file.output.released()
     }
 
+    /// About the size that the file would have, footer and all, if it ended with the last complete row group.
+    pub fn finished_size(&self) -> u64 {
+        self.file.output.position + self.file.footer.size() as u64
+    }
+
     /// The sink, for example to take out the bytes that a buffer has gathered. Writing to it damages the file.
     pub fn get_mut(&mut self) -> &mut W {
         &mut self.sink
