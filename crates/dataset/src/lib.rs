@@ -15,10 +15,13 @@ mod read;
 mod size;
 mod storage;
 mod versioned;
+mod write;
 
 pub use dataset::{DataFile, Dataset, Format, Piece, Span};
 pub use find::FindOptions;
+pub use manifest::Part;
 pub use partition::{Division, Partition};
 pub use read::{Batches, Missing, Origin, ReadOptions, Sourced, Survey, interleaved_schema};
 pub use size::parse_size;
 pub use storage::{Location, Upload};
+pub use write::{Job, Mode, Receipt, TaskWriter, WriteOptions};

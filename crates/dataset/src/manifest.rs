@@ -21,6 +21,8 @@ pub struct Manifest {
     pub fingerprint: Option<String>,
     /// The write that is under way, or was cut short. Its tag is the last.
     pub unfinished: Option<Unfinished>,
+    /// The number in the names of the first parts to be appended.
+    pub next: u64,
     pub parts: Vec<Part>,
 }
 

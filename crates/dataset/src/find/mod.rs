@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use lath::Result;
+pub(crate) use pattern::is_hidden;
 use pattern::{Match, Pattern, has_wildcard};
 
 use crate::manifest::{MANIFEST, Manifest, Owned};

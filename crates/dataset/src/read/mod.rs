@@ -5,7 +5,7 @@
 
 mod ahead;
 mod batches;
-mod conform;
+pub(crate) mod conform;
 mod hive;
 mod lines;
 mod merge;

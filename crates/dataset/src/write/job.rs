@@ -1,0 +1,215 @@
+//! One write to a folder, from its tasks to its commit.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use lath::{Crew, Result, Schema};
+use serde::{Deserialize, Serialize};
+
+use super::{Receipt, TaskWriter, WriteOptions};
+use crate::manifest::{MANIFEST, Manifest, Part};
+use crate::storage::{Store, as_folder};
+use crate::{Location, versioned};
+
+/// All that a task needs to know of its job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ticket {
+    pub tag: String,
+    /// The number in the names of task 0's parts.
+    first: u64,
+    /// How many tasks there are, if that is known.
+    tasks: Option<usize>,
+    progress: Progress,
+}
+
+/// How far the write had come when the job began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Progress {
+    New,
+    Resumed,
+    Committed,
+}
+
+impl Ticket {
+    pub fn starting(tag: String, first: u64, tasks: Option<usize>) -> Ticket {
+        Ticket { tag, first, tasks, progress: Progress::New }
+    }
+
+    /// `None` if no write has been begun.
+    pub fn resuming(manifest: &Manifest, fingerprint: &str, tasks: Option<usize>) -> Result<Option<Ticket>> {
+        let Some(tag) = manifest.tags.last().cloned() else { return Ok(None) };
+        let (last, first, progress) = match &manifest.unfinished {
+            Some(unfinished) => (Some(&*unfinished.fingerprint), unfinished.first, Progress::Resumed),
+            None => (manifest.fingerprint.as_deref(), 0, Progress::Committed),
+        };
+        if last != Some(fingerprint) {
+            return Err(error!(
+                Usage,
+                "the inputs or options are not those of its last write, so that cannot be resumed"
+            ));
+        }
+        Ok(Some(Ticket { tag, first, tasks, progress }))
+    }
+}
+
+/// A write that has [begun](WriteOptions::begin). Its tasks may run in any order, on any thread or machine, and more
+/// than once. A folder takes one job at a time: one that begins makes the commit of any earlier one fail.
+#[derive(Clone)]
+pub struct Job {
+    pub(super) options: WriteOptions,
+    pub(super) store: Arc<dyn Store>,
+    pub(super) folder: String,
+    pub(super) ticket: Ticket,
+    suffix: String,
+}
+
+impl Job {
+    pub(super) fn new(options: &WriteOptions, output: &Location, ticket: Ticket) -> Result<Job> {
+        if !ticket.tag.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(error!(Corrupt, "{:?} is not the tag of a write", ticket.tag).in_file(output));
+        }
+        let (store, folder) = (output.store()?.clone(), as_folder(&output.whole_path()?.0));
+        Ok(Job { options: options.clone(), store, folder, ticket, suffix: options.suffix()? })
+    }
+
+    /// Text with which another process can [`join`](WriteOptions::join) the job. It holds no secret.
+    pub fn ticket(&self) -> String {
+        versioned::print(&self.ticket)
+    }
+
+    /// Runs the task of each input that is not yet finished, several at a time, and commits. `work` is given the
+    /// input's position, and writes rows of `schema`. After an error, the tasks that finished are kept for a resume.
+    pub fn run(
+        &self,
+        schema: &Schema,
+        work: impl Fn(usize, &mut TaskWriter) -> Result<()> + Sync,
+    ) -> Result<Vec<Part>> {
+        let (tasks, threads) = (self.ticket.tasks.unwrap_or(0), Crew::new(self.options.threads).threads());
+        let (workers, next) = (threads.min(tasks).max(1), AtomicUsize::new(0));
+        let shared = Job { options: self.options.clone().threads(threads.div_ceil(workers)), ..self.clone() };
+        let run_task = |task: usize| match shared.finished(task)? {
+            Some(receipt) => Ok(receipt),
+            None => shared
+                .writer(task, schema)
+                .and_then(|mut writer| work(task, &mut writer).and_then(|()| writer.finish())),
+        };
+        let worker = || -> Result<Vec<Receipt>> {
+            let own = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&task| task < tasks);
+            own.map(run_task).collect::<Result<_>>().inspect_err(|_| next.store(tasks, Ordering::Relaxed))
+        };
+        // Tasks wait on storage and borrow from the caller, so they get threads of their own and not the pool's.
+        let receipts = std::thread::scope(|scope| {
+            let others: Vec<_> = (1..workers).map(|_| scope.spawn(worker)).collect();
+            let joined =
+                others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            std::iter::once(worker()).chain(joined).collect::<Result<Vec<_>>>()
+        });
+        self.commit(receipts?.into_iter().flatten())
+    }
+
+    /// The receipt of `task`, if the job is resumed and the task's parts are all there. It can then be skipped.
+    pub fn finished(&self, task: usize) -> Result<Option<Receipt>> {
+        let text = match self.ticket.progress {
+            Progress::New => None,
+            Progress::Resumed => self.store.get(&self.receipt_path(task))?,
+            Progress::Committed => return Ok(Some(Receipt { tag: self.ticket.tag.clone(), task, parts: Vec::new() })),
+        };
+        let Some(receipt) = text.and_then(|text| text.parse::<Receipt>().ok()) else { return Ok(None) };
+        for part in &receipt.parts {
+            if self.store.stat(&format!("{}{}", self.folder, part.name))?.is_none_or(|found| found.size != part.size) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(receipt))
+    }
+
+    /// Starts the parts of `task`, for batches of `schema`. A retry replaces the parts of the attempt before it.
+    pub fn writer(&self, task: usize, schema: &Schema) -> Result<TaskWriter> {
+        if self.ticket.progress == Progress::Committed {
+            return Err(error!(Usage, "the write that is resumed is complete; skip the tasks that are finished"));
+        }
+        if let Some(tasks) = self.ticket.tasks.filter(|&tasks| task >= tasks) {
+            return Err(error!(Usage, "there is no task {task}; the job has {tasks}, counted from 0"));
+        }
+        TaskWriter::new(self.clone(), task, schema)
+    }
+
+    /// Makes the parts of these receipts the folder's data, or adds them to it, in one step. Then it deletes the parts
+    /// that they replace, and whatever retries and unfinished writes have left. Returns this write's parts, in order.
+    pub fn commit(&self, receipts: impl IntoIterator<Item = Receipt>) -> Result<Vec<Part>> {
+        self.commit_all(receipts.into_iter().collect()).map_err(|error| error.in_file(&self.folder))
+    }
+
+    fn commit_all(&self, receipts: Vec<Receipt>) -> Result<Vec<Part>> {
+        let is_ours = |path: &str, is_folder: bool| {
+            !is_folder && !path.contains('/') && (path.contains("part-") || is_temporary_manifest(path))
+        };
+        let files = self.store.list(&self.folder, false, &is_ours)?;
+        let sizes: HashMap<&str, u64> = files.iter().map(|file| (&file.path[self.folder.len()..], file.size)).collect();
+        let mut manifest = Manifest::load(&*self.store, &self.folder)?.unwrap_or_default();
+        if manifest.tags.last() != Some(&self.ticket.tag) {
+            return Err(error!(Usage, "another write has begun in the folder, so this one cannot be committed"));
+        }
+        if let Some(unfinished) = manifest.unfinished.take() {
+            let (parts, tasks) = self.parts_of(receipts, &sizes)?;
+            manifest.parts.retain(|_| !unfinished.replaces);
+            let is_only_data = manifest.parts.is_empty() && parts.iter().all(|part| part.rows == 0);
+            manifest.parts.extend(parts.into_iter().filter(|part| part.rows > 0 || is_only_data));
+            (manifest.fingerprint, manifest.next) = (Some(unfinished.fingerprint), self.number(tasks));
+            self.store.put(&format!("{}{MANIFEST}", self.folder), &versioned::print(&manifest))?;
+        }
+        let owned = manifest.owned();
+        let strays = sizes.keys().filter(|name| owned.is_stray(name) || is_temporary_manifest(name));
+        self.store.delete(&strays.map(|name| format!("{}{name}", self.folder)).collect::<Vec<_>>())?;
+        Ok(manifest.parts.into_iter().filter(|part| part.name.contains(&self.ticket.tag)).collect())
+    }
+
+    /// The parts of each task in order, checked against the folder's files, and the number after the last task's.
+    fn parts_of(&self, receipts: Vec<Receipt>, sizes: &HashMap<&str, u64>) -> Result<(Vec<Part>, usize)> {
+        let mut tasks: BTreeMap<usize, _> = (0..self.ticket.tasks.unwrap_or(0)).map(|task| (task, None)).collect();
+        for Receipt { tag, task, parts } in receipts {
+            if tag != self.ticket.tag {
+                return Err(error!(Usage, "the receipt of task {task} belongs to another write"));
+            }
+            let slot = tasks.entry(task).or_default();
+            if parts.iter().all(|part| sizes.get(&*part.name) == Some(&part.size)) {
+                *slot = Some(parts);
+            }
+        }
+        let end = tasks.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
+        let lacking = |task| error!(Usage, "task {task} has no receipt, or its parts are missing or have changed");
+        let parts = tasks.into_iter().map(|(task, parts)| parts.ok_or_else(|| lacking(task)));
+        Ok((parts.collect::<Result<Vec<_>>>()?.concat(), end))
+    }
+
+    fn number(&self, task: usize) -> u64 {
+        self.ticket.first.saturating_add(task as u64)
+    }
+
+    pub(super) fn part_name(&self, task: usize, nth: usize) -> String {
+        format!("part-{}-{}-{}{}", sortable(self.number(task)), sortable(nth as u64), self.ticket.tag, self.suffix)
+    }
+
+    pub(super) fn receipt_path(&self, task: usize) -> String {
+        format!("{}.part-{}-{}.done", self.folder, sortable(self.number(task)), self.ticket.tag)
+    }
+}
+
+/// Five digits. A longer number gets an `x` for each further digit, so that names still sort as their numbers do.
+fn sortable(number: u64) -> String {
+    let digits = format!("{number:05}");
+    "x".repeat(digits.len() - 5) + &digits
+}
+
+fn is_temporary_manifest(name: &str) -> bool {
+    name.strip_prefix('.').is_some_and(|rest| rest.starts_with(MANIFEST) && rest.ends_with(".tmp"))
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job").field("folder", &self.folder).field("ticket", &self.ticket).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+//! The parts that one task writes, and its receipt for them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use lath::{Batch, Column, Error, Field, Result, Schema};
+use serde::{Deserialize, Serialize};
+
+use super::part::OpenPart;
+use super::{Encoding, Job};
+use crate::manifest::Part;
+use crate::read::conform::conform;
+use crate::versioned;
+
+/// Writes the rows of one task, as one part or several. They count only once it is [finished](TaskWriter::finish) and
+/// its receipt is [committed](Job::commit).
+#[must_use = "only `finish` gives the receipt"]
+pub struct TaskWriter {
+    job: Job,
+    task: usize,
+    /// The schema of the batches, and what is selected of it.
+    given: Schema,
+    stored: Schema,
+    open: Option<OpenPart>,
+    parts: Vec<Part>,
+    failed: bool,
+}
+
+/// The proof that a task has finished. To send it to the process that commits, print and parse it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub(super) tag: String,
+    pub(super) task: usize,
+    pub(super) parts: Vec<Part>,
+}
+
+impl TaskWriter {
+    pub(super) fn new(job: Job, task: usize, schema: &Schema) -> Result<TaskWriter> {
+        let stored = job.options.select.as_ref().map_or_else(|| Ok(schema.clone()), |paths| schema.select(paths))?;
+        Ok(TaskWriter { job, task, given: schema.clone(), stored, open: None, parts: Vec::new(), failed: false })
+    }
+
+    /// Adds the rows of `batch`. Its columns are matched with the schema's by name and cast, and one that it lacks is
+    /// null. One that the schema lacks is an error. After any error, the task has to start again.
+    pub fn write(&mut self, batch: &Batch) -> Result<()> {
+        self.check_intact()?;
+        self.convert(batch).and_then(|batch| self.write_rows(&batch)).inspect_err(|_| self.failed = true)
+    }
+
+    /// Puts the last part in place, and records that the task is done.
+    pub fn finish(mut self) -> Result<Receipt> {
+        self.check_intact()?;
+        // So that a folder with no rows keeps its columns. The commit drops it if any task has rows.
+        let keeps_columns =
+            matches!(self.job.options.encoding, Encoding::Parquet(_)) && !self.stored.fields().is_empty();
+        if self.task == 0 && self.parts.is_empty() && keeps_columns {
+            self.current()?;
+        }
+        self.close()?;
+        let receipt = Receipt { tag: self.job.ticket.tag.clone(), task: self.task, parts: self.parts };
+        self.job.store.put(&self.job.receipt_path(self.task), &receipt.to_string())?;
+        Ok(receipt)
+    }
+
+    fn check_intact(&self) -> Result<()> {
+        if self.failed { Err(error!(Usage, "an earlier write failed, so rows would be missing")) } else { Ok(()) }
+    }
+
+    fn convert(&self, batch: &Batch) -> Result<Batch> {
+        let (own, rows) = (batch.schema(), batch.num_rows());
+        if let Some(extra) = own.fields().iter().find(|field| self.given.position(&field.name).is_none()) {
+            return Err(error!(Schema, "the task's schema does not have this column").in_column(&extra.name));
+        }
+        let nulls = |field: &Field, rows| Ok(Column::nulls(&field.ty, rows));
+        let column = |field: &Field| {
+            own.position(&field.name).map_or_else(|| nulls(field, rows), |at| Ok(batch.columns()[at].clone()))
+        };
+        let columns = self.given.fields().iter().map(column).collect::<Result<_>>()?;
+        conform(Batch::from_columns(self.given.clone(), rows, columns)?, &self.stored, &nulls)
+    }
+
+    fn write_rows(&mut self, batch: &Batch) -> Result<()> {
+        let mut start = 0;
+        while start < batch.num_rows() {
+            match self.current()?.write_some(batch, start..batch.num_rows())? {
+                0 => self.close()?,
+                rows => start += rows,
+            }
+        }
+        Ok(())
+    }
+
+    fn current(&mut self) -> Result<&mut OpenPart> {
+        let start = || OpenPart::create(&self.job, self.job.part_name(self.task, self.parts.len()), &self.stored);
+        let part = self.open.take().map_or_else(start, Ok)?;
+        Ok(self.open.insert(part))
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.parts.extend(self.open.take().map(OpenPart::finish).transpose()?);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for TaskWriter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskWriter").field("job", &self.job).field("task", &self.task).finish_non_exhaustive()
+    }
+}
+
+/// One line of JSON.
+impl fmt::Display for Receipt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&versioned::print(self))
+    }
+}
+
+impl FromStr for Receipt {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Receipt> {
+        versioned::parse(text, "a receipt")
+    }
+}
