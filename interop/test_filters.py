@@ -57,7 +57,7 @@ def literal(rng: Random, kind: pa.DataType, value: Any) -> str:
     if types.is_boolean(kind):
         return str(value).lower()
     if types.is_string(kind):
-        return "'" + rng.choice([value, value, value[:-1], value + " "]).replace("'", "''") + "'"
+        return "'{}'".format(rng.choice([value, value, value[:-1], value + " "]).replace("'", "''"))
     if types.is_floating(kind):
         if not math.isfinite(value):
             return f"'{value}'"
