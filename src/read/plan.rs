@@ -7,7 +7,7 @@ use super::fetch::{Gathered, LARGEST_REQUEST};
 use super::projection::Shape;
 use super::prune::Pruner;
 use crate::encoding::convert::Conversion;
-use crate::{Chunk, PageLocation, Physical, Pruning, Result, Schema, Supplied, Verdict};
+use crate::{Chunk, Metadata, PageLocation, Physical, Pruning, Result, Schema, Supplied, Verdict};
 
 /// What a scan will give and fetch. The scan itself runs by the same plan, one row group at a time.
 #[derive(Clone, Debug)]
@@ -162,7 +162,10 @@ impl Request {
         }
         let mut ranges = Vec::with_capacity(chunks.len());
         for (Role { shape, .. }, ChunkPlan { chunk, pages, .. }) in self.roles(filtered).zip(&chunks) {
-            let bytes = chunk.locate(metadata).map_err(|error| metadata.locate(error, index, shape.leaf))?;
+            let mut bytes = chunk.locate(metadata).map_err(|error| metadata.locate(error, index, shape.leaf))?;
+            if !pages.is_empty() && is_past_dictionary(metadata, chunk, pages, &rows) {
+                bytes.start = pages[0].bytes.start;
+            }
             let repeated = metadata.leaves()[shape.leaf].max_repetition_level > 0;
             add_ranges(bytes, pages, &rows, repeated, |range| ranges.push((range, shape.leaf)));
         }
@@ -175,6 +178,15 @@ impl Request {
 /// A damaged index, bloom filter or statistic costs an optimisation, never the read. Only failing storage is an error.
 pub(super) fn optional<T>(result: Result<Option<T>>) -> Result<Option<T>> {
     result.or_else(|error| if error.kind() == crate::ErrorKind::Io { Err(error) } else { Ok(None) })
+}
+
+/// Whether `rows` lie in pages that the writer made after it had given up on the dictionary. Should one of them refer to
+/// it after all, it is fetched then.
+fn is_past_dictionary(metadata: &Metadata, chunk: &Chunk, pages: &[PageLocation], rows: &[Range<u64>]) -> bool {
+    let counts = metadata.page_counts_of(chunk).unwrap_or_default();
+    let coded = counts.iter().filter(|count| !count.dictionary_page && count.encoding.is_dictionary());
+    let coded = coded.fold(0usize, |sum, count| sum.saturating_add(count.count as usize));
+    coded > 0 && pages.get(coded).zip(rows.first()).is_some_and(|(plain, rows)| rows.start >= plain.rows.start)
 }
 
 /// Gives the parts of a chunk that hold `rows`: all of it, or with an offset index its dictionary and some pages.

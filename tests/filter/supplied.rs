@@ -89,3 +89,22 @@ fn a_failed_or_short_fetch_is_an_error_and_no_endless_loop() {
     let zeros = block_on(store.drive(|_| ready(Ok(vec![vec![0; 1000].into()])), open));
     assert_eq!(zeros.unwrap_err().kind(), ErrorKind::NotParquet);
 }
+
+#[test]
+fn a_dictionary_is_not_fetched_for_rows_in_pages_that_do_without_it() {
+    let batch = Batch::new([("text", (0..3000).map(|row| format!("{row:01000}")).collect::<Column>())]).unwrap();
+    let options = Writer::builder(batch.schema().clone()).dictionary(true).page_rows(100);
+    let mut writer = options.from_writer(Vec::new()).unwrap();
+    writer.write(&batch).unwrap();
+    let remote = Remote(writer.finish().unwrap().into(), RefCell::default());
+    for (row, needed) in [(0, true), (2999, false)] {
+        let (store, fetch) = (Supplied::new(remote.0.len() as u64), |ranges| remote.fetch(ranges));
+        let file = block_on(store.drive(fetch, || Reader::from_source(store.clone()))).unwrap();
+        let (scan, dictionary) =
+            (file.scan().rows(row..=row), file.metadata().chunk(0, 0).unwrap().dictionary_page_offset);
+        let plan = block_on(store.drive(fetch, || scan.clone().plan())).unwrap();
+        assert_eq!(plan.ranges().any(|range| range.contains(&dictionary.unwrap())), needed);
+        block_on(store.fetch(fetch, plan.ranges().collect())).unwrap();
+        assert_eq!(scan.read().unwrap().to_batch().unwrap(), batch.slice(row as usize..row as usize + 1));
+    }
+}
