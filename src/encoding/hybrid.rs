@@ -143,6 +143,27 @@ impl Hybrid {
         Ok(done)
     }
 
+    /// Passes over `count` values, and decodes only those whose bit in `keep` is set, one for each slot of `out`.
+    pub fn pick_u32(&mut self, count: usize, keep: &[u64], out: &mut [u32]) -> Result<()> {
+        // The slots first hold the places of their values, so that a run is a plain loop over some of them.
+        let places =
+            keep.iter().zip((0..).step_by(64)).flat_map(|(&word, first)| bits::ones(word).map(move |bit| first + bit));
+        let mut filled = 0;
+        places.for_each(|place| (out[filled], filled) = (place as u32, filled + 1));
+        let (mut done, mut slots) = (0, out.iter_mut().peekable());
+        while done < count {
+            let (run, len) = self.take(count - done)?;
+            while let Some(slot) = slots.next_if(|place| (**place as usize) < done + len) {
+                *slot = match run {
+                    Run::Repeat(value) => value,
+                    Run::Packed(start, taken) => self.packed_value(start, taken + *slot as usize - done),
+                };
+            }
+            done += len;
+        }
+        Ok(())
+    }
+
     /// Decodes `count` levels of up to `max` into `out`, which has room for 32 more.
     pub fn read_levels(&mut self, count: usize, max: u8, out: &mut [u8]) -> Result<()> {
         bits::vectorized(

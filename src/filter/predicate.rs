@@ -265,7 +265,11 @@ impl Test {
             (_, None) => self.kernel.apply(&self.set, values),
             (_, Some(dictionary)) => {
                 cache.take_if(|(known, _)| !same_memory(known, dictionary));
-                let passing = || (dictionary.clone(), self.members(dictionary).iter().map(u8::from).collect());
+                let passing = || {
+                    let mut bytes = vec![0; dictionary.len()];
+                    bits::unpack8(self.members(dictionary).as_bytes(), 1, &mut bytes);
+                    (dictionary.clone(), bytes)
+                };
                 look_up(&cache.get_or_insert_with(passing).1, values.typed::<u32>()?.values())?
             }
         };

@@ -5,11 +5,12 @@ use bytes::Bytes;
 use super::Reader;
 use super::values::Step;
 use crate::buffer::Block;
+use crate::column::alignment;
 use crate::encoding::convert::Conversion;
 use crate::encoding::decoder::{Decoder, Pinned};
 use crate::encoding::hybrid::Hybrid;
 use crate::page::Page;
-use crate::{Encoding, Error, Layout, Physical, Result, Type, bits};
+use crate::{Column, Data, Encoding, Error, Layout, Physical, Result, Type, Views, bits};
 
 pub(super) struct Dictionary {
     /// The entries as a column holds them, each `width` bytes. Views refer to `page` as buffer 0.
@@ -65,6 +66,18 @@ impl Dictionary {
         Ok(Dictionary { table: entries, width: to, page, longest })
     }
 
+    /// The entries, as a column that shares their memory where it can.
+    pub fn column(&mut self, ty: &Type) -> Column {
+        self.table = crate::buffer::aligned(std::mem::take(&mut self.table), alignment(ty));
+        let data = match ty.layout() {
+            Layout::Views => Data::Views(Views::trusted(self.table.clone(), vec![self.page.clone()])),
+            Layout::Bits => Data::Bits(self.table.iter().map(|&entry| entry != 0).collect()),
+            Layout::Fixed(_) => Data::Fixed(self.table.clone()),
+            _ => Data::Null,
+        };
+        Column::trusted(ty.clone(), self.table.len() / self.width, None, data)
+    }
+
     #[cold]
     pub fn past_the_end(&self, index: u32) -> Error {
         error!(Corrupt, "dictionary index {index} is past its {} entries", self.table.len() / self.width)
@@ -82,13 +95,7 @@ impl Dictionary {
         let (table, width, past_the_end) = (&self.table[..], self.width, |index| self.past_the_end(index));
         let indices: &mut [u32] = bytemuck::cast_slice_mut(scratch.0.spare(4 * (step.count + 16)));
         if step.keep.is_some() || as_indices {
-            runs.read_u32(step.count, indices, false)?;
-            let mut indices = &indices[..step.count];
-            if let Some(keep) = step.keep {
-                let selected = scratch.1.spare(4 * step.count + 32);
-                bits::select(bytemuck::cast_slice(indices), 4, keep, selected);
-                indices = &bytemuck::cast_slice(selected)[..bits::count_ones(keep)];
-            }
+            let indices = kept_indices(runs, step, indices, scratch.1)?;
             if !as_indices {
                 return bits::gather(table, width, indices, out).map_err(past_the_end);
             }
@@ -112,4 +119,23 @@ impl Dictionary {
         }
         Ok(())
     }
+}
+
+/// Decodes the step's kept indices, into `all` or `selected`.
+fn kept_indices<'a>(
+    runs: &mut Hybrid,
+    step: &Step<'_>,
+    all: &'a mut [u32],
+    selected: &'a mut Block,
+) -> Result<&'a [u32]> {
+    let Some(keep) = step.keep else { return runs.read_u32(step.count, all, false).map(|count| &all[..count]) };
+    let kept = bits::count_ones(keep);
+    // One index by itself costs about as much as 16 that are unpacked by vectors.
+    if kept < step.count / 16 {
+        return runs.pick_u32(step.count, keep, &mut all[..kept]).map(|()| &all[..kept]);
+    }
+    runs.read_u32(step.count, all, false)?;
+    let selected = selected.spare(4 * step.count + 32);
+    bits::select(bytemuck::cast_slice(&all[..step.count]), 4, keep, selected);
+    Ok(&bytemuck::cast_slice(selected)[..kept])
 }

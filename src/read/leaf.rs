@@ -88,8 +88,8 @@ impl LeafReader {
         stripe.next_wanted(self.row).is_none()
     }
 
-    /// Decodes the wanted rows of `stripe` that are left, or as many as the budget allows. With `as_indices`, rows of
-    /// text or binary that come from a dictionary are given as indices into it.
+    /// Decodes the wanted rows of `stripe` that are left, or as many as the budget allows. With `as_indices`, rows
+    /// that come from a dictionary are given as indices into it.
     pub fn next_piece(&mut self, stripe: &Stripe, as_indices: bool, scratch: &mut Scratch) -> Result<Piece> {
         ensure!(!self.failed, Corrupt, "the column cannot be read past a fault");
         self.read_piece(stripe, as_indices, scratch).map_err(|error| {

@@ -12,7 +12,7 @@ use crate::encoding::STEP;
 use crate::encoding::convert::Conversion;
 use crate::encoding::decoder::{Decoder, Pinned};
 use crate::encoding::plain::Viewed;
-use crate::{BitmapBuilder, Column, Data, Encoding, Layout, Leaf, Physical, Result, Type, Views, bits};
+use crate::{BitmapBuilder, Column, Encoding, Layout, Leaf, Physical, Result, Type, bits};
 
 /// Memory for one step, which the leaves of a lane share.
 #[derive(Default)]
@@ -126,35 +126,24 @@ impl Values {
         Ok(Some(plain.data.slice(start..start + len)))
     }
 
-    /// The dictionary of a column of text or binary, if the current page refers to it.
+    /// The dictionary, if the current page refers to it and a column can share its memory.
     pub fn dictionary_column(&mut self, pages: &mut Pages) -> Result<Option<Column>> {
         let has_values = self.waiting.as_ref().is_none_or(|(_, data, _)| data.len() > 1);
         if !self.encoding.is_dictionary()
-            || self.ty.layout() != Layout::Views
+            || !matches!(self.ty.layout(), Layout::Views | Layout::Fixed(_))
             || !has_values && self.dictionary.is_none()
         {
             return Ok(None);
         }
         self.load_dictionary(pages)?;
-        Ok(self.dictionary.as_ref().map(|dictionary| {
-            let views = Views::trusted(dictionary.table.clone(), vec![dictionary.page.clone()]);
-            Column::trusted(self.ty.clone(), views.len(), None, Data::Views(views))
-        }))
+        Ok(self.dictionary.as_mut().map(|dictionary| dictionary.column(&self.ty)))
     }
 
     /// The entries of the chunk's dictionary, from `pages` that are used for nothing else.
     pub fn entries(&self, pages: &mut Pages) -> Result<Column> {
         pages.seek_nowhere();
-        let Dictionary { table, page, .. } =
-            Dictionary::decode(pages.dictionary()?.0, self.physical, &self.ty, self.conversion, pages.file())?;
-        let len = table.len() / self.conversion.to;
-        let data = match self.ty.layout() {
-            Layout::Views => Data::Views(Views::trusted(table, vec![page])),
-            Layout::Bits => Data::Bits(table.iter().map(|&entry| entry != 0).collect()),
-            Layout::Fixed(_) => Data::Fixed(crate::buffer::aligned(table, alignment(&self.ty))),
-            _ => Data::Null,
-        };
-        Ok(Column::trusted(self.ty.clone(), len, None, data))
+        let page = pages.dictionary()?.0;
+        Ok(Dictionary::decode(page, self.physical, &self.ty, self.conversion, pages.file())?.column(&self.ty))
     }
 
     fn load_dictionary(&mut self, pages: &mut Pages) -> Result<()> {

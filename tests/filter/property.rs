@@ -206,3 +206,28 @@ fn threads_and_row_ranges_do_not_change_what_passes() {
         assert_eq!(scan.threads(threads).read().unwrap().column::<i64>("id").unwrap(), expected);
     }
 }
+
+#[test]
+fn few_rows_or_many_are_picked_from_dictionaries_with_runs_and_nulls() {
+    let mut random = Random(9);
+    let mut draw = |spread: u64| -> Vec<Option<i64>> {
+        let mut runs = std::iter::repeat_with(|| {
+            let (value, len) = (random.bits() % spread, if random.bits().is_multiple_of(50) { 300 } else { 1 });
+            vec![(value > 0).then_some(value as i64); len]
+        });
+        runs.by_ref().flatten().take(30_000).collect()
+    };
+    let (narrow, wide) = (draw(5), draw(3000));
+    let text: Vec<Option<String>> = wide.iter().map(|value| value.map(|value| format!("{value:020}"))).collect();
+    let lots: Vec<i64> = (0..30_000).map(|_| (random.bits() % 1000) as i64).collect();
+    let columns =
+        [("lot", Column::from(lots.clone())), ("narrow", narrow.into()), ("wide", wide.into()), ("text", text.into())];
+    let batch = Batch::new(columns).unwrap();
+    let mut writer = Writer::builder(batch.schema().clone()).dictionary(true).from_writer(Vec::new()).unwrap();
+    writer.write(&batch).unwrap();
+    let file = Reader::from_bytes(writer.finish().unwrap()).unwrap();
+    for below in [1, 10, 62, 500] {
+        let found = file.scan().filter(col("lot").lt(below)).read().unwrap().to_batch().unwrap();
+        assert_eq!(found, batch.filter(&lots.iter().map(|&lot| lot < below).collect()), "lot < {below}");
+    }
+}
