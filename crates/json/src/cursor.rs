@@ -89,6 +89,9 @@ impl<'a> Cursor<'a> {
                 Corrupt,
                 "the line ends inside its object: it is cut short, or the JSON is not written one object a line"
             ),
+            TrailingCharacters if self.text.as_bytes()[..error_at as usize].ends_with(b"\r") => {
+                error!(Corrupt, "the lines end in a carriage return alone; JSON Lines needs LF or CRLF")
+            }
             TrailingCharacters => error!(Corrupt, "more follows the object; JSON Lines has one object a line"),
             LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape => {
                 error!(Corrupt, "a \\u escape is half of a surrogate pair, which no text can hold")

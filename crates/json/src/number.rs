@@ -116,7 +116,7 @@ pub(crate) fn short_number<'a>(text: &Window) -> Option<(Number<'a>, usize)> {
         }
         all = whole.checked_mul(POWERS[scale])?.checked_add(digits(text, point + 1, scale))?;
     }
-    if all >= POWERS[17] {
+    if all >= POWERS[17] || whole >> f64::MANTISSA_DIGITS > 0 {
         return None;
     }
     if text[end] | 0x20 != b'e' {

@@ -18,6 +18,8 @@ pub struct Keys<T> {
     steps: Vec<Step>,
     /// Steps by a hash of their text, for keys that come and go or change places. A collision costs only a parse.
     recent: Vec<Step>,
+    /// How often a known key had to be parsed. `recent` grows with this, so its memory is in proportion to the text.
+    misses: usize,
 }
 
 /// The text up to the next value, or to the end of the object.
@@ -64,7 +66,7 @@ fn hash(text: &[u8; 32]) -> usize {
 
 impl<T> Default for Keys<T> {
     fn default() -> Keys<T> {
-        Keys { entries: Vec::new(), positions: HashMap::new(), steps: Vec::new(), recent: Vec::new() }
+        Keys { entries: Vec::new(), positions: HashMap::new(), steps: Vec::new(), recent: Vec::new(), misses: 0 }
     }
 }
 
@@ -117,8 +119,10 @@ impl<T> Keys<T> {
         }
         let known = self.entries.len();
         let entry = self.parse(cursor, step, make)?;
-        if entry.is_some_and(|entry| entry < known) && self.recent.len() < (16 * known).min(4096) {
-            self.recent = vec![Step::default(); (16 * known).min(4096).next_power_of_two()];
+        self.misses += usize::from(entry.is_some_and(|entry| entry < known));
+        let wanted = self.misses.min(16 * known).min(4096);
+        if self.recent.len() < wanted {
+            self.recent = vec![Step::default(); wanted.max(2).next_power_of_two()];
         }
         let slot = slot(&self.recent);
         self.recent.get_mut(slot).into_iter().for_each(|seen| *seen = self.steps[step]);

@@ -148,13 +148,16 @@ fn is_exact(magnitude: u64) -> bool {
 }
 
 /// Whether `text`, which has no sign, is how some program prints an `f64`: in range, and with no more than the 17 digits
-/// that tell floats apart, or else with the float's own further digits.
+/// that tell floats apart, or else with the float's own further digits. A whole number with a point, as an id may be
+/// spelled, must have the float's own digits throughout.
 fn spells_a_float(text: &str) -> bool {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
     let significant = mantissa.trim_matches(['0', '.']);
     let digits = significant.len() - usize::from(significant.contains('.'));
     let in_range = mantissa.len() < 100 && exponent.trim_start_matches(['+', '-']).len() <= 2;
-    if digits == 0 || (digits <= 17 && in_range) {
+    let is_whole = exponent.is_empty() && mantissa.trim_end_matches('0').ends_with('.');
+    let is_short = digits <= if is_whole { 15 } else { 17 };
+    if digits == 0 || (is_short && in_range) {
         return true;
     }
     let Some(value) = text.parse::<f64>().ok().filter(|value| value.is_finite() && *value != 0.0) else { return false };
@@ -162,5 +165,5 @@ fn spells_a_float(text: &str) -> bool {
     let printed = format!("{value:.*e}", digits.min(800) - 1);
     let is_digit = |c: &char| *c != '.';
     let same = printed.chars().take_while(|&c| c != 'e').filter(is_digit).eq(significant.chars().filter(is_digit));
-    same || (digits <= 17 && value.is_normal())
+    same || (is_short && value.is_normal())
 }

@@ -14,7 +14,8 @@ fn a_bad_line_is_named_with_its_file_line_and_byte() {
 
 #[test]
 fn common_mistakes_are_called_by_name() {
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 10] = [
+        (b"{\"a\":1}\r{\"a\":2}\r", "carriage return"),
         (br#"[{"a":1},{"a":2}]"#, "a JSON array, not JSON Lines"),
         (b"{\n  \"a\": 1\n}\n", "one object a line"),
         (br#"{"a":1}{"a":2}"#, "one object a line"),

@@ -54,6 +54,9 @@ fn numbers_keep_their_digits_at_any_size() {
     for wide in ["18446744073709551616", "-9223372036854775809", "1e400", "1e-400", "3.14159265358979323846264338"] {
         assert_kept(&[wide, "1"], "json");
     }
+    for (whole, ty) in [("9007199254740993.0", "json"), ("9007199254740994.0", "float64")] {
+        assert_kept(&[whole; 9], ty);
+    }
 }
 
 #[test]

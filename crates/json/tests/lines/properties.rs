@@ -128,7 +128,7 @@ fn malformed_values_are_refused_wherever_they_stand() {
 fn floats_of_any_length_are_those_that_the_standard_library_parses() {
     let mut random = Random(1);
     // The first four lie just between two floats, or a last digit away from that.
-    let mut texts = ["4503599627370496.5", "4503599627370497.5", "4503599627370496.6", "9007199254740993.0", "-0.0"]
+    let mut texts = ["4503599627370496.5", "4503599627370497.5", "4503599627370496.6", "9.007199254740993e15", "-0.0"]
         .map(String::from)
         .to_vec();
     for _ in 0..20_000 {
