@@ -12,6 +12,8 @@ mod find;
 mod manifest;
 mod partition;
 mod read;
+#[cfg(feature = "remote")]
+mod remote;
 mod size;
 mod storage;
 mod versioned;

@@ -100,6 +100,9 @@ impl Location {
         }
         let store: Arc<dyn Store> = match self.scheme() {
             None => Arc::new(Local),
+            #[cfg(feature = "remote")]
+            Some(scheme) => crate::remote::connect(self, scheme).map_err(|error| error.in_file(self))?,
+            #[cfg(not(feature = "remote"))]
             Some(_) => return Err(error!(Unsupported, "URLs need the feature `remote`").in_file(self)),
         };
         Ok(self.store.get_or_init(|| store))

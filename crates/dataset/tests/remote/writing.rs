@@ -1,0 +1,90 @@
+//! Uploads, and folders of parts.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use lath_dataset::{Division, Mode, WriteOptions};
+
+use crate::faults::make_unreliable;
+use crate::server::Answer;
+use crate::*;
+
+fn upload(location: &Location, bytes: &[u8]) -> Result<()> {
+    let mut file = location.create()?;
+    file.write_all(bytes)?;
+    file.commit()
+}
+
+#[test]
+fn a_large_file_goes_up_in_parts_through_passing_faults() {
+    for (bytes, parts) in [(&FILE[..], 2), (&FILE[..8 << 20], 0), (&[], 0)] {
+        for at in [Server::s3, Server::gs] {
+            let server = Server::start();
+            make_unreliable(&server);
+            upload(&at(&server, "a b"), bytes).unwrap();
+            assert!(*server.state().objects["bucket/a b"] == *bytes);
+            let numbers = server.requests().into_iter().filter_map(|request| request.query("partNumber"));
+            assert_eq!(numbers.max().map_or(0, |last| last.parse().unwrap()), parts);
+        }
+    }
+}
+
+#[test]
+fn an_upload_that_is_dropped_or_fails_leaves_the_old_object_and_no_parts() {
+    let server = Server::with("a", "old");
+    for location in server.buckets("a") {
+        location.create().unwrap().write_all(&FILE).unwrap();
+    }
+    server.behave(|request, honest| match request.query("partNumber").as_deref() {
+        Some("1") => Answer::error(403, "AccessDenied"),
+        _ => honest(&request),
+    });
+    for location in server.buckets("a") {
+        assert_fails(upload(&location, &FILE), "://bucket/a: the server answered 403");
+    }
+    let state = server.state();
+    assert_eq!((&*state.objects["bucket/a"], state.uploads.len()), (&b"old"[..], 0));
+}
+
+#[test]
+fn a_failure_that_is_sent_as_a_success_is_tried_again() {
+    let (server, failed) = (Server::start(), AtomicBool::new(false));
+    server.behave(move |request, honest| {
+        let completes = request.method == "POST" && request.query("uploadId").is_some();
+        if completes && !failed.swap(true, Ordering::Relaxed) {
+            Answer::error(200, "InternalError")
+        } else {
+            honest(&request)
+        }
+    });
+    upload(&server.s3("a"), &FILE).unwrap();
+    assert!(*server.state().objects["bucket/a"] == **FILE);
+}
+
+#[test]
+fn a_web_address_cannot_be_written() {
+    assert_fails(Server::start().web("a.parquet").create(), "can only be read");
+}
+
+#[test]
+fn a_folder_is_written_and_overwritten() {
+    for at in [Server::s3, Server::gs] {
+        let server = Server::with("in/a.jsonl", lines(0..100));
+        let write = |mode, blocksize| {
+            let dataset = Dataset::open([at(&server, "in")])?;
+            let (read, partitions) = (ReadOptions::new(), dataset.partitions(Division::Blocksize(blocksize))?);
+            let survey = read.survey(&dataset)?;
+            let job = WriteOptions::new().mode(mode).begin(at(&server, "out"), &partitions)?;
+            job.run(&read.schema_of(&survey)?, |task, writer| {
+                read.batches(&partitions[task], &survey)?.try_for_each(|sourced| writer.write(&sourced?.batch))
+            })
+        };
+        assert_eq!(write(Mode::Create, 10_000).unwrap().len(), 4);
+        assert_fails(write(Mode::Create, 10_000), "://bucket/out");
+        assert_eq!(write(Mode::Overwrite, 20_000).unwrap().len(), 2);
+        assert_eq!(read(at(&server, "out")).unwrap(), up_to(100));
+        let objects = server.state().objects.clone();
+        assert_eq!(objects.keys().filter(|path| path.ends_with(".parquet")).count(), 2);
+        assert!(objects.values().all(|bytes| !String::from_utf8_lossy(bytes).contains(SECRET)));
+    }
+}
