@@ -1,0 +1,319 @@
+//! Folders of parts: names, sizes, modes, retries and kills.
+
+use std::fs;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use lath::{Batch, Column, Error, ErrorKind, Result};
+use lath_dataset::{Dataset, Division, Job, Mode, Part, Receipt, WriteOptions};
+use lath_json::{Compression, Escape};
+
+use crate::{Tree, all, assert_mentions, fields, lines};
+
+fn batch(ids: Range<i64>) -> Batch {
+    Batch::new([("id", ids.collect::<Vec<_>>())]).unwrap()
+}
+
+fn task(job: &Job, task: usize, batch: &Batch) -> Result<Receipt> {
+    let mut writer = job.writer(task, batch.schema())?;
+    writer.write(batch)?;
+    writer.finish()
+}
+
+fn begin(tree: &Tree, mode: Mode) -> Result<Job> {
+    WriteOptions::new().mode(mode).fingerprint("test").begin(tree.path("out"), &[])
+}
+
+fn write_with(tree: &Tree, options: WriteOptions, batch: &Batch) -> Result<Vec<Part>> {
+    let job = options.begin(tree.path("out"), &[])?;
+    job.commit([task(&job, 0, batch)?])
+}
+
+fn write(tree: &Tree, mode: Mode, ids: Range<i64>) -> Result<Vec<Part>> {
+    write_with(tree, WriteOptions::new().mode(mode), &batch(ids))
+}
+
+fn ids_at(tree: &Tree, input: &str) -> Result<Vec<i64>> {
+    all().read(&Dataset::open([tree.path(input)])?)?.column("id")
+}
+
+fn ids(tree: &Tree) -> Vec<i64> {
+    ids_at(tree, "out").unwrap()
+}
+
+/// Every name in the output, hidden ones too.
+fn names(tree: &Tree) -> Vec<String> {
+    let entries = fs::read_dir(tree.path("out")).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn names_are_ordered_and_the_same_for_the_same_work() {
+    let written = [Tree::new(), Tree::new()].map(|tree| {
+        let job = begin(&tree, Mode::Create).unwrap();
+        let tasks = [1_000_000, 2, 100_000, 10, 99_999];
+        job.commit(tasks.map(|number| task(&job, number, &batch(number as i64..number as i64 + 1)).unwrap())).unwrap();
+        assert_eq!(ids(&tree), [2, 10, 99_999, 100_000, 1_000_000]);
+        names(&tree)
+    });
+    assert_eq!(written[0], written[1]);
+    assert!(
+        written[0].len() == 6 && written[0][1].starts_with("part-00002-00000-") && written[0][1].ends_with(".parquet")
+    );
+}
+
+#[test]
+fn the_suffix_says_the_format_and_codec() {
+    let json = |compression| WriteOptions::json_lines(compression, Escape::Minimal);
+    for (options, suffix, start) in [
+        (json(Compression::None).extension(".json"), "json", &b"{\"id\":0}\n"[..]),
+        (json(Compression::Gzip(6)), "jsonl.gz", b"\x1f\x8b"),
+        (json(Compression::Zstd(3)).extension("jsonl.zst"), "jsonl.zst", b"\x28\xb5\x2f\xfd"),
+    ] {
+        let tree = Tree::new();
+        let name = write_with(&tree, options, &batch(0..2)).unwrap().remove(0).name;
+        assert_eq!((name.split_once('.').unwrap().1, ids(&tree)), (suffix, vec![0, 1]));
+        assert!(fs::read(tree.path(&format!("out/{name}"))).unwrap().starts_with(start));
+    }
+    for extension in ["jsonl.gz", "parquet", "../x", ""] {
+        assert!(json(Compression::None).extension(extension).begin(Tree::new().path("out"), &[]).is_err());
+    }
+}
+
+#[test]
+fn only_selected_columns_are_written_and_no_other_is_dropped_silently() {
+    let wide = Batch::new([("a", vec![1]), ("b", vec![2]), ("c", vec![3])]).unwrap();
+    let tree = Tree::new();
+    assert_mentions(&tree.error(write_with(&tree, WriteOptions::new().select(["zz"]), &wide)), &["\"zz\""]);
+    let mut writer = begin(&tree, Mode::Create).unwrap().writer(0, batch(0..0).schema()).unwrap();
+    assert_mentions(&tree.error(writer.write(&wide)), &["column \"a\""]);
+    assert!(writer.finish().is_err());
+    write_with(&tree, WriteOptions::new().select(["c", "a"]), &wide).unwrap();
+    assert_eq!(tree.read(all()).unwrap(), [r#"{"c":3,"a":1}"#]);
+}
+
+#[test]
+fn a_folder_with_no_rows_keeps_its_columns_and_reads_as_empty() {
+    let tree = Tree::new();
+    write(&tree, Mode::Create, 0..0).unwrap();
+    assert_eq!(fields(all().read(&tree.dataset()).unwrap().schema()), "id: int64!");
+    let job = begin(&tree, Mode::Overwrite).unwrap();
+    let parts = job.commit([0..0, 0..1].map(|ids| task(&job, ids.end as usize, &batch(ids)).unwrap())).unwrap();
+    assert_eq!((parts.len(), names(&tree).len()), (1, 2));
+    let json = WriteOptions::json_lines(Compression::None, Escape::Minimal).mode(Mode::Overwrite);
+    assert_eq!(write_with(&tree, json, &batch(0..0)).unwrap(), []);
+    assert_eq!(Dataset::open([tree.path("out")]).unwrap().pieces().len(), 0);
+}
+
+#[test]
+fn parts_come_close_to_the_maximum_size_and_never_pass_it() {
+    let noise = |row: u64| row.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(row as u32);
+    let rows = Batch::new([
+        ("id", Column::from((0..6000).collect::<Vec<i64>>())),
+        (
+            "noise",
+            (0..6000).map(|row| format!("{:x}\u{1}é", noise(row)).repeat(row as usize % 3)).collect::<Vec<_>>().into(),
+        ),
+        ("list", (0..6000).map(|row| vec![noise(row) as i8; row as usize % 4]).collect::<Vec<_>>().into()),
+    ]);
+    let rows = rows.unwrap();
+    let parquet = WriteOptions::parquet(|file| file.bloom_filter("noise", 0.01));
+    let json = [Compression::None, Compression::Gzip(1), Compression::Zstd(1)];
+    for options in json.map(|codec| WriteOptions::json_lines(codec, Escape::Ascii)).into_iter().chain([parquet]) {
+        let tree = Tree::new();
+        let parts = write_with(&tree, options.max_file_bytes(40_000), &rows).unwrap();
+        let sizes: Vec<u64> =
+            parts.iter().map(|part| fs::metadata(tree.path(&format!("out/{}", part.name))).unwrap().len()).collect();
+        let [full @ .., last] = &sizes[..] else { panic!("no part") };
+        assert!(
+            !full.is_empty() && *last <= 40_000 && full.iter().all(|size| (30_000..=40_000).contains(size)),
+            "{sizes:?}"
+        );
+        assert_eq!(tree.read(all()).unwrap(), lines([&rows]));
+    }
+}
+
+#[test]
+fn a_row_or_a_whole_batch_that_is_too_large_gets_a_part_to_itself() {
+    let tiny = WriteOptions::new().max_file_bytes(1);
+    assert_eq!(write_with(&Tree::new(), tiny.clone(), &batch(0..3)).unwrap().len(), 3);
+    assert_eq!(write_with(&Tree::new(), tiny.whole_batches(true), &batch(0..3)).unwrap().len(), 1);
+}
+
+#[test]
+fn a_folder_that_holds_data_is_refused_by_default() {
+    let tree = Tree::of(&[("out/README.md", ""), ("out/_SUCCESS", ""), ("file", "")]);
+    write(&tree, Mode::Create, 0..2).unwrap();
+    assert_eq!(
+        tree.error(write(&tree, Mode::Create, 2..4)),
+        "out: it already holds data; append to it or overwrite it"
+    );
+    assert_eq!(ids(&tree), [0, 1]);
+    assert_mentions(&tree.error(WriteOptions::new().begin(tree.path("file"), &[])), &["not a folder"]);
+}
+
+#[test]
+fn appending_adds_parts_after_the_others() {
+    let tree = Tree::new();
+    tree.row_groups("out/a.parquet", &batch(0..1), 9);
+    for _ in 0..3 {
+        write(&tree, Mode::Append, 1..3).unwrap();
+    }
+    write(&tree, Mode::Append, 3..4).unwrap();
+    assert_eq!(ids(&tree), [0, 1, 2, 1, 2, 1, 2, 3]);
+}
+
+#[test]
+fn only_our_own_parts_are_overwritten() {
+    let tree = Tree::of(&[("out/notes.txt", "keep")]);
+    write(&tree, Mode::Create, 0..2).unwrap();
+    write(&tree, Mode::Append, 2..4).unwrap();
+    write(&tree, Mode::Overwrite, 7..8).unwrap();
+    assert_eq!((ids(&tree), names(&tree).len()), (vec![7], 3));
+    tree.put("out/sub/theirs.jsonl", "{}");
+    for mode in [Mode::Create, Mode::Overwrite] {
+        assert_mentions(&tree.error(write(&tree, mode, 0..1)), &["did not write", "sub/theirs.jsonl"]);
+    }
+}
+
+#[test]
+fn a_folder_that_holds_an_input_is_refused() {
+    let tree = Tree::of(&[("other/x", "")]);
+    write(&tree, Mode::Create, 0..2).unwrap();
+    let inputs = Dataset::open([tree.path("other/../out")]).unwrap().partitions(Division::Files(1)).unwrap();
+    for mode in [Mode::Overwrite, Mode::Append] {
+        assert_mentions(
+            &tree.error(WriteOptions::new().mode(mode).begin(tree.path("out"), &inputs)),
+            &["holds the input"],
+        );
+    }
+}
+
+#[test]
+fn a_reader_sees_the_old_rows_or_the_new_wherever_a_write_stops() {
+    for (mode, after) in [(Mode::Overwrite, &[5, 6][..]), (Mode::Append, &[0, 1, 5, 6])] {
+        let tree = Tree::new();
+        let old = tree.path(&format!("out/{}", write(&tree, Mode::Create, 0..2).unwrap()[0].name));
+        let (old_bytes, job) = (fs::read(&old).unwrap(), begin(&tree, mode).unwrap());
+        let expect =
+            |rows: &[i64]| ["out", "out/*.parquet", ""].map(|input| assert_eq!(ids_at(&tree, input).unwrap(), rows));
+        let first = task(&job, 0, &batch(5..6)).unwrap();
+        expect(&[0, 1]);
+        let expanded = names(&tree).into_iter().filter(|name| name.starts_with("part"));
+        assert_mentions(
+            &tree.error(Dataset::open(expanded.map(|name| tree.path(&format!("out/{name}"))))),
+            &["name its folder"],
+        );
+
+        // A killed process runs no destructor, so its temporary file stays.
+        let mut killed = job.writer(1, batch(0..0).schema()).unwrap();
+        killed.write(&batch(9..99)).unwrap();
+        std::mem::forget(killed);
+        let second = task(&job, 1, &batch(6..7)).unwrap();
+        expect(&[0, 1]);
+        job.commit([first, second]).unwrap();
+        assert!(names(&tree).iter().all(|name| !name.starts_with('.')));
+
+        // As if it had been killed before it deleted anything.
+        fs::write(&old, old_bytes).unwrap();
+        expect(after);
+    }
+}
+
+#[test]
+fn an_unfinished_or_incomplete_folder_is_an_error() {
+    let tree = Tree::new();
+    let job = begin(&tree, Mode::Create).unwrap();
+    let receipts = [0, 1].map(|number| task(&job, number, &batch(0..1)).unwrap());
+    assert_mentions(&tree.error(ids_at(&tree, "out")), &["has not finished"]);
+    assert_mentions(&tree.error(begin(&tree, Mode::Create)), &["resume or overwrite"]);
+    let name = job.commit(receipts).unwrap().remove(1).name;
+    fs::remove_file(tree.path(&format!("out/{name}"))).unwrap();
+    assert_mentions(&tree.error(ids_at(&tree, "out")), &[&name, "missing"]);
+    assert_eq!(ids_at(&tree, "out/part-00000*").unwrap(), [0]);
+}
+
+#[test]
+fn a_retry_in_another_process_leaves_no_duplicate() {
+    let (tree, options) = (Tree::new(), WriteOptions::new());
+    let job = options.begin(tree.path("out"), &[]).unwrap();
+    let attempt = |options: WriteOptions| {
+        let worker = options.join(tree.path("out"), &job.ticket()).unwrap();
+        task(&worker, 0, &batch(0..3)).unwrap().to_string().parse::<Receipt>().unwrap()
+    };
+    let (first, second) = (attempt(options.clone().max_file_bytes(1)), attempt(options));
+    assert_mentions(&tree.error(job.commit([first.clone()])), &["task 0", "changed"]);
+    job.commit([second.clone(), first, second]).unwrap();
+    assert_eq!((ids(&tree), names(&tree).len()), (vec![0, 1, 2], 2));
+}
+
+#[test]
+fn a_write_that_another_has_overtaken_cannot_commit() {
+    let tree = Tree::new();
+    let slow = begin(&tree, Mode::Append).unwrap();
+    write(&tree, Mode::Append, 0..1).unwrap();
+    let receipt = task(&slow, 0, &batch(1..2)).unwrap();
+    assert_mentions(&tree.error(slow.commit([receipt.clone()])), &["another write has begun"]);
+    assert_mentions(&tree.error(begin(&tree, Mode::Append).unwrap().commit([receipt])), &["belongs to another write"]);
+    assert_eq!(ids(&tree), [0]);
+}
+
+/// Copies `in` to `out`, failing at the task `fail_at`. Returns the tasks that ran.
+fn copy(tree: &Tree, options: WriteOptions, fail_at: usize) -> Result<Vec<usize>> {
+    let dataset = Dataset::open([tree.path("in")])?;
+    let (survey, partitions) = (all().survey(&dataset)?, dataset.partitions(Division::Files(1))?);
+    let (job, ran) = (options.begin(tree.path("out"), &partitions)?, Mutex::new(Vec::new()));
+    job.run(&all().schema_of(&survey)?, |task, writer| {
+        ran.lock().unwrap().push(task);
+        all().batches(&partitions[task], &survey)?.try_for_each(|sourced| writer.write(&sourced?.batch))?;
+        if task == fail_at { Err(Error::new(ErrorKind::Io, "the power failed")) } else { Ok(()) }
+    })?;
+    Ok(ran.into_inner().unwrap())
+}
+
+fn inputs() -> Tree {
+    let tree = Tree::new();
+    (0..6).for_each(|id| tree.put(&format!("in/{id}.jsonl"), format!("{{\"id\":{id}}}")));
+    tree
+}
+
+#[test]
+fn resuming_runs_only_the_tasks_that_are_left() {
+    for (mode, expected) in [(Mode::Overwrite, 0..6), (Mode::Append, -1..6)] {
+        let (tree, options) = (inputs(), WriteOptions::new().threads(1));
+        write(&tree, Mode::Create, -1..0).unwrap();
+        assert_mentions(&tree.error(copy(&tree, options.clone().mode(mode), 3)), &["the power failed"]);
+        let lost = names(&tree).into_iter().rfind(|name| name.starts_with("part")).unwrap();
+        fs::remove_file(tree.path(&format!("out/{lost}"))).unwrap();
+        assert_eq!(copy(&tree, options.clone().mode(Mode::Resume), 9).unwrap(), [2, 3, 4, 5]);
+        assert_eq!(copy(&tree, options.mode(Mode::Resume).threads(4), 9).unwrap(), [0usize; 0]);
+        assert_eq!(ids(&tree), expected.collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn resuming_refuses_other_inputs_or_options() {
+    let (tree, resume) = (inputs(), WriteOptions::new().mode(Mode::Resume));
+    assert!(copy(&tree, resume.clone(), 3).is_err());
+    let other_codec = WriteOptions::parquet(|file| file.codec(lath::Codec::Lz4)).mode(Mode::Resume);
+    for options in [other_codec, resume.clone().select(["id"]), resume.clone().fingerprint(all().limit(1))] {
+        assert_mentions(&tree.error(copy(&tree, options, 9)), &["cannot be resumed"]);
+    }
+    tree.put("in/0.jsonl", "{\"id\": 0}");
+    assert_mentions(&tree.error(copy(&tree, resume.clone(), 9)), &["cannot be resumed"]);
+    assert_eq!(copy(&tree, resume.mode(Mode::Overwrite).threads(4), 9).unwrap().len(), 6);
+    assert_eq!((ids(&tree), names(&tree).len()), ((0..6).collect(), 7));
+}
+
+#[test]
+fn the_first_layout_of_a_manifest_opens() {
+    let manifest = r#"{"version":1,"tags":["0a","0b"],"fingerprint":"1","unfinished":{"fingerprint":"2","replaces":true,"first":0},"next":1,"parts":[{"name":"part-00000-00000-0a.jsonl","rows":1,"size":8}]}"#;
+    let parts = [("out/part-00000-00000-0a.jsonl", "{\"id\":1}"), ("out/part-00000-00000-0b.jsonl", "{\"id\":2}")];
+    let tree = Tree::of(&parts);
+    tree.put("out/_lath_manifest", manifest);
+    assert_eq!(ids(&tree), [1]);
+    tree.put("out/_lath_manifest", &manifest[..50]);
+    assert_mentions(&tree.error(ids_at(&tree, "out")), &["out/_lath_manifest", "not a manifest"]);
+}
