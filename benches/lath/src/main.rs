@@ -1,5 +1,6 @@
 //! The lath side of the benchmark. It links no peer, so it rebuilds quickly, and it can be run by hand under a profiler.
 
+mod dataset;
 mod digest;
 mod json;
 mod read;
@@ -19,6 +20,7 @@ lath-bench whole FILE [--columns A,B] [--where EXPR]
 lath-bench write FILE [--codec none|snappy|zstd] [--compact true] [--rows-per-group N] [--output PATH]
 lath-bench copy FILE --output PATH [--codec ...]
 lath-bench read-structs|write-structs FILE --rows flights|flights-complete|nested [--keep true]
+lath-bench dataset FOLDER [--max-batch-bytes SIZE]
 lath-bench json-read FILE [--passes 2]
 lath-bench json-write FILE";
 
@@ -28,6 +30,7 @@ fn run(request: &Request) -> Result<Report> {
         "whole" => read::whole(request),
         "write" => write::write(request),
         "copy" => write::copy(request),
+        "dataset" => dataset::scan(request),
         "json-read" => json::read(request),
         "json-write" => json::write(request),
         "read-structs" | "write-structs" => structs::run(request),
