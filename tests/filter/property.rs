@@ -55,7 +55,7 @@ fn random_test(random: &mut Random, path: &str, column: &Column) -> Judged {
         0 => return (name.is_null(), column.iter().map(|cell| Some(matches!(cell, Value::Null))).collect()),
         1 | 2 => {
             let equal = |cell| values.iter().map(move |&value| compare(cell, value).map(Ordering::is_eq));
-            let truths = column.iter().map(|cell| equal(cell).fold(Some(false), |any, one| join(true, any, one)));
+            let truths = column.iter().map(|cell| equal(cell).reduce(|any, one| join(true, any, one)).flatten());
             return (name.is_in(values.clone()), truths.collect());
         }
         3 => (name.ne(value), Ordering::is_ne),
