@@ -33,6 +33,16 @@ def lath_program(package: str = "lath-bench", name: str = "lath-bench") -> Path:
 
 
 @functools.cache
+def lath_module() -> Path:
+    """Returns the folder from which the Python module is imported."""
+    folder = ROOT / "target/release/python"
+    shutil.copytree(ROOT / "crates/python/python", folder, ignore=shutil.ignore_patterns("*.so"), dirs_exist_ok=True)
+    (library := folder / "lath/_lath.abi3.so").unlink(missing_ok=True)
+    library.symlink_to(lath_program("lath-python", "lib_lath.so"))
+    return folder
+
+
+@functools.cache
 def peers_program() -> Path:
     """Checkouts may share the build, and Cargo goes by file times, so the program is named for its sources."""
     folder = BENCHES / "peers"

@@ -113,7 +113,7 @@ impl Output {
 /// A file that is being written. One thread may use it at a time.
 pub struct LathWriter {
     importer: Importer,
-    /// `None` after a failure, which may have left a part of an array in the file.
+    /// `None` after a failure, so that no file lacks rows unnoticed.
     output: Option<Output>,
 }
 
@@ -195,7 +195,7 @@ pub extern "C" fn lath_writer_write(writer: Option<&mut LathWriter>, array: Opti
     call(|| {
         let (array, writer) = (array.map(std::mem::take), needed(writer, "writer")?);
         let mut output = writer.take_output()?;
-        writer.importer.batches(needed(array, "array")?).try_for_each(|batch| output.write(&batch?))?;
+        output.write(&writer.importer.batch(needed(array, "array")?)?)?;
         writer.output = Some(output);
         Ok(())
     })

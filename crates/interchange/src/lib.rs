@@ -33,6 +33,6 @@ mod export;
 mod import;
 mod node;
 
-pub use abi::{Array, ArrowArray, ArrowArrayStream, ArrowSchema, c_string, without_panic};
+pub use abi::{Array, ArrowArray, ArrowArrayStream, ArrowSchema, Tally, c_string, without_panic};
 pub use export::{Exporter, Options, Strings};
 pub use import::Importer;

@@ -1,5 +1,6 @@
 //! `ArrowArray`: made from buffers that lath owns, or read as buffers that another library owns.
 
+use std::collections::HashSet;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
@@ -43,11 +44,24 @@ impl Array {
     pub fn num_rows(&self) -> usize {
         self.len
     }
+}
 
-    /// The bytes in all of its buffers.
-    pub fn byte_size(&self) -> usize {
-        let inside = self.children.iter().chain(self.dictionary.as_deref()).map(Array::byte_size);
-        self.buffers.iter().map(Bytes::len).chain(inside).sum()
+/// Adds up the memory of arrays. A buffer that several share, such as a dictionary behind views, counts once.
+#[derive(Debug, Default)]
+pub struct Tally {
+    seen: HashSet<(usize, usize)>,
+    bytes: u64,
+}
+
+impl Tally {
+    /// Counts `array`, which must be kept, and returns the bytes so far.
+    pub fn add(&mut self, array: &Array) -> u64 {
+        let fresh = array.buffers.iter().filter(|buffer| self.seen.insert((buffer.as_ptr().addr(), buffer.len())));
+        self.bytes += size_of::<Array>() as u64 + fresh.map(|buffer| buffer.len() as u64).sum::<u64>();
+        for child in array.children.iter().chain(array.dictionary.as_deref()) {
+            self.add(child);
+        }
+        self.bytes
     }
 }
 

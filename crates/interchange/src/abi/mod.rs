@@ -12,7 +12,7 @@ use std::ffi::CString;
 use std::panic::{self, AssertUnwindSafe};
 
 pub(crate) use array::Foreign;
-pub use array::{Array, ArrowArray};
+pub use array::{Array, ArrowArray, Tally};
 use lath::Result;
 pub use schema::ArrowSchema;
 pub use stream::ArrowArrayStream;

@@ -64,6 +64,11 @@ impl ArrowSchema {
         }
     }
 
+    /// The field that holds values of this type.
+    pub fn field(&self) -> Result<lath::Field> {
+        Ok(self.node(0)?.field)
+    }
+
     /// The struct of columns that this describes.
     pub(crate) fn root(&self) -> Result<Node> {
         let root = self.node(0)?;

@@ -12,8 +12,9 @@ pub(super) fn field(field: &Field, options: &Options) -> Result<Node> {
             ty => ty.children().iter().map(|child| self::field(child, options)).collect::<Result<_>>()?,
         };
         let id = field.id.map(|id| KeyValue::new(FIELD_ID, id.to_string()));
+        let is_large = options.strings == Strings::Offsets && options.large.contains(&field.name);
         Node::new(Description {
-            format: format(&field.ty, options)?,
+            format: format(&field.ty, if is_large { Strings::Large } else { options.strings }, options.int96_unit)?,
             name: field.name.clone(),
             flags: if field.nullable || field.ty == Type::Null { NULLABLE } else { 0 },
             metadata: annotation(&field.ty).into_iter().chain(id).collect(),
@@ -24,23 +25,23 @@ pub(super) fn field(field: &Field, options: &Options) -> Result<Node> {
     describe().map_err(|error| below(error, &field.name))
 }
 
-fn format(ty: &Type, options: &Options) -> Result<String> {
+fn format(ty: &Type, strings: Strings, int96_unit: TimeUnit) -> Result<String> {
     let letter = |unit: TimeUnit| ["m", "u", "n"][unit as usize];
     Ok(match *ty {
         Type::Decimal { precision: precision @ ..=38, scale } => format!("d:{precision},{scale}"),
         Type::Decimal { precision: precision @ ..=76, scale } => format!("d:{precision},{scale},256"),
-        Type::Decimal { .. } => format(&Type::String, options)?,
+        Type::Decimal { .. } => format(&Type::String, strings, int96_unit)?,
         Type::Time { unit, .. } => format!("tt{}", letter(unit)),
         Type::Timestamp { unit, utc } => format!("ts{}:{}", letter(unit), if utc { "UTC" } else { "" }),
-        Type::Int96 => format!("ts{}:", letter(options.int96_unit)),
+        Type::Int96 => format!("ts{}:", letter(int96_unit)),
         Type::FixedBinary(len) => format!("w:{len}"),
         Type::Uuid => "w:16".to_owned(),
         Type::Interval => "tin".to_owned(),
         Type::Map(_) => "+m".to_owned(),
-        Type::List(_) => if options.strings == Strings::Large { "+L" } else { "+l" }.to_owned(),
+        Type::List(_) => if strings == Strings::Large { "+L" } else { "+l" }.to_owned(),
         _ if ty.layout() == Layout::Struct => "+s".to_owned(),
-        _ if ty.is_text() => ["u", "U", "vu"][options.strings as usize].to_owned(),
-        _ if ty.layout() == Layout::Views => ["z", "Z", "vz"][options.strings as usize].to_owned(),
+        _ if ty.is_text() => ["u", "U", "vu"][strings as usize].to_owned(),
+        _ if ty.layout() == Layout::Views => ["z", "Z", "vz"][strings as usize].to_owned(),
         _ => {
             let plain = PLAIN.into_iter().find(|plain| plain.1 == *ty);
             plain.ok_or_else(|| error!(Unsupported, "Arrow has no type for {ty}"))?.0.to_owned()

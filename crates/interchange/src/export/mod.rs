@@ -30,6 +30,8 @@ pub enum Strings {
 pub struct Options {
     /// The layout of text and binary.
     pub strings: Strings,
+    /// The names of fields that get 64-bit offsets where `strings` says 32.
+    pub large: Vec<String>,
     /// The unit of the timestamps that INT96 becomes. Default: nanoseconds.
     pub int96_unit: TimeUnit,
     /// Whether no row of the source is left out. Only then do views share their pages, which hold other rows too.
@@ -44,6 +46,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             strings: Strings::Offsets,
+            large: Vec::new(),
             int96_unit: TimeUnit::Nanos,
             every_row: false,
             metadata: Vec::new(),
