@@ -6,6 +6,24 @@ from typing_extensions import disjoint_base
 
 from lath import _options, _records
 
+__all__ = [
+    "VERSION",
+    "Batch",
+    "Expr",
+    "File",
+    "Files",
+    "Folder",
+    "Reading",
+    "Scan",
+    "Schema",
+    "Table",
+    "Writer",
+    "col",
+    "kept_as_text",
+    "merge_surveys",
+    "validate",
+]
+
 VERSION: str
 
 @final
@@ -27,6 +45,8 @@ class Expr:
     def __new__(cls, text: str) -> Self: ...
     def __and__(self, other: Expr, /) -> Expr: ...
     def __or__(self, other: Expr, /) -> Expr: ...
+    def __rand__(self, other: Expr, /) -> Expr: ...
+    def __ror__(self, other: Expr, /) -> Expr: ...
     def __invert__(self) -> Expr: ...
     def __bool__(self) -> Never: ...
 
@@ -103,6 +123,7 @@ class File:
     def batches(self, **options: Unpack[_options.Scan]) -> Scan: ...
     def plan(self, **options: Unpack[_options.Select]) -> _records.Plan:
         """What a read would fetch and skip. No data page is read."""
+    def __getnewargs_ex__(self) -> tuple[tuple[_options.Source], dict[str, Any]]: ...
     def leaves(self) -> list[_records.Leaf]: ...
     def row_groups(self) -> list[_records.RowGroup]: ...
     def chunks(self, column: str | None = None) -> list[_records.Chunk]: ...
