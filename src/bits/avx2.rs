@@ -153,12 +153,29 @@ fn permute(values: [u8; 32], order: [i32; 8]) -> [u8; 32] {
 pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
     let (words, used) = match width {
         _ if is_sparse(mask) => (0, 0),
+        1 => spread_narrow::<1>(dense, mask, out),
+        2 => spread_narrow::<2>(dense, mask, out),
         4 => spread_words::<4>(dense, mask, out, &SPREAD.0),
         8 => spread_words::<8>(dense, mask, out, &SPREAD.1),
         16 => spread_words::<16>(dense, mask, out, &SPREAD.2),
         _ => (0, 0),
     };
     scalar::spread(&dense[used..], width, &mask[words..], &mut out[words * 64 * width..]);
+}
+
+/// Spreads whole words of values that are narrower than a lane, eight bytes at a time.
+#[target_feature(enable = "bmi2,popcnt")]
+#[inline]
+fn spread_narrow<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8]) -> (usize, usize) {
+    let (words, mut at, value) = (mask.len().min(out.len() / (64 * W)), 0, low_bits(8 * W));
+    for (&word, slots) in mask.iter().zip(out.chunks_exact_mut(64 * W)) {
+        for (part, slots) in slots[..64 * W].as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            let bits = word >> (part * 8 / W) & low_bits(8 / W);
+            *slots = _pdep_u64(scalar::bytes_at(dense, at), _pdep_u64(bits, u64::MAX / value) * value).to_le_bytes();
+            at += bits.count_ones() as usize * W;
+        }
+    }
+    (words, at)
 }
 
 /// Spreads whole words while a vector more than they need can be read. Returns the words and dense bytes done.

@@ -40,7 +40,9 @@ impl Plain {
         }
         let values = self.take(usize::try_from(at).unwrap_or(usize::MAX) - start)?;
         // A length below 128 is four ASCII bytes, so it ends any character and the whole stretch can be checked at once.
-        if check_utf8 && !if lengths < 128 { is_utf8(values) } else { all_utf8(values) } {
+        if check_utf8
+            && !if lengths < 128 { is_utf8(values) } else { walk(values, out.len(), true, |_, _| {}).is_some() }
+        {
             return Err(not_utf8());
         }
         Ok(())
@@ -66,12 +68,7 @@ impl Viewed {
     /// Walks up to `most` values. `None` if they are short, or if there is a fault, which a read will then report.
     pub fn new(data: &Bytes, most: usize, text: bool) -> Option<Viewed> {
         let mut views = (data.len() / 128 > most).then(|| Block::with_capacity(16 * most))?;
-        let mut rest = &data[..];
-        while views.len() < 16 * most && !rest.is_empty() {
-            let len = bytemuck::pod_read_unaligned::<u32>(rest.split_off(..4)?) as usize;
-            let (offset, value) = (data.len() - rest.len(), rest.split_off(..len)?);
-            (!text || is_utf8(value)).then(|| views.extend(&view_of(value, 0, offset).to_le_bytes()))?;
-        }
+        walk(data, most, text, |offset, value| views.extend(&view_of(value, 0, offset).to_le_bytes()))?;
         Some(Viewed { data: data.clone(), views: Plain { data: views.freeze(), at: 0 } })
     }
 
@@ -103,21 +100,25 @@ pub(super) fn finish_view([low, high]: [u64; 2], len: usize, buffer: usize, offs
     bytemuck::cast([low & masks[0], high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2]])
 }
 
-/// Whether `data` is whole byte arrays that are all UTF-8. It checks stretches that end only at a length that is not
-/// ASCII, and such a length comes with a value that is long enough to be worth a call.
-fn all_utf8(data: &[u8]) -> bool {
+/// Visits up to `most` byte arrays with their offsets. `None` if one is cut short or, being `text`, is not UTF-8.
+///
+/// Short values are checked in stretches, with their lengths. A long one is worth a call of its own, which also brings
+/// the next length into the cache.
+#[inline(always)]
+fn walk(data: &[u8], most: usize, text: bool, mut visit: impl FnMut(usize, &[u8])) -> Option<()> {
     let (mut at, mut stretch) = (0, 0);
-    while let Some(&prefix) = data.get(at..).and_then(<[u8]>::first_chunk) {
-        let len = u32::from_le_bytes(prefix);
-        if len & 0x8080_8080 != 0 {
-            if !is_utf8(&data[stretch..at]) {
-                return false;
-            }
-            stretch = at + 4;
+    let check = |bytes: &[u8]| (!text || bytes.is_empty() || is_utf8(bytes)).then_some(());
+    for _ in 0..most {
+        let Some((&len, rest)) = data[at..].split_first_chunk() else { break };
+        let value = rest.get(..u32::from_le_bytes(len) as usize)?;
+        if value.len() >= 128 {
+            check(&data[stretch..at]).and(check(value))?;
+            stretch = at + 4 + value.len();
         }
-        at = (at + 4).saturating_add(len as usize);
+        visit(at + 4, value);
+        at += 4 + value.len();
     }
-    at == data.len() && is_utf8(&data[stretch..])
+    check(&data[stretch..at])
 }
 
 /// Appends the byte arrays that `views` give.

@@ -16,7 +16,7 @@ use super::plan::GroupPlan;
 use super::sieve::Sieve;
 use super::stripe::{Piece, Stripe, Stripes};
 use crate::tasks::{Crew, Task};
-use crate::{Batch, Error, Result};
+use crate::{Batch, Bitmap, Error, Result};
 
 /// The decoded bytes that make a job worth handing to another thread.
 const JOB_BYTES: f64 = 512e3;
@@ -32,7 +32,7 @@ struct Lane {
 }
 
 pub(super) struct GroupScan {
-    pub index: usize,
+    index: usize,
     request: Arc<Request>,
     chunks: Arc<Chunks>,
     stripes: Stripes,
@@ -207,7 +207,14 @@ impl GroupScan {
         true
     }
 
-    pub fn next(&mut self) -> Result<Option<Batch>> {
+    pub fn next(&mut self) -> Result<Option<(Batch, Origin)>> {
+        let batch = self.next_batch().map_err(|error| error.in_row_group(self.index))?;
+        let first_row = self.request.file.metadata().row_groups()[self.index].first_row;
+        Ok(batch
+            .map(|batch| (batch, Origin { first_row, stripe: self.pending[0].clone(), wanted: self.returned.clone() })))
+    }
+
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
         if self.pending.front().is_some_and(|stripe| stripe.len() == self.returned.end) {
             self.pending.pop_front();
             self.returned = 0..0;
@@ -230,9 +237,20 @@ impl GroupScan {
         self.returned = self.returned.end..self.returned.end + batch.num_rows();
         Ok(Some(batch))
     }
+}
 
-    /// The rows of the last batch, counted from the start of the row group.
-    pub fn last_rows(&self) -> Option<Stripe> {
-        Some(self.pending.front()?.part(self.returned.clone()))
+/// Which rows of the file a batch holds.
+pub(super) struct Origin {
+    first_row: u64,
+    stripe: Stripe,
+    /// Counted among the stripe's wanted rows.
+    wanted: Range<usize>,
+}
+
+impl Origin {
+    /// From its first row to its last, perhaps with a mask.
+    pub fn rows(&self) -> (Range<u64>, Option<Bitmap>) {
+        let Stripe { rows, mask } = self.stripe.part(self.wanted.clone());
+        (self.first_row + rows.start..self.first_row + rows.end, mask)
     }
 }

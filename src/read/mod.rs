@@ -8,6 +8,7 @@ mod builder;
 mod dictionary;
 mod fetch;
 mod group;
+mod groups;
 mod inspect;
 mod lane;
 mod leaf;

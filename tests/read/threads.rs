@@ -143,3 +143,23 @@ fn scans_that_are_paused_or_dropped_do_not_hold_up_others() {
         verify(&paused.remove(0).collect::<lath::Result<Vec<_>>>().unwrap(), 500..ROWS);
     });
 }
+
+#[test]
+fn many_small_row_groups_come_in_order_up_to_a_fault() {
+    let group = |file: File, number: i32| {
+        let index = if number == 90 { 1 } else { 0 };
+        let indices = [vec![1], repeated_run(1, index, 5000)].concat();
+        file.row_group([vec![Page::dictionary(&[number]), Page::encoded(RLE_DICTIONARY, 5000, indices)]])
+    };
+    let file = open(&(0..100).fold(File::new("required int32 a"), group));
+    // The smaller budget stops a job before the end of its row groups.
+    for (threads, bytes) in [(1, 1 << 20), (2, 1 << 20), (4, 1 << 20), (3, 50_000)] {
+        let mut scan = file.scan().threads(threads).batch_rows(2500).batch_bytes(bytes).build().unwrap();
+        for half in 0..180 {
+            assert_eq!(scan.next().unwrap().unwrap().column::<i32>("a").unwrap().values(), [half as i32 / 2; 2500]);
+            assert_eq!(scan.last_rows().0, 2500 * half..2500 * (half + 1));
+        }
+        mentions(&scan.next().unwrap().unwrap_err(), &["row group 90", "dictionary index 1"]);
+        assert!(scan.next().is_none());
+    }
+}
