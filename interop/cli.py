@@ -38,7 +38,16 @@ def write(table: pa.Table, folder: Path, *options: object) -> Path:
     """The table as lath writes it. No Arrow schema goes along, so readers have only Parquet's own types to go by."""
     pq.write_table(table, folder / "source.parquet", store_schema=False)
     lath("convert", folder / "source.parquet", folder / "lath.parquet", *options)
+    assert findings(folder / "lath.parquet") == []
     return folder / "lath.parquet"
+
+
+def findings(path: Path, severity: str | None = None) -> list[str]:
+    """The messages of a deep validation, of one severity or of both."""
+    done = subprocess.run([LATH, "validate", "--deep", "--json", path], capture_output=True, check=False)
+    (report,) = json.loads(done.stdout)["files"]
+    assert done.returncode == (0 if report["valid"] else 1)
+    return [finding["message"] for finding in report["findings"] if severity in (None, finding["severity"])]
 
 
 def cat(path: Path, *options: object, schema: pa.Schema | None = None) -> dict[str, list[Any]]:

@@ -13,13 +13,19 @@ import pytest
 from pyspark.sql import SparkSession
 
 from interop import generate
-from interop.cli import cat
+from interop.cli import cat, findings
 from interop.peers import ENCODINGS, arrow_rs, write_duckdb, write_encoded
 from interop.values import assert_same, columns
 
 # A longer search: INTEROP_ROUNDS=20 interop/run -k other_writers
 ROUNDS = int(os.environ.get("INTEROP_ROUNDS", "1"))
 WIDELY_HELD = generate.PORTABLE | generate.UNSIGNED
+
+
+def assert_read(path: Path, table: pa.Table, schema: pa.Schema | None = None) -> None:
+    """The file gives the table's values, and the validator raises no false alarm about it."""
+    assert_same(cat(path, schema=schema), columns(table))
+    assert findings(path, "error") == []
 
 
 @pytest.fixture
@@ -46,7 +52,7 @@ def test_pyarrow(seed: int, path: Path) -> None:
         write_encoded(table, path, rng.sample(list(ENCODINGS), 4), **options)
     else:
         pq.write_table(table, path, **options)
-    assert_same(cat(path, schema=table.schema), columns(table))
+    assert_read(path, table, table.schema)
 
 
 @pytest.mark.parametrize("seed", range(20 * ROUNDS))
@@ -60,7 +66,7 @@ def test_duckdb(seed: int, path: Path) -> None:
         f"ROW_GROUP_SIZE {rng.choice([2048, 122880])}",
     ]
     write_duckdb(table, path, ", ".join(options))
-    assert_same(cat(path), columns(table))
+    assert_read(path, table)
 
 
 @pytest.mark.parametrize("seed", range(20 * ROUNDS))
@@ -74,7 +80,7 @@ def test_polars(seed: int, path: Path) -> None:
         data_page_size=rng.choice([None, 100, 2000]),
         statistics=rng.random() < 0.5,
     )
-    assert_same(cat(path), columns(table))
+    assert_read(path, table)
 
 
 @pytest.mark.parametrize("seed", range(20 * ROUNDS))
@@ -87,7 +93,7 @@ def test_arrow_rs(seed: int, path: Path) -> None:
     codec = rng.choice(["uncompressed", "snappy", "gzip(1)", "zstd(1)", "lz4", "lz4_raw", "brotli(1)"])
     version, page_rows = rng.choice(["parquet_1_0", "parquet_2_0"]), rng.choice([9, 200, 20000])
     arrow_rs("write", path, codec, version, page_rows, *alp, given=table)
-    assert_same(cat(path, schema=table.schema), columns(table))
+    assert_read(path, table, table.schema)
 
 
 @pytest.mark.parametrize("seed", range(12 * ROUNDS))
@@ -112,7 +118,7 @@ def test_fastparquet(seed: int, path: Path, monkeypatch: pytest.MonkeyPatch) -> 
     )
     # pandas, and so the file, takes a NaN for a null.
     table = pa.Table.from_pandas(frame)
-    assert_same(cat(path, schema=table.schema), columns(table))
+    assert_read(path, table, table.schema)
 
 
 @pytest.mark.parametrize("seed", range(6 * ROUNDS))
@@ -132,4 +138,4 @@ def test_spark(seed: int, path: Path, spark: SparkSession) -> None:
     folder = path.parent / "spark"
     spark.read.parquet(str(path)).write.options(**options).parquet(str(folder))
     [written] = folder.glob("*.parquet")
-    assert_same(cat(written), columns(table))
+    assert_read(written, table)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from interop.cli import LATH, ROOT, LathError, cat, days, lath
+from interop.cli import LATH, ROOT, LathError, cat, days, findings, lath
 from interop.values import assert_same, columns
 
 DATA = Path(os.environ.get("PARQUET_TESTING", ROOT / "../shared/parquet-testing")) / "data"
@@ -83,6 +83,7 @@ def test_a_rewritten_file_is_the_same_to_pyarrow(name: str, tmp_path: Path) -> N
     original, copy = read_with_pyarrow(DATA / name), tmp_path / "copy.parquet"
     for options in ([], ["--compact", "--codec=zstd", "--v2-pages"]):
         lath("convert", DATA / name, copy, *options)
+        assert findings(copy) == []
         rewritten = read_with_pyarrow(copy)
         assert_same(columns(rewritten), columns(original))
         assert rewritten.schema == original.schema
@@ -94,6 +95,13 @@ def test_a_rewritten_file_still_matches_the_upstream_description(name: str, tmp_
     kind, expected = DESCRIBED[name]
     lath("convert", DATA / name, tmp_path / name)
     assert_same(cat(tmp_path / name, schema=pa.schema((column, kind) for column in expected)), expected)
+
+
+@pytest.mark.parametrize("name", [*ORDINARY, *DESCRIBED, HUGE])
+def test_validation_finds_no_error_that_is_not_there(name: str) -> None:
+    # Their column indexes call each page all null, with -1 nulls. A reader that prunes by those loses rows.
+    expected = ["a count in the column index is negative"] * 2 if name.startswith("datapage_v1-") else []
+    assert findings(DATA / name, "error") == expected
 
 
 def test_map_keys_of_a_gibibyte_are_read_whole() -> None:
@@ -111,6 +119,7 @@ def test_map_keys_of_a_gibibyte_are_read_whole() -> None:
 def test_a_wrong_checksum_is_an_error(name: str) -> None:
     with pytest.raises(LathError, match=r"row group 0, column .*checksum"):
         lath("cat", DATA / name)
+    assert sum("checksum" in message for message in findings(DATA / name, "error")) == 2
 
 
 @pytest.mark.parametrize("name", named("*.encrypted"))

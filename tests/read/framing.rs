@@ -49,8 +49,10 @@ fn the_chunk_size_may_leave_out_the_dictionary_or_be_too_large() {
     let file = File::new("required int32 a; required int32 b").row_group([chunk(), chunk()]);
     let (size, dictionary) = (file.chunk_range(0, 0).len(), &file.pages(0, 0)[0]);
     let (header, page) = (dictionary.body.start - 4, dictionary.body.end - 4);
-    for claimed in [size - header, size - page, size + 1, size + 30, 1 << 40] {
-        reads(&file.clone().with_chunks("total_compressed_size", claimed as i64), "4999\t4999 | 0\t0 | 7\t7");
+    for claimed in
+        [size - header, size - page, size + 1, size + 30].map(|size| size as i64).into_iter().chain([1 << 40])
+    {
+        reads(&file.clone().with_chunks("total_compressed_size", claimed), "4999\t4999 | 0\t0 | 7\t7");
     }
 }
 

@@ -10,3 +10,4 @@ mod summary;
 #[cfg(unix)]
 mod terminal;
 mod usage;
+mod validate;
