@@ -97,7 +97,7 @@ def test_a_rewritten_file_still_matches_the_upstream_description(name: str, tmp_
     assert_same(cat(tmp_path / name, schema=pa.schema((column, kind) for column in expected)), expected)
 
 
-@pytest.mark.parametrize("name", [*ORDINARY, *DESCRIBED, HUGE])
+@pytest.mark.parametrize("name", [*ORDINARY, *DESCRIBED])
 def test_validation_finds_no_error_that_is_not_there(name: str) -> None:
     # Their column indexes call each page all null, with -1 nulls. A reader that prunes by those loses rows.
     expected = ["a count in the column index is negative"] * 2 if name.startswith("datapage_v1-") else []

@@ -28,6 +28,17 @@ impl Metadata {
 
     /// The chunk's offset index, if it has one. It is an error unless it covers the chunk's bytes and `rows` in order.
     pub(crate) fn offset_index(&self, input: &Input, chunk: &Chunk, rows: u64) -> Result<Option<Vec<PageLocation>>> {
+        self.offset_index_with(input, chunk, rows, 1)
+    }
+
+    /// The same, where a page holds at least `fewest` rows. The format asks for 1.
+    pub(crate) fn offset_index_with(
+        &self,
+        input: &Input,
+        chunk: &Chunk,
+        rows: u64,
+        fewest: u64,
+    ) -> Result<Option<Vec<PageLocation>>> {
         let Some(range) = chunk.offset_index.clone() else { return Ok(None) };
         let bytes = self.read_index(input, range)?;
         let (mut thrift, mut pages) = (Decoder::new(&bytes, self.limits.depth), Vec::new());
@@ -36,7 +47,8 @@ impl Metadata {
         let whole = chunk.byte_range();
         let (mut next_byte, mut next_row) = (whole.end, rows);
         for (index, page) in pages.iter_mut().enumerate().rev() {
-            let in_order = page.bytes.end == next_byte && page.bytes.start >= whole.start && page.rows.start < next_row;
+            let in_order =
+                page.bytes.end == next_byte && page.bytes.start >= whole.start && page.rows.start + fewest <= next_row;
             ensure!(in_order, Corrupt, "the offset index puts page {index} out of order or outside its chunk");
             page.rows.end = next_row;
             (next_byte, next_row) = (page.bytes.start, page.rows.start);

@@ -38,7 +38,10 @@ impl Claims {
 
         let (mut locations, mut column_index) = (None, None);
         if in_place(Part::OffsetIndex) && in_place(Part::Pages) {
-            locations = at.ok(metadata.offset_index(input, &chunk, at.rows())).flatten();
+            locations = at.ok(metadata.offset_index_with(input, &chunk, at.rows(), 0)).flatten();
+            // parquet-cpp writes an empty page now and then in a list, and indexes it.
+            let all_filled = locations.iter().flatten().all(|page| !page.rows.is_empty());
+            require!(at, all_filled, Warning, "the offset index lists a page with no rows");
         }
         if in_place(Part::ColumnIndex) {
             column_index = at.ok(metadata.column_index(input, &chunk, leaf, locations.as_deref())).flatten();

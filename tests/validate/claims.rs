@@ -1,6 +1,6 @@
 //! Statistics, page indexes and bloom filters that are wrong on their face, with no look at the data.
 
-use crate::check::{bound, finds, indexed, ordered, small, with_index_field, with_meta};
+use crate::check::{bound, finds, indexed, ordered, report, small, with_index_field, with_meta};
 use crate::support::{File, Index, Page, Thrift};
 
 #[test]
@@ -34,6 +34,15 @@ fn an_offset_index_must_cover_its_chunk_in_order() {
     finds(&with("1.first_row_index", 250i64.into()), &["error: *puts page 1 out of order"]);
     finds(&with("1.compressed_page_size", 9.into()), &["error: *puts page 1 out of order"]);
     finds(&with("1.offset", (-1i64).into()), &["error: *incomplete or negative"]);
+}
+
+#[test]
+fn an_indexed_page_with_no_rows_is_a_warning_if_that_is_true() {
+    let with = |second: &[i32]| {
+        File::column("required int32 a", [&[1], second, &[2]].map(Page::plain)).with_offset_index(0, 0, &[0, 1, 1])
+    };
+    finds(&with(&[5]), &["warning: *the offset index lists a page with no rows"]);
+    assert_eq!([with(&[]), with(&[5])].map(|file| report(&file, true).is_valid()), [true, false]);
 }
 
 #[test]
