@@ -3,7 +3,7 @@
 use std::ops::{Bound, Range, RangeBounds};
 
 use super::projection::{Projection, text_as_binary};
-use super::sieve::Filter;
+use super::sieve::{Bind, Filter};
 use super::{Plan, Pruning, Reader, Scan};
 use crate::{Expr, Result, Schema, Table};
 
@@ -21,7 +21,7 @@ pub struct ScanBuilder {
     pub(crate) file: Reader,
     pub(crate) columns: Option<Vec<String>>,
     leaves: Option<(Schema, Vec<usize>)>,
-    filter: Option<Expr>,
+    filter: Option<(Expr, Bind)>,
     pruning: [bool; 4],
     row_groups: Option<Vec<usize>>,
     rows: Range<u64>,
@@ -82,8 +82,8 @@ impl ScanBuilder {
     /// Gives only the rows for which `filter` is true. It may name columns that are not selected, and a second call
     /// adds to the first. The other columns are decoded only for the rows that pass.
     pub fn filter(mut self, filter: Expr) -> ScanBuilder {
-        let filter = self.filter.take().into_iter().fold(filter, |new, old| old.and(new));
-        ScanBuilder { filter: Some(filter), ..self }
+        let filter = self.filter.take().into_iter().fold(filter, |new, (old, _)| old.and(new));
+        ScanBuilder { filter: Some((filter, Filter::new)), ..self }
     }
 
     /// Whether the filter skips rows by one kind of metadata. Default: true. The rows that come out are the same either
@@ -186,7 +186,7 @@ impl ScanBuilder {
         let batch_bytes = self.batch_bytes.unwrap_or(default_bytes.max(projection.leaves.len() * (16 << 10)));
         Ok(Request {
             file: self.file.clone(),
-            filter: self.filter.as_ref().map(|expr| Filter::new(expr, &schema, &projection)).transpose()?,
+            filter: self.filter.as_ref().map(|(expr, bind)| bind(expr, &schema, &projection)).transpose()?,
             pruning: self.pruning,
             projection,
             row_groups: self.row_groups_to_read()?,

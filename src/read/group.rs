@@ -133,7 +133,7 @@ impl GroupScan {
         let request = self.request.clone();
         self.sieve = (!sieve.todo.is_empty()).then(|| {
             self.chunks.crew.spawn(move || {
-                let outcome = sieve.work(&request);
+                let outcome = request.filter.as_ref().map_or(Ok(()), |filter| (filter.sift)(&mut sieve, &request));
                 (sieve, outcome)
             })
         });

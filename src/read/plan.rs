@@ -6,6 +6,7 @@ use super::builder::Request;
 use super::fetch::{Gathered, LARGEST_REQUEST};
 use super::projection::Shape;
 use super::prune::Pruner;
+use super::sieve::Filter;
 use crate::encoding::convert::Conversion;
 use crate::{Chunk, Metadata, PageLocation, Physical, Pruning, Result, Schema, Supplied, Verdict};
 
@@ -63,6 +64,8 @@ pub(super) struct GroupPlan {
     pub chunks: Vec<ChunkPlan>,
 }
 
+pub(super) type Planned = Result<GroupPlan, SkippedRowGroup>;
+
 pub(super) struct ChunkPlan {
     pub chunk: Chunk,
     /// Empty unless rows are skipped and the chunk has a sound offset index.
@@ -111,11 +114,21 @@ impl Request {
         pending.map_or(Ok(plan), Err)
     }
 
+    pub fn plan_group(&self, index: usize) -> Result<Planned> {
+        match &self.filter {
+            Some(filter) => (filter.plan)(self, filter, index),
+            None => self.plan_rows(index, Vec::from([self.rows_in(index)]), None).map(Ok),
+        }
+    }
+
+    /// The rows that are asked for of a row group, counted from its start.
+    pub fn rows_in(&self, index: usize) -> Range<u64> {
+        self.file.metadata().row_groups()[index].own_rows(&self.rows)
+    }
+
     /// Tries each layer of pruning, cheapest first, for as long as the filter's verdict is open.
-    pub fn plan_group(&self, index: usize) -> Result<Result<GroupPlan, SkippedRowGroup>> {
-        let rows = self.file.metadata().row_groups()[index].own_rows(&self.rows);
-        let Some(filter) = &self.filter else { return self.plan_rows(index, Vec::from([rows]), None).map(Ok) };
-        let (mut pruner, mut by) = (Pruner::new(&self.file, filter, index, rows)?, None);
+    pub fn prune_group(&self, filter: &Filter, index: usize) -> Result<Planned> {
+        let (mut pruner, mut by) = (Pruner::new(&self.file, filter, index, self.rows_in(index))?, None);
         for layer in Pruning::ALL.into_iter().filter(|&layer| self.pruning[layer as usize]) {
             if pruner.verdict() == Verdict::Maybe {
                 pruner.apply(*by.insert(layer))?;

@@ -4,13 +4,20 @@ use std::collections::VecDeque;
 
 use super::builder::Request;
 use super::leaf::{LeafReader, Scratch};
+use super::plan::Planned;
 use super::projection::{Projection, Shape};
 use super::stripe::{Piece, Stripe};
 use crate::filter::{Operand, Predicate};
 use crate::{Bitmap, Column, Expr, Result, Schema};
 
-/// A filter that is bound to a file's leaves.
+/// [`Filter::new`].
+pub(super) type Bind = fn(&Expr, &Schema, &Projection) -> Result<Filter>;
+
+/// A filter that is bound to a file's leaves. A scan reaches all code for filters through pointers, so that a program
+/// that never filters links none of it.
 pub(super) struct Filter {
+    pub plan: fn(&Request, &Filter, usize) -> Result<Planned>,
+    pub sift: fn(&mut Sieve, &Request) -> Result<()>,
     pub predicate: Predicate,
     /// For each of the predicate's paths: its leaf, read without the structs around it, and its position in the
     /// projection if what is read for the filter can be the output too.
@@ -25,7 +32,8 @@ impl Filter {
             let output = projection.leaves.iter().position(|other| other.leaf == shape.leaf && other.layers.is_empty());
             (shape, output)
         };
-        Ok(Filter { leaves: predicate.paths().iter().map(leaf).collect(), predicate })
+        let leaves = predicate.paths().iter().map(leaf).collect();
+        Ok(Filter { plan: Request::prune_group, sift: Sieve::work, leaves, predicate })
     }
 }
 
@@ -50,7 +58,7 @@ impl Sieve {
     }
 
     /// Goes through `todo`, or as much of it as fills a batch's budget.
-    pub fn work(&mut self, request: &Request) -> Result<()> {
+    fn work(&mut self, request: &Request) -> Result<()> {
         let mut memory = 0;
         while memory < request.batch_bytes
             && let Some(stripe) = self.todo.pop_front()
