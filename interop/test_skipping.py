@@ -107,9 +107,9 @@ def test_bloom_filters_skip_row_groups(count: Count, tmp_path: Path) -> None:
 @pytest.mark.parametrize("encoding", ["plain", "rle_dictionary"])
 def test_arrow_rs_finds_each_value_in_its_bloom_filter_and_few_others(encoding: str, tmp_path: Path) -> None:
     path = write(EVEN, tmp_path, "--bloom=number,text", "--encoding", encoding)
-    for leaf, encode in [(0, struct.Struct("<q").pack), (2, lambda number: f"é{number:05}".encode())]:
-        probes = pa.table({"probe": [encode(number) for number in range(2 * ROWS)]})
-        maybe = arrow_rs("bloom", path, leaf, given=probes)[0].to_pylist()
+    numbers = range(2 * ROWS)
+    for leaf, probes in [(0, [struct.pack("<q", n) for n in numbers]), (2, [f"é{n:05}".encode() for n in numbers])]:
+        maybe = arrow_rs("bloom", path, leaf, given=pa.table({"probe": probes}))[0].to_pylist()
         assert all(maybe[::2]) and sum(maybe[1::2]) < 0.02 * ROWS
 
 

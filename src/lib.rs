@@ -88,3 +88,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/filters.md")]
 struct Filters;
+
+#[cfg(all(doctest, feature = "zstd"))]
+#[doc = include_str!("../docs/writing.md")]
+struct Writing;
