@@ -131,6 +131,14 @@ def test_random_shapes_and_settings(peer: Peer, seed: int, tmp_path: Path) -> No
     check(peer, table, tmp_path, *options, *(flag for flag in ["--compact", "--v2-pages"] if rng.random() < 0.5))
 
 
+@pytest.mark.parametrize("codec", ["snappy", "zstd"])
+def test_pages_whose_levels_are_compressed_apart(peer: Peer, codec: str, tmp_path: Path) -> None:
+    schema = generate.flat({"lists": pa.list_(pa.list_(pa.int8())), "nulls": pa.list_(pa.list_(pa.int8()))})
+    table = generate.table(Random(1), schema, 16_000)
+    no_values = [[[None] * (row % 5), None, []] for row in range(len(table))]
+    check(peer, table.set_column(1, "nulls", pa.array(no_values, schema[1].type)), tmp_path, "--codec", codec)
+
+
 def test_a_dictionary_that_gives_way(peer: Peer, tmp_path: Path) -> None:
     table = pa.table({"text": [f"{max(row, 600):1000}" for row in range(4000)]})
     path = check(peer, table, tmp_path, "--page-rows=600")

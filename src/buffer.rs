@@ -193,6 +193,10 @@ impl Block {
         self.grow(more)
     }
 
+    pub fn capacity(&self) -> usize {
+        self.memory.len()
+    }
+
     #[inline]
     pub fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);

@@ -27,8 +27,9 @@ pub(super) fn resume(options: &WriterBuilder, mut original: &File, copy: &mut Fi
     footer.key_values.extend(options.key_values(None));
     let mut writer = FileWriter::new(options, old.schema().clone(), old.leaves().to_vec(), plans, footer)?;
     original.rewind()?;
-    writer.output.position = io::copy(&mut original.take(old.footer_offset), copy)?;
-    ensure!(writer.output.position == old.footer_offset, Truncated, "the file shrank while it was being copied");
+    let copied = io::copy(&mut original.take(old.footer_offset), copy)?;
+    ensure!(copied == old.footer_offset, Truncated, "the file shrank while it was being copied");
+    writer.groups.output.position = copied;
     Ok(writer)
 }
 

@@ -4,7 +4,8 @@ use super::dictionary::{self, Dictionary};
 use super::options::Plan;
 use super::page::{self, Draft, Input};
 use super::physical::Values;
-use crate::buffer::{Block, cast};
+use super::scratch::Scratch;
+use crate::buffer::cast;
 use crate::{Encoding, Result};
 
 /// A dictionary takes no more values after the page that brings it to this size.
@@ -45,7 +46,7 @@ impl Coder {
     }
 
     /// Returns the sample's indices if it gets a dictionary.
-    fn choose(&mut self, sample: &Sample<'_>) -> Result<Option<Block>> {
+    fn choose(&mut self, sample: &Sample<'_>) -> Result<Option<Scratch>> {
         let Sample { values, plan, .. } = *sample;
         let (mut direct, mut direct_size) = (plan.encodings[0], None);
         if plan.encodings.len() > 1 {
@@ -57,7 +58,7 @@ impl Coder {
             }
         }
         self.direct = Some(direct);
-        if plan.dictionary == Some(false) || (sample.last && values.len() == 0) {
+        if !plan.dictionary.unwrap_or_else(|| sample.may_repeat()) || (sample.last && values.len() == 0) {
             return Ok(None);
         }
         let mut dictionary = Dictionary::new(plan.leaf.physical, values.len());
@@ -112,6 +113,12 @@ struct Sample<'a> {
 }
 
 impl Sample<'_> {
+    /// False if a dictionary is sure not to pay. A small part of a chunk cannot show that.
+    fn may_repeat(&self) -> bool {
+        let telling = self.values.len() >= if self.input.size < DICTIONARY_BYTES / 4 { 8192 } else { 64 };
+        !((self.last || telling) && dictionary::hardly_repeat(self.values, if self.last { 12 } else { 128 }))
+    }
+
     /// How many pages like this one the dictionary will serve, and how many entries it will have then.
     ///
     /// The second half of the sample adds some fraction of the entries that the first did, and each further half is
@@ -134,19 +141,19 @@ impl Sample<'_> {
     }
 
     fn size_as(&self, encoding: Encoding) -> Result<f64> {
-        let mut bytes = Block::default();
+        let mut bytes = Scratch::new();
         page::encode_values(self.values, encoding, &mut bytes);
         self.compressed_size(&bytes)
     }
 
     fn size_of_indices(&self, indices: &[u32], width: usize) -> Result<f64> {
-        let mut bytes = Block::default();
+        let mut bytes = Scratch::new();
         dictionary::encode_indices(indices, width, &mut bytes);
         self.compressed_size(&bytes)
     }
 
     fn compressed_size(&self, bytes: &[u8]) -> Result<f64> {
-        let mut compressed = Block::default();
-        self.plan.codec.compress(bytes, &mut compressed).map(|()| compressed.len() as f64)
+        let mut compressed = Scratch::new();
+        self.plan.codec.compress(bytes, &[], &mut compressed).map(|()| compressed.len() as f64)
     }
 }

@@ -1,182 +1,114 @@
-//! Cuts one leaf's rows into pages, and hands each to the crew as it fills.
-//!
-//! Where a page ends depends on the rows alone, and each page is encoded as a whole. So the bytes are the same however
-//! the rows were batched, and whichever thread does the work.
+//! Encodes the pages of one column chunk, and holds them until the chunk's turn in the file.
 
-use std::ops::Range;
+use std::collections::VecDeque;
+use std::io;
 use std::sync::Arc;
 
 use super::bloom;
 use super::choice::Coder;
+use super::cutter::Load;
 use super::options::Plan;
-use super::page::{self, Draft, Input, Page};
+use super::page::{self, Draft, Framed, Input, Page};
 use super::physical::Values;
-use super::statistics::{self, Summary};
-use super::strand::{self, Piece, Strand};
 use crate::Result;
-use crate::buffer::Block;
+use crate::limits::total;
 use crate::tasks::{Crew, Task};
 
-/// Work that is done, or has been given to the crew.
-pub(super) enum Job<T> {
-    Done(T),
-    Spawned(Task<T>),
-}
+/// A page with less input than this is not worth a job of its own.
+const SMALL_PAGE: usize = 16 << 10;
 
-impl<T: Send + 'static> Job<T> {
-    /// With no crew, does the work now.
-    fn start(crew: Option<&Crew>, work: impl FnOnce() -> T + Send + 'static) -> Job<T> {
-        match crew {
-            Some(crew) => Job::Spawned(crew.spawn(work)),
-            None => Job::Done(work()),
-        }
-    }
-
-    pub fn join(self) -> T {
-        match self {
-            Job::Done(result) => result,
-            Job::Spawned(task) => task.join(),
-        }
-    }
-}
-
-type PageJob = Job<Result<Page>>;
-
-pub(super) struct ChunkWriter {
-    pub plan: Arc<Plan>,
-    open: Input,
-    /// The coder is away while a page is being added to its dictionary, and comes back with that page.
-    coder: Option<Job<(Coder, Option<PageJob>)>>,
-    /// The pages after `pages`, oldest first.
-    running: std::collections::VecDeque<PageJob>,
-    pages: Vec<Page>,
-}
-
-/// A finished column chunk.
+#[derive(Default)]
 pub(super) struct Chunk {
-    /// The page, and its size if it were not compressed.
-    pub dictionary: Option<(Block, usize)>,
+    coder: Coder,
+    /// There once the dictionary takes no more entries.
+    pub dictionary: Option<Framed>,
     pub pages: Vec<Page>,
-    pub summary: Summary,
-    /// Each of these two is encoded, or empty.
-    pub column_index: Vec<u8>,
+    /// The pages after `pages`, oldest first.
+    running: VecDeque<Task<Result<Page>>>,
+    /// For the bloom filter, of the dictionary's entries.
+    hashes: Vec<u64>,
+    /// Encoded, or empty.
     pub bloom_filter: Vec<u8>,
 }
 
-impl ChunkWriter {
-    pub fn new(plan: Plan) -> ChunkWriter {
-        let (open, running, pages) = Default::default();
-        ChunkWriter { plan: Arc::new(plan), open, coder: None, running, pages }
-    }
-
-    /// Adds `rows` of `strand`, which take `size` bytes.
-    pub fn push(
-        &mut self,
-        strand: &Arc<Strand>,
-        mut rows: Range<usize>,
-        mut size: usize,
-        crew: Option<&Crew>,
-    ) -> Result<()> {
-        while !rows.is_empty() {
-            let most = rows.start..rows.end.min(rows.start + (self.plan.page_rows - self.open.rows));
-            let room = self.plan.page_bytes.saturating_sub(self.open.size);
-            let (count, used) = match most == rows && size <= room {
-                true => (rows.len(), size),
-                false => match strand::fit(most, room, &|rows| strand.size(rows)) {
-                    (0, _) if self.open.rows == 0 => (1, strand.size(rows.start..rows.start + 1)),
-                    fitting => fitting,
-                },
-            };
-            if count > 0 {
-                self.open.pieces.push(Piece { strand: strand.clone(), rows: rows.start..rows.start + count });
-            }
-            (self.open.rows, self.open.size) = (self.open.rows + count, self.open.size + used);
-            (rows.start, size) = (rows.start + count, size - used);
-            if !rows.is_empty() || self.open.rows == self.plan.page_rows || self.open.size >= self.plan.page_bytes {
-                self.close_page(crew)?;
-            }
+impl Chunk {
+    /// Adds pages. Some may still be running afterwards.
+    pub fn add(&mut self, Load { full, last }: Load, plan: &Arc<Plan>, crew: &Crew) -> Result<()> {
+        // Pages that wait keep their input alive. A column gets its share of enough to keep every thread busy, or all
+        // of that if its values are so large that it fills pages sooner than the others.
+        let rivals = if full.iter().any(|input| input.rows < plan.page_rows) { 1 } else { plan.leaves };
+        self.pages.reserve(full.len());
+        full.into_iter().try_for_each(|input| self.add_page(input, false, plan, crew))?;
+        let Some(last) = last else {
+            return self.collect(if crew.threads() > 1 { 4 * crew.threads() / rivals } else { 0 });
+        };
+        if last.rows > 0 {
+            self.pages.reserve_exact(1 + self.running.len());
+            self.add_page(last, true, plan, crew)?;
+        }
+        self.seal_dictionary(plan)?;
+        if let Some(rate) = plan.bloom_filter {
+            self.collect(0)?;
+            let all = self.pages.iter_mut().map(|page| &mut page.hashes).chain([&mut self.hashes]);
+            self.bloom_filter = bloom::build(&all.map(std::mem::take).collect::<Vec<_>>(), rate);
         }
         Ok(())
     }
 
-    fn take_input(&mut self) -> Input {
-        let next = Input { first_row: self.open.first_row + self.open.rows as u64, ..Input::default() };
-        std::mem::replace(&mut self.open, next)
+    /// Whether all pages are there, and so small that a copy of them costs next to nothing.
+    pub fn is_small(&self) -> bool {
+        let pages = self.dictionary.iter().chain(self.pages.iter().map(|page| &page.framed));
+        self.running.is_empty() && total(pages.map(|page| page.size)) < SMALL_PAGE
     }
 
-    fn take_coder(&mut self) -> Coder {
-        let (coder, page) = self.coder.take().map(Job::join).unwrap_or_default();
-        self.running.extend(page);
-        coder
-    }
-
-    fn close_page(&mut self, crew: Option<&Crew>) -> Result<()> {
-        let (input, mut coder, plan) = (self.take_input(), self.take_coder(), self.plan.clone());
-        // Pages that wait keep their input alive. A column gets its share of enough to keep every thread busy, or all
-        // of that if its values are so large that it fills pages sooner than the others.
-        let rivals = if input.rows < plan.page_rows { 1 } else { plan.leaves };
-        let window = crew.map_or(0, |crew| (4 * crew.threads()).div_ceil(rivals));
-        if let Some(encoding) = coder.settled() {
-            self.coder = Some(Job::Done((coder, None)));
-            self.running.push_back(Job::start(crew, move || {
+    fn add_page(&mut self, input: Input, last: bool, plan: &Arc<Plan>, crew: &Crew) -> Result<()> {
+        let alone = input.size >= SMALL_PAGE || !self.running.is_empty();
+        if let Some(encoding) = self.coder.settled().filter(|_| alone) {
+            self.seal_dictionary(plan)?;
+            let plan = plan.clone();
+            self.running.push_back(crew.spawn(move || {
                 Draft::direct(&input, &Values::of(&input.pieces, &plan.leaf), encoding, &plan).seal(&plan)
             }));
-        } else {
-            // Where other columns cannot keep the threads busy, the next page need not wait for this one's compression.
-            let helpers = crew.filter(|_| window > 1).cloned();
-            self.coder = Some(Job::start(crew, move || {
-                let draft = coder.encode(&input, false, &plan);
-                (coder, Some(Job::start(helpers.as_ref(), move || draft?.seal(&plan))))
-            }));
+            return Ok(());
         }
-        self.collect(window)
+        let draft = self.coder.encode(&input, last, plan)?;
+        // Where other columns cannot keep the threads busy, the next page need not wait for this one's compression.
+        if alone && crew.threads() > 1 && plan.leaves < 4 * crew.threads() {
+            let plan = plan.clone();
+            self.running.push_back(crew.spawn(move || draft.seal(&plan)));
+            return Ok(());
+        }
+        self.collect(0)?;
+        draft.seal(plan).map(|page| self.pages.push(page))
+    }
+
+    /// Keeps only the dictionary's page, which is far smaller than its hash table.
+    fn seal_dictionary(&mut self, plan: &Plan) -> Result<()> {
+        let Some(dictionary) = self.coder.dictionary.take() else { return Ok(()) };
+        if plan.bloom_filter.is_some() {
+            dictionary.for_each(|entry| self.hashes.push(bloom::hash(entry)));
+        }
+        page::dictionary_page(&dictionary, plan).map(|page| self.dictionary = Some(page))
     }
 
     /// Waits until no more than `window` pages are running.
     fn collect(&mut self, window: usize) -> Result<()> {
-        for job in self.running.drain(..self.running.len().saturating_sub(window)) {
-            self.pages.push(job.join()?);
+        for task in self.running.drain(..self.running.len().saturating_sub(window)) {
+            self.pages.push(task.join()?);
         }
         Ok(())
     }
 
-    /// Ends the chunk, which has rows, and is then ready for the next.
-    pub fn finish(&mut self, crew: Option<&Crew>) -> Result<Job<Result<Chunk>>> {
-        let (input, mut coder, plan) = (self.take_input(), self.take_coder(), self.plan.clone());
-        self.collect(0)?;
-        let mut pages = std::mem::take(&mut self.pages);
-        Ok(Job::start(crew, move || {
-            if input.rows > 0 {
-                pages.reserve_exact(1);
-                pages.push(coder.encode(&input, true, &plan)?.seal(&plan)?);
-            }
-            Chunk::new(&coder, pages, &plan)
-        }))
-    }
-}
-
-impl Chunk {
-    fn new(coder: &Coder, mut pages: Vec<Page>, plan: &Plan) -> Result<Chunk> {
-        let dictionary =
-            coder.dictionary.as_ref().map(|dictionary| page::dictionary_page(dictionary, plan)).transpose()?;
-        let bloom_filter = plan.bloom_filter.map_or_else(Vec::new, |rate| {
-            let mut entries = Vec::new();
-            coder
-                .dictionary
-                .iter()
-                .for_each(|dictionary| dictionary.for_each(|entry| entries.push(bloom::hash(entry))));
-            let hashes: Vec<_> =
-                pages.iter_mut().map(|page| std::mem::take(&mut page.hashes)).chain([entries]).collect();
-            bloom::build(&hashes, rate)
-        });
-        let (mut summary, mut column_index) = Default::default();
-        if let Some(rules) = plan.statistics {
-            let summaries: Vec<&Summary> = pages.iter().map(|page| &page.summary).collect();
-            summary = Summary::merge(summaries.iter().copied(), rules.order);
-            if plan.page_index {
-                column_index = statistics::column_index(&summaries, rules.order);
-            }
+    /// Gives `write` each page of a chunk that has ended as soon as it is there, so that its memory serves the next.
+    pub fn drain(&mut self, plan: &Plan, write: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
+        let mut write = |page: &mut Framed| write(&std::mem::take(&mut page.bytes));
+        self.dictionary.iter_mut().try_for_each(&mut write)?;
+        self.pages.iter_mut().try_for_each(|page| write(&mut page.framed))?;
+        for task in self.running.drain(..) {
+            let mut page = task.join().map_err(|error| error.in_column(plan.leaf.name()))?;
+            write(&mut page.framed)?;
+            self.pages.push(page);
         }
-        Ok(Chunk { dictionary, pages, summary, column_index, bloom_filter })
+        Ok(())
     }
 }

@@ -3,11 +3,10 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::chunk::Chunk;
-use super::options::Plan;
+use super::record::{Record, Records, appended};
 use super::sorted::Sorting;
-use crate::thrift::{BINARY, Encoder, I32, LIST, STRUCT};
-use crate::{Compression, Encoding, KeyValue, Result};
+use crate::thrift::{Encoder, LIST, STRUCT};
+use crate::{KeyValue, Result};
 
 /// Counts the bytes on their way to the sink, and joins small writes.
 #[derive(Default)]
@@ -95,44 +94,26 @@ impl Footer {
         self.groups.push(Group { rows, start, ..Group::default() });
     }
 
-    /// Notes a chunk whose pages start at `start`.
-    pub fn add_chunk(&mut self, chunk: &Chunk, plan: &Plan, start: u64) {
-        let (dictionary_size, mut uncompressed_size) =
-            chunk.dictionary.as_ref().map_or((0, 0), |page| (page.0.len(), page.1));
-        let size = (dictionary_size + chunk.pages.iter().map(|page| page.bytes.len()).sum::<usize>()) as u64;
-        uncompressed_size += chunk.pages.iter().map(|page| page.uncompressed_size).sum::<usize>();
+    /// Notes a chunk whose pages start at `start`, and returns its number.
+    pub fn add_chunk(&mut self, record: &Record, from: &Records, start: u64) -> usize {
         if let Some(group) = self.groups.last_mut() {
-            group.compressed_size += size;
-            group.uncompressed_size += uncompressed_size as u64;
+            group.compressed_size += record.size;
+            group.uncompressed_size += record.uncompressed_size;
         }
-        let data_start = start + dictionary_size as u64;
-        let metadata = appended(&mut self.chunk_metadata, |out| {
-            Encoder::write(out, |metadata| {
-                write_description(metadata, chunk, plan);
-                metadata.count(5, chunk.pages.iter().map(|page| page.levels as u64).sum());
-                metadata.count(6, uncompressed_size as u64);
-                metadata.count(7, size);
-                metadata.count(9, data_start);
-                chunk.dictionary.iter().for_each(|_| metadata.count(11, start));
-                plan.statistics
-                    .iter()
-                    .for_each(|&rules| metadata.structure(12, |fields| chunk.summary.write(fields, rules)));
-                write_encoding_stats(metadata, chunk, plan);
-            });
-        });
-        let column_index = appended(&mut self.column_indexes, |out| out.extend_from_slice(&chunk.column_index));
+        let metadata = appended(&mut self.chunk_metadata, |out| from.write_metadata(record, start, out));
+        let column_index = appended(&mut self.column_indexes, |out| out.extend_from_slice(from.column_index(record)));
         let offset_index = appended(&mut self.offset_indexes, |out| {
-            if plan.page_index {
-                Encoder::write(out, |index| write_locations(index, chunk, data_start));
+            if let pages @ [_, ..] = from.pages(record) {
+                Encoder::write(out, |index| write_locations(index, pages, start + record.dictionary_size));
             }
         });
         self.chunks.push(Entry { metadata, column_index, offset_index, bloom_filter: None });
+        self.chunks.len() - 1
     }
 
-    /// Notes where the bloom filter lies of the chunk that is `from_end` before the end, counting from 1.
-    pub fn add_bloom_filter(&mut self, from_end: usize, start: u64, len: usize) {
-        let index = self.chunks.len() - from_end;
-        self.chunks[index].bloom_filter = Some((start, len as i32));
+    /// Notes where the bloom filter of the chunk with this `number` lies.
+    pub fn add_bloom_filter(&mut self, number: usize, start: u64, len: usize) {
+        self.chunks[number].bloom_filter = Some((start, len as i32));
     }
 
     /// About how much [`write`](Footer::write) would write, and rather more than less.
@@ -227,48 +208,16 @@ impl Footer {
     }
 }
 
-/// The part of `out` that `write` adds.
-fn appended(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> Range<usize> {
-    let start = out.len();
-    write(out);
-    start..out.len()
-}
-
-/// The fields of a `ColumnMetaData` up to the codec.
-fn write_description(metadata: &mut Encoder<'_>, chunk: &Chunk, plan: &Plan) {
-    let of_pages = chunk.pages.iter().map(|page| page.encoding);
-    let others = [chunk.dictionary.as_ref().map(|_| Encoding::Plain), Some(Encoding::Rle)];
-    let used = of_pages.chain(others.into_iter().flatten()).fold(0u64, |used, encoding| used | 1 << encoding.code());
-    metadata.i32(1, plan.leaf.physical.code());
-    metadata.list(2, I32, used.count_ones() as usize);
-    crate::bits::ones(used).for_each(|code| metadata.integer_element(code as i64));
-    metadata.list(3, BINARY, plan.leaf.path.len());
-    plan.leaf.path.iter().for_each(|name| metadata.binary_element(name.as_bytes()));
-    metadata.i32(4, Compression::from(plan.codec).code());
-}
-
-fn write_encoding_stats(metadata: &mut Encoder<'_>, chunk: &Chunk, plan: &Plan) {
-    let kind = if plan.version == super::PageVersion::V1 { 0 } else { 3 };
-    let runs = chunk.pages.chunk_by(|a, b| a.encoding == b.encoding).map(|run| (kind, run[0].encoding, run.len()));
-    let all = chunk.dictionary.iter().map(|_| (2, Encoding::Plain, 1)).chain(runs);
-    metadata.list(13, STRUCT, all.clone().count());
-    for (kind, encoding, pages) in all {
-        metadata.struct_element(|stats| {
-            (1..).zip([kind, encoding.code(), pages as i32]).for_each(|(id, value)| stats.i32(id, value))
-        });
-    }
-}
-
-/// The fields of an `OffsetIndex`.
-fn write_locations(index: &mut Encoder<'_>, chunk: &Chunk, mut offset: u64) {
+/// The fields of an `OffsetIndex`, for pages of these sizes and rows.
+fn write_locations(index: &mut Encoder<'_>, pages: &[(usize, usize)], mut offset: u64) {
     let mut first_row = 0;
-    index.list(1, STRUCT, chunk.pages.len());
-    for page in &chunk.pages {
+    index.list(1, STRUCT, pages.len());
+    for &(size, rows) in pages {
         index.struct_element(|location| {
             location.count(1, offset);
-            location.i32(2, page.bytes.len() as i32);
+            location.i32(2, size as i32);
             location.count(3, first_row);
         });
-        (offset, first_row) = (offset + page.bytes.len() as u64, first_row + page.rows as u64);
+        (offset, first_row) = (offset + size as u64, first_row + rows as u64);
     }
 }

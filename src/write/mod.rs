@@ -1,22 +1,27 @@
 //! Writes Parquet files.
 //!
-//! A batch is taken apart into a `strand` for each leaf. `file` cuts those into row groups and `chunk` into pages, each
-//! of which is one job: its `levels`, its `physical` values, their `statistics`, the `choice` of encoding, and the
-//! compressed `page`. `footer` keeps what readers need to find them.
+//! `file` takes a batch apart into a `strand` for each leaf. `group` cuts those into row groups, and a `cutter` into
+//! pages. A `lane` is one job, in which each `chunk` encodes its pages: the `levels`, the `physical` values, their
+//! `statistics`, the `choice` of encoding, and the compressed `page`. Each chunk leaves a `record` for the `footer`.
 
 mod append;
 mod atomic;
 mod bloom;
 mod choice;
 mod chunk;
+mod cutter;
 mod dictionary;
 mod file;
 mod footer;
+mod group;
+mod lane;
 mod levels;
 mod options;
 mod page;
 mod physical;
+mod record;
 mod schema;
+mod scratch;
 mod sorted;
 mod statistics;
 mod strand;
@@ -142,7 +147,7 @@ impl<W: Write> Writer<W> {
 impl<W> Writer<W> {
     /// Adds key-value metadata that was not known at the start.
     pub fn add_metadata(&mut self, entry: KeyValue) {
-        self.file.footer.key_values.push(entry);
+        self.file.groups.footer.key_values.push(entry);
     }
 
     /// The columns as readers of the file will see them.
@@ -161,12 +166,12 @@ impl<W> Writer<W> {
 
     /// The size of the file so far. It grows by a row group at a time.
     pub fn bytes_written(&self) -> u64 {
-        self.file.output.released()
+        self.file.groups.output.released()
     }
 
     /// About the size that the file would have, footer and all, if it ended with the last complete row group.
     pub fn finished_size(&self) -> u64 {
-        self.file.output.position + self.file.footer.size() as u64
+        self.file.groups.output.position + self.file.groups.footer.size() as u64
     }
 
     /// The sink, for example to take out the bytes that a buffer has gathered. Writing to it damages the file.

@@ -4,6 +4,7 @@ use super::dictionary::{self, Dictionary};
 use super::levels::{self, LevelSizes};
 use super::options::Plan;
 use super::physical::Values;
+use super::scratch::Scratch;
 use super::statistics::{Order, Summary};
 use super::strand::Piece;
 use super::{PageVersion, bloom};
@@ -25,7 +26,7 @@ pub(super) struct Input {
 
 /// A page that is encoded, but not compressed.
 pub(super) struct Draft {
-    body: Block,
+    body: Scratch,
     /// Where the values start in the body.
     values_at: usize,
     levels: LevelSizes,
@@ -33,11 +34,19 @@ pub(super) struct Draft {
     page: Page,
 }
 
-/// A page as the file holds it, and what its chunk needs to know of it.
-pub(super) struct Page {
-    pub bytes: Block,
-    /// Its size with the header, if it were not compressed.
+/// A page as the file holds it.
+#[derive(Default)]
+pub(super) struct Framed {
+    /// Empty once they are written.
+    pub bytes: Vec<u8>,
+    /// Both sizes count the header.
+    pub size: usize,
     pub uncompressed_size: usize,
+}
+
+/// A data page, and what its chunk needs to know of it.
+pub(super) struct Page {
+    pub framed: Framed,
     pub encoding: Encoding,
     pub rows: usize,
     pub levels: usize,
@@ -49,12 +58,11 @@ pub(super) struct Page {
 impl Draft {
     /// Starts a page with its levels. `size` is about what the values will take.
     fn new(input: &Input, values: &Values<'_>, encoding: Encoding, size: usize, plan: &Plan) -> Draft {
-        let mut body = Block::with_capacity(size + input.rows / 4 + 128);
+        let mut body = Scratch::with_capacity(size + input.rows / 4 + 128);
         let levels = levels::encode(&input.pieces, &plan.leaf, plan.version == PageVersion::V1, &mut body);
         let summary = Summary::counts(levels.count, values.len());
-        let (bytes, hashes) = Default::default();
-        let page =
-            Page { bytes, uncompressed_size: 0, encoding, rows: input.rows, levels: levels.count, summary, hashes };
+        let (framed, hashes) = Default::default();
+        let page = Page { framed, encoding, rows: input.rows, levels: levels.count, summary, hashes };
         Draft { values_at: body.len(), body, levels, first_row: input.first_row, page }
     }
 
@@ -83,7 +91,11 @@ impl Draft {
         let indices = cast(indices);
         let mut draft = Draft::new(input, values, Encoding::RleDictionary, indices.len() * width / 8, plan);
         if let Some(rules) = plan.statistics {
-            let known = if rules.order == Order::Bytes { dictionary.range(indices) } else { None };
+            let known = if rules.order == Order::Bytes && !matches!(values, Values::Fixed(..=16, _)) {
+                dictionary.range(indices)
+            } else {
+                None
+            };
             draft.page.summary.bound(values, known, &plan.leaf, rules);
         }
         dictionary::encode_indices(indices, width, &mut draft.body);
@@ -93,8 +105,12 @@ impl Draft {
     pub fn seal(self, plan: &Plan) -> Result<Page> {
         let Draft { body, values_at, levels, first_row, page } = self;
         let (count, encoding) = (levels.count as i32, page.encoding.code());
+        // Levels and values are unlike each other, so where levels are much of a page they compress better apart.
+        let substantial = |bytes: usize| bytes >= (body.len() / 16).max(4 << 10);
+        let ends = [(levels.repetition_bytes, 4 + levels.repetition_bytes), (levels.definition_bytes, values_at)];
+        let breaks: Vec<usize> = ends.iter().filter(|(bytes, _)| substantial(*bytes)).map(|&(_, end)| end).collect();
         let framed = match plan.version {
-            PageVersion::V1 => frame(0, &[], &body, plan.codec, plan, &|header| {
+            PageVersion::V1 => frame(0, &[], &body, &breaks, plan.codec, plan, &|header| {
                 header.structure(5, |data| {
                     data.i32(1, count);
                     data.i32(2, encoding);
@@ -104,7 +120,7 @@ impl Draft {
             PageVersion::V2 => {
                 // No bytes at all are not valid input for every codec.
                 let codec = if body.len() == values_at { Codec::Uncompressed } else { plan.codec };
-                frame(3, &body[..values_at], &body[values_at..], codec, plan, &|header| {
+                frame(3, &body[..values_at], &body[values_at..], &[], codec, plan, &|header| {
                     header.structure(8, |data| {
                         let lengths = [levels.definition_bytes as i32, levels.repetition_bytes as i32];
                         let fields =
@@ -115,14 +131,12 @@ impl Draft {
                 })
             }
         };
-        let (bytes, uncompressed_size) = framed.map_err(|error| error.at_row(first_row))?;
-        Ok(Page { bytes, uncompressed_size, ..page })
+        Ok(Page { framed: framed.map_err(|error| error.at_row(first_row))?, ..page })
     }
 }
 
-/// The bytes of a dictionary page, and their number if they were not compressed.
-pub(super) fn dictionary_page(dictionary: &Dictionary, plan: &Plan) -> Result<(Block, usize)> {
-    frame(2, &[], &dictionary.page(), plan.codec, plan, &|header| {
+pub(super) fn dictionary_page(dictionary: &Dictionary, plan: &Plan) -> Result<Framed> {
+    frame(2, &[], &dictionary.page(), &[], plan.codec, plan, &|header| {
         header.structure(7, |page| {
             page.i32(1, dictionary.len() as i32);
             page.i32(2, Encoding::Plain.code());
@@ -130,25 +144,27 @@ pub(super) fn dictionary_page(dictionary: &Dictionary, plan: &Plan) -> Result<(B
     })
 }
 
-/// Joins a header, the bytes that stay `bare`, and the `rest` compressed.
+/// Joins a header, the bytes that stay `bare`, and the `rest` compressed with these `breaks`.
 fn frame(
     kind: i32,
     bare: &[u8],
     rest: &[u8],
+    breaks: &[usize],
     codec: Codec,
     plan: &Plan,
     details: &dyn Fn(&mut Encoder<'_>),
-) -> Result<(Block, usize)> {
+) -> Result<Framed> {
     let too_large = |len| error!(Limit, "a page of {len} bytes is needed, and the format allows 2 GiB");
     // The offset index counts the header too.
     let size = |len: usize| i32::try_from(len + 128).map(|_| len as i32).map_err(|_| too_large(len));
-    let (uncompressed_size, mut compressed) = (size(bare.len() + rest.len())?, Block::default());
+    let (uncompressed_size, mut compressed) = (size(bare.len() + rest.len())?, Scratch::new());
     if codec != Codec::Uncompressed {
-        codec.compress(rest, &mut compressed)?;
+        codec.compress(rest, breaks, &mut compressed)?;
     }
-    let stored = if codec == Codec::Uncompressed { rest } else { &compressed };
-    let (stored_size, mut header) = (size(bare.len() + stored.len())?, Vec::with_capacity(64));
-    Encoder::write(&mut header, |header| {
+    let stored = if codec == Codec::Uncompressed { rest } else { &compressed[..] };
+    let stored_size = size(bare.len() + stored.len())?;
+    let mut bytes = Vec::with_capacity(64 + stored_size as usize);
+    Encoder::write(&mut bytes, |header| {
         (1..).zip([kind, uncompressed_size, stored_size]).for_each(|(id, value)| header.i32(id, value));
         if plan.checksums {
             let mut checksum = crc32fast::Hasher::new();
@@ -158,9 +174,9 @@ fn frame(
         }
         details(header);
     });
-    let mut bytes = Block::with_capacity(header.len() + stored_size as usize);
-    [&header, bare, stored].into_iter().for_each(|part| bytes.extend(part));
-    Ok((bytes, header.len() + uncompressed_size as usize))
+    let uncompressed_size = bytes.len() + uncompressed_size as usize;
+    [bare, stored].into_iter().for_each(|part| bytes.extend_from_slice(part));
+    Ok(Framed { size: bytes.len(), bytes, uncompressed_size })
 }
 
 /// Appends `values` in an `encoding` that their type allows.

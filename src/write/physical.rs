@@ -85,7 +85,17 @@ fn stored(bytes: Bytes, width: usize, leaf: &Leaf) -> Values<'static> {
         return Values::Fixed(to, bytes);
     }
     let mut block = Block::default();
-    let out = block.grow(bytes.len() / width * to);
+    let len = bytes.len() / width * to;
+    if big_endian && width == 16 && to <= 16 {
+        // Each value is stored as a whole word, of which the next overwrites the rest.
+        let out = block.spare(len + 16);
+        for (index, value) in bytes.as_chunks().0.iter().map(|&value| i128::from_le_bytes(value)).enumerate() {
+            out[index * to..][..16].copy_from_slice(&(value << (128 - 8 * to)).to_be_bytes());
+        }
+        block.grow(len);
+        return Values::Fixed(to, block.freeze());
+    }
+    let out = block.grow(len);
     match leaf.ty {
         Type::Int8 => widen::<i8>(&bytes, out),
         Type::Int16 => widen::<i16>(&bytes, out),
@@ -110,7 +120,11 @@ fn sign_of(value: &[u8]) -> u8 {
     (value[value.len() - 1] as i8 >> 7) as u8
 }
 
+#[inline]
 fn fits(value: &[u8], len: usize) -> bool {
+    if let Ok(value) = value.try_into().map(i128::from_le_bytes) {
+        return matches!(value >> (8 * len - 1), 0 | -1);
+    }
     let (kept, dropped) = value.split_at(len);
     dropped.iter().all(|&byte| byte == sign_of(kept))
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use bytemuck::pod_read_unaligned as read;
 
 use super::physical::Values;
-use crate::buffer::cast;
+use crate::buffer::{Block, cast};
 use crate::column::views::resolve;
 use crate::thrift::{BINARY, BOOL, Encoder, I64};
 use crate::{Leaf, Physical, Type, bits};
@@ -50,6 +50,7 @@ impl Order {
     fn compare(self, first: &[u8], second: &[u8]) -> Ordering {
         match self {
             Order::Bytes | Order::Undefined => first.cmp(second),
+            Order::Decimal if first.len() == second.len() => (first[0] as i8, first).cmp(&(second[0] as i8, second)),
             Order::Decimal => {
                 let (len, negative) = (first.len().max(second.len()), |value: &[u8]| value[0] >= 0x80);
                 let extended = |value: &[u8], at: usize| match (at + value.len()).checked_sub(len) {
@@ -81,6 +82,7 @@ fn float_rank(bits: i64) -> i64 {
     bits ^ (bits >> 63 & i64::MAX)
 }
 
+#[inline(always)]
 fn is_nan(value: &[u8]) -> bool {
     match value.len() {
         2 => read::<u16>(value) & 0x7fff > 0x7c00,
@@ -124,7 +126,6 @@ impl<'a> ByteRange<'a> {
     }
 }
 
-#[derive(Clone)]
 struct Bound {
     bytes: Vec<u8>,
     exact: bool,
@@ -140,8 +141,7 @@ pub(super) struct Rules {
     pub legacy: bool,
 }
 
-/// What is known of the values of a page or a chunk.
-#[derive(Clone, Default)]
+/// What is known of the values of a page.
 pub(super) struct Summary {
     pub nulls: u64,
     values: u64,
@@ -164,14 +164,20 @@ impl Summary {
             (Values::Bits(bits), _) => {
                 Some([bits.count_ones() == bits.len(), bits.count_ones() > 0].map(|bit| exact(&[bit.into()])))
             }
+            (Values::Fixed(width @ ..=16, bytes), Order::Bytes | Order::Decimal) => {
+                let [least, greatest] = big_endian_range(bytes, *width, order).map(u128::to_be_bytes);
+                let max_len = if order == Order::Bytes { rules.max_len } else { *width };
+                shortened(&least[..*width], &greatest[..*width], &leaf.ty, max_len)
+            }
             (_, Order::Bytes) => {
                 let range = known.map_or_else(|| byte_range(values), |known| known.values);
                 range.and_then(|(least, greatest)| shortened(least, greatest, &leaf.ty, rules.max_len))
             }
-            _ => match number_range(values, order) {
-                Some((width, range)) => Some(range.map(|number| exact(&number.to_le_bytes()[..width]))),
-                None => range_by(values, order, &mut self.nans).map(|range| [exact(range.0), exact(range.1)]),
-            },
+            (Values::Fixed(width, bytes), _) if order != Order::Decimal => {
+                let range = number_range(bytes, *width, order, &mut self.nans);
+                range.map(|range| range.map(|number| exact(&number.to_le_bytes()[..*width])))
+            }
+            _ => range_by(values, order).map(|range| [exact(range.0), exact(range.1)]),
         };
         if order == Order::Float {
             for (bound, sign) in self.bounds.iter_mut().flatten().zip([0x80, 0]) {
@@ -183,52 +189,47 @@ impl Summary {
             }
         }
     }
+}
 
-    /// The summary of all `pages`.
-    pub fn merge<'a>(pages: impl Iterator<Item = &'a Summary>, order: Order) -> Summary {
-        let (mut all, mut bounds, mut bounded) = (Summary::default(), None::<[&Bound; 2]>, true);
-        for page in pages {
-            (all.nulls, all.values, all.nans) =
-                (all.nulls + page.nulls, all.values + page.values, all.nans + page.nans);
-            let Some(new) = &page.bounds else {
-                bounded &= page.values == page.nans;
-                continue;
-            };
-            let old = bounds.get_or_insert(new.each_ref());
-            for ((old, new), outward) in old.iter_mut().zip(new).zip([Ordering::Less, Ordering::Greater]) {
-                let ordering = order.compare(&new.bytes, &old.bytes);
-                if ordering == outward || (ordering.is_eq() && new.exact) {
-                    *old = new;
-                }
-            }
-        }
-        Summary { bounds: bounds.filter(|_| bounded).map(|bounds| bounds.map(Bound::clone)), ..all }
+/// Writes the fields of the `Statistics` of all `pages`.
+pub(super) fn write(pages: &[&Summary], rules: Rules, statistics: &mut Encoder<'_>) {
+    let bounds = outermost(pages, rules.order);
+    if let Some([min, max]) = bounds.filter(|_| rules.legacy) {
+        statistics.binary(1, &max.bytes);
+        statistics.binary(2, &min.bytes);
     }
-
-    /// Writes the fields of a `Statistics`.
-    pub fn write(&self, statistics: &mut Encoder<'_>, rules: Rules) {
-        if let Some([min, max]) = self.bounds.as_ref().filter(|_| rules.legacy) {
-            statistics.binary(1, &max.bytes);
-            statistics.binary(2, &min.bytes);
-        }
-        statistics.count(3, self.nulls);
-        if let Some([min, max]) = &self.bounds {
-            statistics.binary(5, &max.bytes);
-            statistics.binary(6, &min.bytes);
-            statistics.bool(7, max.exact);
-            statistics.bool(8, min.exact);
-        }
-        if rules.order.is_float() {
-            statistics.count(9, self.nans);
-        }
+    statistics.count(3, pages.iter().map(|page| page.nulls).sum());
+    if let Some([min, max]) = bounds {
+        statistics.binary(5, &max.bytes);
+        statistics.binary(6, &min.bytes);
+        statistics.bool(7, max.exact);
+        statistics.bool(8, min.exact);
+    }
+    if rules.order.is_float() {
+        statistics.count(9, pages.iter().map(|page| page.nans).sum());
     }
 }
 
-/// The `ColumnIndex` of `pages`, or nothing if one of them has values but no bounds.
-pub(super) fn column_index(pages: &[&Summary], order: Order) -> Vec<u8> {
-    let mut out = Vec::new();
+/// The bounds of all `pages`, unless one has none for values that need them.
+fn outermost<'a>(pages: &[&'a Summary], order: Order) -> Option<[&'a Bound; 2]> {
+    let mut bounds: Option<[&Bound; 2]> = None;
+    for page in pages.iter().filter(|page| page.values > page.nans) {
+        let new = page.bounds.as_ref()?;
+        let old = bounds.get_or_insert(new.each_ref());
+        for ((old, new), outward) in old.iter_mut().zip(new).zip([Ordering::Less, Ordering::Greater]) {
+            let ordering = order.compare(&new.bytes, &old.bytes);
+            if ordering == outward || (ordering.is_eq() && new.exact) {
+                *old = new;
+            }
+        }
+    }
+    bounds
+}
+
+/// Appends the `ColumnIndex` of `pages`, or nothing if one of them has values but no bounds.
+pub(super) fn write_column_index(pages: &[&Summary], order: Order, out: &mut Vec<u8>) {
     if order == Order::Undefined || pages.iter().any(|page| page.values > 0 && page.bounds.is_none()) {
-        return out;
+        return;
     }
     let bounded = pages.iter().filter_map(|page| page.bounds.as_ref());
     let never = |wrong: Ordering| {
@@ -237,8 +238,7 @@ pub(super) fn column_index(pages: &[&Summary], order: Order) -> Vec<u8> {
             .flat_map(|(before, after)| before.iter().zip(after))
             .all(|(a, b)| order.compare(&a.bytes, &b.bytes) != wrong)
     };
-    out.reserve(32 + 24 * pages.len());
-    Encoder::write(&mut out, |index| {
+    Encoder::write(out, |index| {
         index.list(1, BOOL, pages.len());
         pages.iter().for_each(|page| index.bool_element(page.values == 0));
         for side in 0..2 {
@@ -255,31 +255,59 @@ pub(super) fn column_index(pages: &[&Summary], order: Order) -> Vec<u8> {
             pages.iter().for_each(|page| index.integer_element(page.nans as i64));
         }
     });
-    out
 }
 
-/// The width and the range of 4- or 8-byte numbers, by vectors. `None` for other values, and if there is a NaN.
-fn number_range(values: &Values<'_>, order: Order) -> Option<(usize, [i64; 2])> {
-    let Values::Fixed(width, bytes) = values else { return None };
-    let unsigned = i64::from(order == Order::Unsigned);
+/// The range of little-endian numbers of 2, 4 or 8 bytes, by vectors. NaNs are left out, and counted.
+fn number_range(bytes: &[u8], width: usize, order: Order, nans: &mut u64) -> Option<[i64; 2]> {
     // Each key is its own inverse.
     fn range<T: bytemuck::Pod + Ord + Into<i64>>(bytes: &[u8], key: impl Fn(T) -> T + Copy) -> [i64; 2] {
         <[T; 2]>::from(bits::extremes(cast(bytes), key)).map(|extreme| key(extreme).into())
     }
+    fn without_nans<const W: usize>(bytes: &[u8]) -> Block {
+        let (mut numbers, mut count) = (Block::default(), 0);
+        let slots = numbers.grow(bytes.len()).as_chunks_mut::<W>().0;
+        for value in bytes.as_chunks::<W>().0 {
+            slots[count] = *value;
+            count += usize::from(!is_nan(value));
+        }
+        numbers.truncate(count * W);
+        numbers
+    }
+    let unsigned = i64::from(order == Order::Unsigned);
     let range = match (width, order) {
-        (_, Order::Decimal) => return None,
+        _ if bytes.is_empty() => return None,
         (4, Order::Signed | Order::Unsigned) => range(bytes, |value: i32| value ^ (unsigned as i32) << 31),
-        (8, Order::Signed | Order::Unsigned) => range(bytes, |value: i64| value ^ unsigned << 63),
+        (_, Order::Signed | Order::Unsigned) => range(bytes, |value: i64| value ^ unsigned << 63),
+        (2, _) => range(bytes, |bits: i16| bits ^ (bits >> 15 & i16::MAX)),
         (4, _) => range(bytes, |bits: i32| bits ^ (bits >> 31 & i32::MAX)),
-        (8, _) => range(bytes, float_rank),
-        _ => return None,
+        _ => range(bytes, float_rank),
     };
-    let has_nan = order.is_float() && range.iter().any(|bits| is_nan(&bits.to_le_bytes()[..*width]));
-    (!has_nan).then_some((*width, range))
+    // NaNs sort outside all numbers, so any shows in the range.
+    if !order.is_float() || !range.iter().any(|bits| is_nan(&bits.to_le_bytes()[..width])) {
+        return Some(range);
+    }
+    let numbers = match width {
+        2 => without_nans::<2>(bytes),
+        4 => without_nans::<4>(bytes),
+        _ => without_nans::<8>(bytes),
+    };
+    *nans += ((bytes.len() - numbers.len()) / width) as u64;
+    number_range(&numbers, width, order, nans)
+}
+
+/// The range of values of up to 16 bytes, each as the top of a big-endian integer.
+fn big_endian_range(bytes: &[u8], width: usize, order: Order) -> [u128; 2] {
+    let (sign, mut least, mut greatest) = (u128::from(order == Order::Decimal) << 127, u128::MAX, 0);
+    for at in (0..bytes.len()).step_by(width) {
+        // The bytes of the next value come along, and only break ties.
+        let key = bits::padded::<u128>(bytes, at).swap_bytes() ^ sign;
+        (least, greatest) = (least.min(key), greatest.max(key));
+    }
+    [least ^ sign, greatest ^ sign]
 }
 
 fn byte_range<'a>(values: &'a Values<'_>) -> Option<(&'a [u8], &'a [u8])> {
-    let Values::Views(runs) = values else { return range_by(values, Order::Bytes, &mut 0) };
+    let Values::Views(runs) = values else { return range_by(values, Order::Bytes) };
     let mut range = ByteRange::default();
     for (views, buffers) in runs {
         for view in views.iter() {
@@ -292,12 +320,9 @@ fn byte_range<'a>(values: &'a Values<'_>) -> Option<(&'a [u8], &'a [u8])> {
 }
 
 /// The range of any values, one at a time.
-fn range_by<'a>(values: &'a Values<'_>, order: Order, nans: &mut u64) -> Option<(&'a [u8], &'a [u8])> {
+fn range_by<'a>(values: &'a Values<'_>, order: Order) -> Option<(&'a [u8], &'a [u8])> {
     let mut range = None;
     values.for_each(|value| {
-        if order.is_float() && is_nan(value) {
-            return *nans += 1;
-        }
         let (least, greatest) = range.get_or_insert((value, value));
         if order.compare(value, least).is_lt() {
             *least = value;

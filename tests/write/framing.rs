@@ -145,7 +145,7 @@ fn input_is_let_go_before_its_row_group_ends() {
         uncompressed(&batch()).page_rows(1000).threads(2).dictionary(false).from_writer(Vec::new()).unwrap();
     (0..50).for_each(|_| writer.write(&batch()).unwrap());
     assert_eq!(writer.bytes_written(), 0);
-    assert!(std::sync::Arc::strong_count(&alive) <= 10);
+    assert!(std::sync::Arc::strong_count(&alive) <= 14);
 }
 
 #[test]

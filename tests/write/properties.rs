@@ -65,3 +65,17 @@ fn a_dictionary_keeps_its_numbers_when_values_drift_and_then_scatter() {
         crate::written(&crate::single(column), |settings| settings.dictionary(true).page_rows(500));
     }
 }
+
+#[test]
+fn pages_that_are_mostly_levels_read_back_equal_in_every_codec() {
+    let random = &mut Random(1);
+    for share_present in [0, 5] {
+        let item = |random: &mut Random| (random.below(10) < share_present).then(|| random.below(9) as i32);
+        let rows = (0..16_000).map(|_| (0..random.below(7)).map(|_| item(random)).collect::<Vec<_>>());
+        let batch = crate::single(rows.collect::<Column>());
+        for codec in crate::codecs() {
+            let bytes = to_bytes(&uncompressed(&batch).codec(codec), std::slice::from_ref(&batch));
+            assert!(read_back(&bytes) == batch, "{codec:?}");
+        }
+    }
+}

@@ -1,14 +1,17 @@
 //! The distinct values of a column chunk, numbered in the order first seen.
 
+mod distinct;
 mod numbers;
 mod strings;
 mod table;
 
 use std::borrow::Cow;
 
+pub(super) use self::distinct::hardly_repeat;
 use self::numbers::Numbers;
 use self::strings::Strings;
 use super::physical::Values;
+use super::scratch::Scratch;
 use super::statistics::ByteRange;
 use crate::Physical;
 use crate::buffer::{Block, cast};
@@ -65,8 +68,8 @@ impl Dictionary {
     }
 
     /// The number of each value as a `u32`. Those that are new are added.
-    pub fn index(&mut self, values: &Values<'_>) -> Block {
-        let mut indices = Block::default();
+    pub fn index(&mut self, values: &Values<'_>) -> Scratch {
+        let mut indices = Scratch::new();
         if values.len() == 0 {
             return indices;
         }
@@ -97,10 +100,12 @@ impl Dictionary {
         if self.len() > 4 * indices.len() {
             return None;
         }
-        let (mut used, mut range) = (vec![false; self.len()], ByteRange::default());
-        indices.iter().for_each(|&index| used[index as usize] = true);
+        let (mut used, mut range) = (Scratch::new(), ByteRange::default());
+        let used = used.grow(self.len());
+        used.fill(0);
+        indices.iter().for_each(|&index| used[index as usize] = 1);
         for (number, &key) in strings.keys().iter().enumerate() {
-            if range.may_grow(key) && used[number] {
+            if range.may_grow(key) && used[number] == 1 {
                 range.add(key, strings.entry(number));
             }
         }

@@ -1,6 +1,6 @@
 //! The dictionary of values of 4 or 8 bytes.
 
-use super::table::Table;
+use super::table::{STRETCH, Table};
 use crate::bits;
 
 /// Values are taken as signed integers, whatever they mean.
@@ -16,7 +16,7 @@ pub(super) enum Numbers {
 
 impl Numbers {
     pub fn new() -> Numbers {
-        Numbers::Direct { keys: Vec::new(), base: 0, numbers: Vec::new() }
+        Numbers::Direct { keys: Vec::with_capacity(32), base: 0, numbers: Vec::new() }
     }
 
     pub fn keys(&self) -> &[u64] {
@@ -86,11 +86,10 @@ fn index_directly<T: Copy + Into<i64>>(
 
 #[inline(never)]
 fn index_by_hash<T: Copy + Into<i64>>(values: &[T], table: &mut Table<u64>, out: &mut [u32]) {
-    let (key, mut done) = (|value: T| value.into() as u64, 0);
-    loop {
-        done += table.find_known(&values[done..], key, &mut out[done..]);
-        let Some(&value) = values.get(done) else { return };
-        out[done] = table.number(key(value), |_| true);
-        done += 1;
+    let (key, mut missed) = (|value: T| value.into() as u64, [0; STRETCH]);
+    for (values, out) in values.chunks(STRETCH).zip(out.chunks_mut(STRETCH)) {
+        for &place in table.find_known(values, key, out, &mut missed) {
+            out[usize::from(place)] = table.number(key(values[usize::from(place)]), |_| true);
+        }
     }
 }

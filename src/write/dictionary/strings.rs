@@ -2,15 +2,15 @@
 
 use bytes::Bytes;
 
-use super::table::Table;
-use crate::buffer::Block;
+use super::table::{STRETCH, Table};
 use crate::column::views::{INLINE, resolve, view_of};
+use crate::write::scratch::Scratch;
 
 pub(super) struct Strings {
     /// A short value's key is its view. A long one's has its hash in place of its buffer and offset.
     table: Table<u128>,
     /// The entries, PLAIN-encoded.
-    pub page: Block,
+    pub page: Scratch,
     /// Where in the page each entry's bytes start.
     starts: Vec<usize>,
     prefixed: bool,
@@ -19,7 +19,7 @@ pub(super) struct Strings {
 impl Strings {
     /// A dictionary that is about to be asked for `values`, and whose page has a length before each if `prefixed`.
     pub fn new(values: usize, prefixed: bool) -> Strings {
-        Strings { table: Table::new(Vec::new(), values), page: Block::default(), starts: Vec::new(), prefixed }
+        Strings { table: Table::new(Vec::new(), values), page: Scratch::new(), starts: Vec::new(), prefixed }
     }
 
     pub fn keys(&self) -> &[u128] {
@@ -32,17 +32,18 @@ impl Strings {
     }
 
     pub fn index_views(&mut self, views: &[u128], buffers: &[Bytes], out: &mut [u32]) {
-        let mut done = 0;
-        loop {
-            // No long view is mistaken for a key: only short ones are looked for here.
-            let key = |view: u128| if view as u32 as usize <= INLINE { view } else { u128::MAX };
-            done += self.table.find_known(&views[done..], key, &mut out[done..]);
-            let Some(view) = views.get(done) else { return };
-            if *view as u32 as usize > INLINE {
-                return self.index_long_views(&views[done..], buffers, &mut out[done..]);
+        // No long view is mistaken for a key: only short ones are looked for here.
+        let (key, mut missed) =
+            (|view: u128| if view as u32 as usize <= INLINE { view } else { u128::MAX }, [0; STRETCH]);
+        for start in (0..views.len()).step_by(STRETCH) {
+            let (stretch, out) = (&views[start..views.len().min(start + STRETCH)], &mut out[start..]);
+            for &place in self.table.find_known(stretch, key, out, &mut missed) {
+                let (place, view) = (usize::from(place), &stretch[usize::from(place)]);
+                if *view as u32 as usize > INLINE {
+                    return self.index_long_views(&views[start + place..], buffers, &mut out[place..]);
+                }
+                out[place] = self.number(*view, resolve(view, buffers));
             }
-            out[done] = self.number(*view, resolve(view, buffers));
-            done += 1;
         }
     }
 
@@ -65,6 +66,7 @@ impl Strings {
         values.chunks_exact(width).zip(out).for_each(|(value, out)| *out = self.number(view_of(value, 0, 0), value));
     }
 
+    #[inline(always)]
     fn number(&mut self, view: u128, value: &[u8]) -> u32 {
         let Strings { table, page, starts, prefixed } = self;
         let short = value.len() <= INLINE;

@@ -5,11 +5,17 @@ use std::sync::OnceLock;
 
 use bytemuck::pod_read_unaligned as read;
 
+/// The most values that are looked up at once.
+pub(super) const STRETCH: usize = 256;
+
 /// Random for each process, so that no input can be made to collide.
 #[derive(Clone, Copy)]
 pub(super) struct Seed(u64, u64);
 
 impl Seed {
+    /// For estimates that shape the file, and that no collision can make slow.
+    pub const FIXED: Seed = Seed(0x243f_6a88_85a3_08d3, 0xa409_3822_299f_31d1);
+
     fn get() -> Seed {
         static SEED: OnceLock<Seed> = OnceLock::new();
         *SEED.get_or_init(|| Seed(RandomState::new().hash_one(0), RandomState::new().hash_one(1)))
@@ -51,13 +57,13 @@ impl<K: Copy + Eq + Into<u128>> Table<K> {
     /// A table of distinct `keys`, about to be asked for `values` more.
     pub fn new(keys: Vec<K>, values: usize) -> Table<K> {
         let mut table = Table { keys, slots: Vec::new(), shift: 0, seed: Seed::get() };
-        table.resize(values.min(1024));
+        table.resize(values.min(1024) / 4);
         table
     }
 
     /// A collision costs a mispredicted branch, so the table is kept as sparse as the cache allows.
     fn slots_for(keys: usize) -> usize {
-        (16 * keys).min(1 << 14).max(4 * keys)
+        (16 * keys).min(1 << 14).max(3 * keys)
     }
 
     #[cold]
@@ -73,18 +79,25 @@ impl<K: Copy + Eq + Into<u128>> Table<K> {
         }
     }
 
-    /// Writes the number of each key, up to the first that is not in its own slot. Returns how many that is.
+    /// Writes the number of each key that is in its own slot, and returns the places of the others. With no branch on
+    /// which is which, the cache misses of a whole stretch overlap.
     #[inline(always)]
-    pub fn find_known<T: Copy>(&self, values: &[T], key: impl Fn(T) -> K, out: &mut [u32]) -> usize {
+    pub fn find_known<'a, T: Copy>(
+        &self,
+        stretch: &[T],
+        key: impl Fn(T) -> K,
+        out: &mut [u32],
+        missed: &'a mut [u8; STRETCH],
+    ) -> &'a [u8] {
         let (keys, slots, seed, shift) = (&self.keys[..], &self.slots[..], self.seed, self.shift);
-        for (done, (&value, out)) in values.iter().zip(out).enumerate() {
+        let mut count = 0;
+        for (place, (&value, out)) in stretch.iter().zip(out).enumerate() {
             let key = key(value);
             *out = slots[(seed.hash(key.into()) >> shift) as usize];
-            if keys.get(*out as usize) != Some(&key) {
-                return done;
-            }
+            missed[count % STRETCH] = place as u8;
+            count += usize::from(keys.get(*out as usize) != Some(&key));
         }
-        values.len()
+        &missed[..count]
     }
 
     /// The number of `key`, which is added if it is new. `same` tells apart entries that share a key.
@@ -105,7 +118,7 @@ impl<K: Copy + Eq + Into<u128>> Table<K> {
         self.slots[slot] = number as u32;
         self.keys.push(key);
         if Table::<K>::slots_for(number) > self.slots.len() {
-            self.resize(2 * number);
+            self.resize(if number < 1 << 14 { 2 * number } else { number });
         }
         number as u32
     }
