@@ -85,7 +85,10 @@ impl Time {
             TimeUnit::Micros => (ticks / 1_000_000, ticks % 1_000_000, 6),
             TimeUnit::Nanos => (ticks / 1_000_000_000, ticks % 1_000_000_000, 9),
         };
-        push_digits(out, seconds / 3600, 2);
+        match seconds / 3600 {
+            hours @ ..100 => out.extend_from_slice(&pair(hours)),
+            hours => push_digits(out, hours, 2),
+        }
         let (minute, second) = (pair(seconds / 60 % 60), pair(seconds % 60));
         out.extend_from_slice(&[b':', minute[0], minute[1], b':', second[0], second[1], b'.']);
         push_digits(out, fraction, digits);
@@ -163,7 +166,15 @@ impl Display for Interval {
 }
 
 fn pair(value: u64) -> [u8; 2] {
-    [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
+    const PAIRS: [[u8; 2]; 128] = {
+        let (mut pairs, mut n) = ([[0; 2]; 128], 0);
+        while n < 100 {
+            pairs[n as usize] = [b'0' + n / 10, b'0' + n % 10];
+            n += 1;
+        }
+        pairs
+    };
+    PAIRS[value as usize % 128]
 }
 
 // The calendar repeats every 400 years. Counting years from March puts the leap day last.
@@ -187,11 +198,15 @@ fn days_of(year: i64, month: i64, day: i64) -> i64 {
 
 fn write_date(days: i64, out: &mut Vec<u8>) {
     let (year, month, day) = civil(days);
-    if !(0..=9999).contains(&year) {
-        out.push(if year < 0 { b'-' } else { b'+' });
-    }
-    push_digits(out, year.unsigned_abs(), 4);
     let (month, day) = (pair(month as u64), pair(day as u64));
+    if (0..=9999).contains(&year) {
+        // With the length known, what is written next need not wait for the digits.
+        let (century, year) = (pair(year as u64 / 100), pair(year as u64 % 100));
+        out.extend_from_slice(&[century[0], century[1], year[0], year[1]]);
+    } else {
+        out.push(if year < 0 { b'-' } else { b'+' });
+        push_digits(out, year.unsigned_abs(), 4);
+    }
     out.extend_from_slice(&[b'-', month[0], month[1], b'-', day[0], day[1]]);
 }
 

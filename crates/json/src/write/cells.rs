@@ -17,11 +17,15 @@ pub fn write_rows(batch: &Batch, rows: Range<usize>, out: &mut Vec<u8>) {
     }
 }
 
+/// The most bytes of a prefix and a value that are written as one. The value may take 16.
+const SHORT: usize = 48;
+
 struct Cells<'a> {
     validity: Option<&'a [u64]>,
     values: Values<'a>,
 }
 
+#[repr(u8)] // A plain tag is quicker to branch on than one that hides in a `Vec`.
 enum Values<'a> {
     Bool(&'a Bitmap),
     Int32(&'a [i32]),
@@ -42,7 +46,7 @@ enum Values<'a> {
 }
 
 struct Member<'a> {
-    /// What comes before the value, such as `,"name":`, and its length without the padding to 32 bytes.
+    /// What comes before the value, such as `,"name":`, and its length without the padding to [`SHORT`] bytes.
     prefix: (Vec<u8>, usize),
     cells: Cells<'a>,
 }
@@ -53,7 +57,7 @@ fn members<'a>(schema: &Schema, columns: &'a [Column]) -> Vec<Member<'a>> {
         write_string(&schema.fields()[position].name, &mut prefix);
         prefix.push(b':');
         let len = prefix.len();
-        prefix.resize(len.max(32), 0);
+        prefix.resize(len.max(SHORT), 0);
         Member { prefix: (prefix, len), cells: Cells::new(column) }
     };
     columns.iter().enumerate().map(member).collect()
@@ -64,10 +68,10 @@ fn write_object(members: &[Member<'_>], row: usize, out: &mut Vec<u8>) {
         out.push(b'{');
     }
     for Member { prefix: (prefix, len), cells } in members {
-        match <&[u8; 32]>::try_from(&prefix[..]) {
-            Ok(padded) => cells.write_after(padded, *len, row, out),
-            Err(_) => {
-                out.extend_from_slice(prefix);
+        match prefix.first_chunk().filter(|_| *len <= SHORT - 16) {
+            Some(padded) => cells.write_after(padded, *len, row, out),
+            None => {
+                out.extend_from_slice(&prefix[..*len]);
                 cells.write(row, out);
             }
         }
@@ -118,18 +122,16 @@ impl<'a> Cells<'a> {
 
     #[inline(always)]
     fn write(&self, row: usize, out: &mut Vec<u8>) {
-        self.write_after(&[], 0, row, out);
+        self.write_after(&[0; SHORT], 0, row, out);
     }
 
     /// Appends the first `len` of `prefix`, and the value. Each change of `out`'s length waits for the one before, so
     /// a short value goes in with its prefix.
     #[inline(always)]
-    fn write_after<const N: usize>(&self, prefix: &[u8; N], len: usize, row: usize, out: &mut Vec<u8>) {
+    fn write_after(&self, prefix: &[u8; SHORT], len: usize, row: usize, out: &mut Vec<u8>) {
         let start = out.len();
-        out.extend_from_slice(&[0; 48]);
-        let room = &mut out[start..][..48];
-        room[..N].copy_from_slice(prefix);
-        let short = room[len..].first_chunk_mut().and_then(|room| self.put_short(row, room));
+        out.extend_from_slice(prefix);
+        let short = out[start + len..].first_chunk_mut().and_then(|room| self.put_short(row, room));
         out.truncate(start + len + short.unwrap_or(0));
         if short.is_none() {
             self.write_long(row, out);

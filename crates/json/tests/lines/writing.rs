@@ -85,3 +85,20 @@ fn a_json_cell_is_embedded_if_it_is_valid() {
 fn an_empty_batch_writes_nothing() {
     assert_eq!(encoded(Vec::<i64>::new()), "");
 }
+
+#[test]
+fn lists_of_floats_are_written_at_any_length() {
+    let lists: Vec<Vec<f32>> = (0..40).map(|len| (0..len).map(|item| item as f32 / -8.0).collect()).collect();
+    let expected: String = lists.iter().map(|list| format!("{}\n", serde_json::json!({"v": list}))).collect();
+    assert_eq!(encoded(lists), expected);
+    assert_eq!(encoded(vec![vec![f64::NAN, 0.5]]), column(&[r#"["NaN",0.5]"#]));
+}
+
+#[test]
+fn keys_of_any_length_are_written_whole() {
+    for key in (0..60).map(|len| "k".repeat(len)) {
+        let mut text = Vec::new();
+        lath_json::encode(&Batch::new([(&*key, vec!["twelve bytes"])]).unwrap(), &mut text);
+        assert_eq!(text, format!("{{\"{key}\":\"twelve bytes\"}}\n").as_bytes());
+    }
+}
