@@ -2,12 +2,15 @@
 
 mod commands;
 mod failure;
+mod folder;
 mod grid;
 mod input;
+mod many;
 mod output;
 mod progress;
 mod report;
 mod rows;
+mod stores;
 mod terminal;
 
 use std::process::ExitCode;
@@ -29,6 +32,7 @@ Examples:
   lath info trips.parquet
   lath cat trips.parquet --columns driver,fare --limit 5
   lath convert events.jsonl events.parquet --codec zstd
+  lath convert shards/ s3://bucket/clean/ --blocksize 128MB
 
 The exit code is 0 for success, 1 for bad data or a failure to read or write, and 2 for bad usage.";
 

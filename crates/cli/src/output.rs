@@ -1,7 +1,7 @@
 //! The options that say how to write, and the writer settings that they give.
 
-use lath::{Codec, Encoding, KeyValue, PageVersion, Reader, Schema, SortKey, Writer, WriterBuilder};
-use lath_json::{Compression, Escape, WriteOptions};
+use lath::{Codec, Encoding, KeyValue, PageVersion, Reader, SortKey, WriterBuilder};
+use lath_json::{Compression, Escape};
 
 use crate::failure::{Failure, Result};
 use crate::rows::split_list;
@@ -67,21 +67,8 @@ fn encoding(text: &str) -> lath::Result<(Option<String>, Encoding)> {
     Ok((column, name.parse()?))
 }
 
-/// Parses a number of bytes, such as `4096`, `128MB` or `1.5 GiB`.
-fn size(text: &str) -> Result<usize, &'static str> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let unit: Option<u64> = match text[number.len()..].to_lowercase().trim_end_matches('b') {
-        "" => Some(1),
-        "k" => Some(1_000),
-        "m" => Some(1_000_000),
-        "g" => Some(1_000_000_000),
-        "ki" => Some(1 << 10),
-        "mi" => Some(1 << 20),
-        "gi" => Some(1 << 30),
-        _ => None,
-    };
-    let bytes = number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit as f64);
-    bytes.filter(|&bytes| bytes >= 1.0).map(|bytes| bytes as usize).ok_or("write a size such as 4096, 128MB or 1GiB")
+fn size(text: &str) -> lath::Result<usize> {
+    Ok(lath_dataset::parse_size(text)?.try_into().unwrap_or(usize::MAX))
 }
 
 impl Settings {
@@ -89,36 +76,17 @@ impl Settings {
         Ok(Codec::named(self.codec.as_deref().unwrap_or(default), self.level)?)
     }
 
-    /// The settings of a Parquet file with these columns, and with the metadata of the `source` of its rows.
-    pub fn parquet(&self, schema: &Schema, source: Option<&Reader>) -> Result<WriterBuilder> {
+    /// What gives a Parquet file these settings, and the metadata of the `source` of its rows.
+    pub fn parquet(&self, source: Option<Reader>) -> Result<impl Fn(WriterBuilder) -> WriterBuilder + use<>> {
         if self.ascii {
             return Err(Failure::usage("--ascii is for JSON Lines output, not Parquet"));
         }
-        let given = &self.parquet;
-        let mut builder = Writer::builder(schema.clone())
-            .codec(self.codec("snappy")?)
-            .compact(given.compact)
-            .page_version(if given.v2_pages { PageVersion::V2 } else { PageVersion::V1 })
-            .sorted_by(split_list(&given.sorted_by).map(SortKey::parse));
-        if let Some(source) = source {
-            let mut kept = source.metadata().key_values().to_vec();
-            kept.retain(|old| given.metadata.iter().all(|new| new.key != old.key));
-            builder = builder.inherit_metadata(source.schema(), &kept);
-        }
-        builder = builder.metadata(given.metadata.iter().cloned());
-        builder = given.encoding.iter().fold(builder, |builder, (column, encoding)| match column {
-            Some(column) => builder.column_encoding(column, *encoding),
-            None => builder.encoding(*encoding),
-        });
-        builder = given.row_group_rows.iter().fold(builder, |builder, &rows| builder.row_group_rows(rows as usize));
-        builder = given.row_group_bytes.into_iter().fold(builder, WriterBuilder::row_group_bytes);
-        builder = given.page_rows.iter().fold(builder, |builder, &rows| builder.page_rows(rows as usize));
-        let rate = given.bloom_rate.unwrap_or(0.01);
-        Ok(split_list(&given.bloom).fold(builder, |builder, path| builder.bloom_filter(path, rate)))
+        let (given, codec) = (self.parquet.clone(), self.codec("snappy")?);
+        Ok(move |builder: WriterBuilder| given.apply(builder.codec(codec), source.as_ref()))
     }
 
     /// The settings of JSON Lines. If it goes to a file, `by_suffix` is what its name says, and the codec must agree.
-    pub fn json_lines(&self, by_suffix: Option<Compression>) -> Result<WriteOptions> {
+    pub fn json_lines(&self, by_suffix: Option<Compression>) -> Result<(Compression, Escape)> {
         if self.parquet != ParquetSettings::default() {
             return Err(Failure::usage("the options under \"Writing Parquet\" do not apply to JSON Lines output"));
         }
@@ -139,10 +107,30 @@ impl Settings {
                 compression.suffix()
             )));
         }
-        Ok(WriteOptions::new().compression(compression).escape(if self.ascii {
-            Escape::Ascii
-        } else {
-            Escape::Minimal
-        }))
+        Ok((compression, if self.ascii { Escape::Ascii } else { Escape::Minimal }))
+    }
+}
+
+impl ParquetSettings {
+    fn apply(&self, builder: WriterBuilder, source: Option<&Reader>) -> WriterBuilder {
+        let mut builder = builder
+            .compact(self.compact)
+            .page_version(if self.v2_pages { PageVersion::V2 } else { PageVersion::V1 })
+            .sorted_by(split_list(&self.sorted_by).map(SortKey::parse));
+        if let Some(source) = source {
+            let mut kept = source.metadata().key_values().to_vec();
+            kept.retain(|old| self.metadata.iter().all(|new| new.key != old.key));
+            builder = builder.inherit_metadata(source.schema(), &kept);
+        }
+        builder = builder.metadata(self.metadata.iter().cloned());
+        builder = self.encoding.iter().fold(builder, |builder, (column, encoding)| match column {
+            Some(column) => builder.column_encoding(column, *encoding),
+            None => builder.encoding(*encoding),
+        });
+        builder = self.row_group_rows.iter().fold(builder, |builder, &rows| builder.row_group_rows(rows as usize));
+        builder = self.row_group_bytes.into_iter().fold(builder, WriterBuilder::row_group_bytes);
+        builder = self.page_rows.iter().fold(builder, |builder, &rows| builder.page_rows(rows as usize));
+        let rate = self.bloom_rate.unwrap_or(0.01);
+        split_list(&self.bloom).fold(builder, |builder, path| builder.bloom_filter(path, rate))
     }
 }

@@ -1,17 +1,19 @@
-//! The options that choose rows and columns, and the stream of batches that they give for an input of either format.
+//! The options that choose rows and columns, and the stream of batches that they give for any inputs.
 
-use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use lath::{Batch, Expr, Reader, ScanBuilder, Schema, Type};
+use lath_dataset::Survey;
 use lath_json::{Input, KeptAsText, ReadOptions};
 
 use crate::failure::{Failure, Result};
-use crate::input::{self, Format, Opened};
+use crate::input::{self, Found, Inputs, Opened};
+use crate::many::Merging;
+use crate::stores::Stores;
 use crate::terminal;
 
 /// The columns and row groups to look at.
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Parts {
     /// Only these columns, in this order. In Parquet, a.b is a field of a struct. Put a name that holds a comma in
     /// double quotes
@@ -41,7 +43,7 @@ impl Parts {
 }
 
 /// The parts to read, and the rows of them to keep.
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Query {
     #[command(flatten)]
     pub parts: Parts,
@@ -68,33 +70,33 @@ pub fn split_list(lists: &[String]) -> impl Iterator<Item = &str> {
 }
 
 /// What to read of an input.
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Selection {
     #[command(flatten)]
     pub query: Query,
     /// Stop after this many rows
     #[arg(long, short = 'n', value_name = "N")]
     pub limit: Option<u64>,
-    /// The input's format [default: by its suffix]
-    #[arg(long, value_name = "FORMAT")]
-    pub from: Option<Format>,
     /// Read Parquet's text columns as binary, for a file whose text is not UTF-8
     #[arg(long)]
     pub text_as_binary: bool,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     pub threads: usize,
+    /// Give a column this type, spelled as `lath schema` prints it: day=date, 'price=decimal(9, 2)'. A value that would
+    /// change is an error. May be repeated
+    #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = key_and_type)]
+    types: Vec<(String, Type)>,
     #[command(flatten)]
     pub lines: LineOptions,
+    #[command(flatten)]
+    pub merging: Merging,
 }
 
 /// How to read JSON Lines.
 #[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Reading JSON Lines")]
 pub struct LineOptions {
-    /// Give a key this type, spelled as `lath schema` prints it: day=date, 'price=decimal(9, 2)'. May be repeated
-    #[arg(long = "type", value_name = "KEY=TYPE", value_parser = key_and_type)]
-    types: Vec<(String, Type)>,
     /// Fail on a field that mixes types, instead of keeping it as JSON text
     #[arg(long)]
     strict: bool,
@@ -103,8 +105,19 @@ pub struct LineOptions {
     skip_bad_lines: bool,
 }
 
+impl LineOptions {
+    /// What reports each bad line, if those are to be skipped.
+    fn reporter(&self) -> Option<impl Fn(lath::Error) + use<>> {
+        let skipped = AtomicU64::new(0);
+        self.skip_bad_lines.then_some(move |error| {
+            let count = skipped.fetch_add(1, Ordering::Relaxed) + 1;
+            terminal::say(format_args!("lath: skipped ({count}): {error}"));
+        })
+    }
+}
+
 fn key_and_type(text: &str) -> Result<(String, Type), String> {
-    let (key, ty) = text.rsplit_once('=').ok_or("write it as KEY=TYPE, such as day=date")?;
+    let (key, ty) = text.rsplit_once('=').ok_or("write it as COLUMN=TYPE, such as day=date")?;
     Ok((key.to_owned(), ty.parse().map_err(|error: lath::Error| error.to_string())?))
 }
 
@@ -119,20 +132,75 @@ pub struct Rows {
 }
 
 impl Selection {
-    pub fn open(&self, name: &Path) -> Result<Rows> {
-        self.rows(input::open_any(name, self.from)?, name)
+    pub fn open(&self, inputs: &Inputs, stores: &Stores) -> Result<Rows> {
+        self.rows(self.choose(inputs, stores)?, inputs, stores)
     }
 
-    pub fn rows(&self, opened: Opened, name: &Path) -> Result<Rows> {
+    /// Opens the inputs: as a dataset if they are many, or if an option needs that.
+    pub fn choose(&self, inputs: &Inputs, stores: &Stores) -> Result<Opened> {
+        let many = || inputs.find(stores).map(Opened::Many);
+        if self.merging != Merging::default() {
+            return many();
+        }
+        match inputs.open(stores)? {
+            Opened::Parquet(_) if !self.types.is_empty() && inputs.only().is_some_and(input::is_stream) => {
+                Err(Failure::usage("--type cannot cast Parquet in a pipe; save it to a file first"))
+            }
+            Opened::Parquet(_) if !self.types.is_empty() => many(),
+            opened => Ok(opened),
+        }
+    }
+
+    pub fn rows(&self, opened: Opened, inputs: &Inputs, stores: &Stores) -> Result<Rows> {
         match opened {
             Opened::Parquet(file) => self.scan(file),
-            Opened::Lines(input) => self.parse(&input, &input::label(name)),
+            Opened::Lines(input) => self.parse(&input, &inputs.label()),
+            Opened::Many(found) => {
+                let options = self.dataset_options(&found, None, stores)?;
+                let survey = options.survey(&found.dataset)?;
+                let (schema, batches) = (self.settle(&options, &survey)?, options.batches(&found.dataset, &survey)?);
+                let batches = Box::new(batches.map(|sourced| Ok(sourced?.batch)));
+                Ok(Rows { schema, expected: None, file: found.reader(), batches })
+            }
         }
+    }
+
+    /// How to read `found`. Batches of samples are by default no larger than `most_bytes`.
+    pub fn dataset_options(
+        &self,
+        found: &Found,
+        most_bytes: Option<u64>,
+        stores: &Stores,
+    ) -> Result<lath_dataset::ReadOptions> {
+        use lath_dataset::ReadOptions;
+        if !self.query.parts.row_groups.is_empty() || self.text_as_binary {
+            let why = "are for one Parquet file, with no --type, no option for many files, and no folder as the output";
+            return Err(Failure::usage(format!("--row-groups and --text-as-binary {why}")));
+        }
+        if self.merging.has_schema() && !self.types.is_empty() {
+            terminal::note("--type is ignored, because --schema is given");
+        }
+        // A lone file gives the columns that it holds, wherever it lies.
+        let mut options =
+            ReadOptions::new().threads(self.threads).strict(self.lines.strict).hive(found.lone().is_none());
+        options = self.query.parts.paths().into_iter().fold(options, ReadOptions::select);
+        options = self.query.filter.iter().cloned().fold(options, ReadOptions::filter);
+        options = self.limit.into_iter().fold(options, ReadOptions::limit);
+        options = self.lines.reporter().into_iter().fold(options, ReadOptions::skip_bad_lines);
+        options = self.types.iter().fold(options, |options, (path, ty)| options.override_type(path, ty.clone()));
+        self.merging.apply(options, most_bytes, stores)
+    }
+
+    /// The schema of a dataset. The user is told of the fields that stay JSON text.
+    pub fn settle(&self, options: &lath_dataset::ReadOptions, survey: &Survey) -> Result<Schema> {
+        let schema = options.schema_of(survey)?;
+        survey.kept_as_text().iter().for_each(terminal::note);
+        Ok(schema)
     }
 
     fn scan(&self, file: Reader) -> Result<Rows> {
         if self.lines != LineOptions::default() {
-            return Err(Failure::usage("--type, --strict and --skip-bad-lines are for JSON Lines input, not Parquet"));
+            return Err(Failure::usage("--strict and --skip-bad-lines are for JSON Lines input, not Parquet"));
         }
         let mut scan = self.query.scan(&file).threads(self.threads).text_as_binary(self.text_as_binary);
         let groups = file.metadata().row_groups().iter().enumerate();
@@ -195,12 +263,17 @@ impl Selection {
             return Err(Failure::usage("--row-groups and --text-as-binary are for Parquet input, not JSON Lines"));
         }
         let mut options = ReadOptions::new().threads(self.threads).strict(self.lines.strict);
-        if self.lines.skip_bad_lines {
-            let skipped = Skipped::default();
-            options = options.skip_bad_lines(move |error| skipped.report(&error));
-        }
-        Ok(self.lines.types.iter().fold(options, |options, (key, ty)| options.override_type(key, ty.clone())))
+        options = self.lines.reporter().into_iter().fold(options, ReadOptions::skip_bad_lines);
+        Ok(self.types.iter().fold(options, |options, (key, ty)| options.override_type(key, ty.clone())))
     }
+}
+
+/// The schema that `inputs` are read with by default.
+pub fn schema_of(inputs: &Inputs, stores: &Stores) -> Result<Schema> {
+    Ok(match inputs.open(stores)? {
+        Opened::Parquet(file) => file.schema().clone(),
+        opened => Selection::default().rows(opened, inputs, stores)?.schema,
+    })
 }
 
 /// The rows of `batch` that pass `filter`, with only the columns of `schema`.
@@ -224,15 +297,4 @@ pub fn first(
             batch.slice(0..rows as usize)
         }))
     })
-}
-
-/// Reports each skipped line.
-#[derive(Default)]
-struct Skipped(AtomicU64);
-
-impl Skipped {
-    fn report(&self, error: &lath::Error) {
-        let count = self.0.fetch_add(1, Ordering::Relaxed) + 1;
-        terminal::say(format_args!("lath: skipped ({count}): {error}"));
-    }
 }

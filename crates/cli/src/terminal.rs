@@ -32,6 +32,12 @@ impl Write for Stdout {
     }
 }
 
+impl lath_dataset::Upload for Stdout {
+    fn commit(mut self: Box<Self>) -> lath::Result<()> {
+        Ok(self.flush()?)
+    }
+}
+
 /// Writes `text` to standard output as it is. Whatever in it came from a file must be [`escaped`] already.
 pub fn print(text: impl Display) -> Result {
     Stdout.write_all(text.to_string().as_bytes())?;

@@ -7,6 +7,7 @@ use lath::{Literal, Presence};
 use crate::failure::{Failure, Result};
 use crate::input;
 use crate::report::{Cell, Report, Style, Table};
+use crate::stores::Stores;
 
 /// Ask the bloom filter of each row group whether a column may hold some values
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ Examples:
 Each answer is `absent`, which is certain, `maybe`, or `no filter`. A value that the column's type cannot hold is an \
 error.")]
 pub struct Bloom {
-    /// A Parquet file, or - for standard input
+    /// A Parquet file or its URL, or - for standard input
     file: PathBuf,
     /// A primitive column, or a.b for a field of a struct
     column: String,
@@ -33,10 +34,10 @@ pub struct Bloom {
 }
 
 impl Bloom {
-    pub fn run(self) -> Result {
+    pub fn run(self, stores: &Stores) -> Result {
         let literal = |text: &String| if self.hex { bytes(text) } else { Ok(text.into()) };
         let literals = self.values.iter().map(literal).collect::<Result<Vec<_>>>()?;
-        let file = input::open(&self.file)?;
+        let file = input::parquet(&self.file, stores)?;
         let answers = file.probe_all(&self.column, &literals)?;
         let mut table = Table::new(["value", "row_group", "answer"]);
         for (value, answers) in self.values.iter().zip(answers) {

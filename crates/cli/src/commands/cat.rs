@@ -1,14 +1,15 @@
 //! `lath cat`: prints rows.
 
 use std::fmt::{self, Write};
-use std::path::PathBuf;
 
 use lath::{Type, Value};
 use lath_json::WriteOptions;
 
 use crate::failure::Result;
 use crate::grid::Grid;
+use crate::input::Inputs;
 use crate::rows::{Rows, Selection};
+use crate::stores::Stores;
 use crate::terminal::{self, Stdout, escaped};
 
 /// The rows that a terminal gets when neither a limit nor a format is given.
@@ -23,13 +24,14 @@ const PAGE_BYTES: usize = 4 << 20;
 Examples:
   lath cat trips.parquet --columns driver,fare --limit 5
   lath cat trips.parquet --where \"fare > 50 and city in ('Oslo', 'Lima')\"
+  lath cat corpus/ 's3://bucket/more/*.jsonl.gz' --file-column source
   lath cat trips.parquet | jq .fare
 
 On a terminal, the table shows the first 40 rows unless --limit or --format is given, and is cut to the screen's width. \
 JSON Lines keeps every value.")]
 pub struct Cat {
-    /// A Parquet or JSON Lines file, or - for standard input
-    input: PathBuf,
+    #[command(flatten)]
+    inputs: Inputs,
     /// How to print the rows
     #[arg(long, short)]
     format: Option<Format>,
@@ -44,13 +46,13 @@ enum Format {
 }
 
 impl Cat {
-    pub fn run(mut self) -> Result {
+    pub fn run(mut self, stores: &Stores) -> Result {
         let is_preview = self.format.is_none() && terminal::is_terminal() && self.selection.limit.is_none();
         if is_preview {
             // One row more shows whether there are more.
             self.selection.limit = Some(PREVIEW_ROWS + 1);
         }
-        let rows = self.selection.open(&self.input)?;
+        let rows = self.selection.open(&self.inputs, stores)?;
         match self.format.unwrap_or(if terminal::is_terminal() { Format::Table } else { Format::Jsonl }) {
             Format::Table => print_table(rows, is_preview),
             Format::Jsonl => print_lines(rows, self.selection.threads),

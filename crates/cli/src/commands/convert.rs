@@ -1,83 +1,92 @@
-//! `lath convert`: writes the rows of one file to another.
+//! `lath convert`: writes the rows of its inputs to a file or a folder.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use lath::{AtomicFile, Batch, Error, ErrorKind};
-use lath_json::{Compression, WriteOptions};
+use lath::{AtomicFile, Batch, Error, ErrorKind, Reader};
+use lath_dataset::{Location, Mode, Upload, WriteOptions};
+use lath_json::Compression;
 
 use crate::failure::{Failure, Result};
-use crate::input::{self, Format, Opened};
+use crate::folder::Folder;
+use crate::input::{self, Format, Found, Inputs, Opened};
 use crate::output::Settings;
 use crate::progress::Progress;
 use crate::rows::{Rows, Selection};
+use crate::stores::Stores;
 use crate::terminal::{self, Stdout};
 
-/// Convert between Parquet and JSON Lines, or rewrite a file with other settings
+/// Convert between Parquet and JSON Lines, join or divide files, or rewrite them with other settings
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   lath convert events.jsonl.gz events.parquet
   lath convert trips.parquet trips.parquet --codec zstd --compact --bloom driver
   lath convert today.parquet trips.parquet --append
+  lath convert 'raw/*.jsonl.gz' s3://bucket/clean/ --where 'score > 0.5' --max-file-bytes 512MB
 
-The output appears, or is replaced, only once it is complete, so it may be the input itself. Types, field ids and \
-key-value metadata are kept.")]
+The output appears, or is replaced, only once it is complete, so a file may be its own output. Types and field ids are \
+kept, and so is the key-value metadata of a lone input.")]
 pub struct Convert {
-    /// A Parquet or JSON Lines file, or - for standard input
-    input: PathBuf,
-    /// A name that ends in .parquet, .jsonl, .jsonl.gz or .jsonl.zst, or - for standard output
+    #[command(flatten)]
+    inputs: Inputs,
+    /// A path or URL that ends in .parquet, .jsonl, .jsonl.gz or .jsonl.zst, or in / for a folder; or - for standard
+    /// output
     output: PathBuf,
-    /// The output's format [default: by its suffix]
+    /// The output's format [default: by its suffix, or else Parquet for a folder]
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
-    /// Add the rows to an existing Parquet file that has the same columns, leaving its row groups as they are
-    #[arg(long)]
+    /// Add the rows to a Parquet file that has the same columns, or add parts to a folder
+    #[arg(long, conflicts_with = "overwrite")]
     append: bool,
+    /// Replace the parts that an earlier write left in a folder, or let several inputs replace a file
+    #[arg(long)]
+    overwrite: bool,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    folder: Folder,
 }
 
 impl Convert {
-    pub fn run(self) -> Result {
-        let format = self.format()?;
-        let opened = input::open_any(&self.input, self.selection.from)?;
+    pub fn run(self, stores: &Stores) -> Result {
+        let output = stores.locate(&self.output)?;
+        if output.to_string().ends_with('/') || !self.is_stdout() && self.output.is_dir() {
+            return self.write_folder(output, stores);
+        }
+        let (format, opened) = (self.file_format(&output)?, self.selection.choose(&self.inputs, stores)?);
+        if let Opened::Many(found) = &opened {
+            self.check_replacing(found, &output)?;
+        }
         // An attempt that fails leaves nothing behind, so the first rows' types are worth a try: it saves a pass.
         if let Opened::Lines(lines) = &opened
-            && self.is_atomic()
+            && !input::is_stream(&self.output)
             && let Some((rows, notes)) = self.selection.presume(lines)
-            && self.write(rows, format).is_ok()
+            && self.write_file(rows, format, &output).is_ok()
         {
             notes.iter().for_each(terminal::note);
             return Ok(());
         }
         let progress = Progress::start("finding the types", None);
-        let rows = self.selection.rows(opened, &self.input)?;
+        let rows = self.selection.rows(opened, &self.inputs, stores)?;
         drop(progress);
-        self.write(rows, format)
+        self.write_file(rows, format, &output)
     }
 
     fn is_stdout(&self) -> bool {
         self.output == Path::new("-")
     }
 
-    fn is_atomic(&self) -> bool {
-        !self.is_stdout() && !self.output.metadata().is_ok_and(|about| !about.is_file())
-    }
-
-    fn format(&self) -> Result<Format> {
-        let name = self.output.to_string_lossy().to_lowercase();
-        let is_parquet = [".parquet", ".parq", ".pq"].iter().any(|suffix| name.ends_with(suffix));
-        let format = match self.to {
-            Some(format) => format,
-            None if is_parquet => Format::Parquet,
-            None if lath_json::is_json_lines(&name) => Format::Jsonl,
-            None => return Err(Failure::usage("end the output's name in .parquet or .jsonl, or give --to")),
-        };
-        if self.append && (format != Format::Parquet || self.is_stdout()) {
-            return Err(Failure::usage("--append needs a Parquet file as the output"));
+    fn file_format(&self, output: &Location) -> Result<Format> {
+        let unknown = "end the output's name in .parquet or .jsonl, or in / for a folder, or give --to";
+        let format = self.to.or(Format::from_name(&output.to_string())).ok_or_else(|| Failure::usage(unknown))?;
+        if self.folder != Folder::default() {
+            return Err(Failure::usage("the options under \"Writing a folder\" need an output that ends in /"));
+        }
+        if self.append && (format != Format::Parquet || self.is_stdout() || output.is_url()) {
+            return Err(Failure::usage("--append needs a Parquet file on this machine, or a folder, as the output"));
         }
         if self.is_stdout() && terminal::is_terminal() {
             return Err(Failure::usage("standard output is a terminal; redirect it, or use `lath cat`"));
@@ -85,45 +94,108 @@ impl Convert {
         Ok(format)
     }
 
-    fn write(&self, rows: Rows, format: Format) -> Result {
-        let progress = Progress::start("converting", rows.expected);
-        let batches = rows.batches.inspect(|batch| progress.add(batch.as_ref().map_or(0, Batch::num_rows)));
+    /// `convert *.parquet` with its output forgotten must not destroy the last file, and a second `convert in in/all`
+    /// must not read what the first wrote.
+    fn check_replacing(&self, found: &Found, output: &Location) -> Result {
+        if found.lone().is_some() || input::is_stream(&self.output) || output.file().is_err() {
+            return Ok(());
+        }
+        let real = |path: &str| std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let target = real(&output.to_string());
+        let is_output = |path: &str| Path::new(path).file_name() == target.file_name() && real(path) == target;
+        if found.dataset.pieces().iter().any(|piece| is_output(piece.file.path()))
+            && !found.named.iter().any(|input| is_output(&input.to_string()))
+        {
+            return Err(Failure::usage(format!("{output} is among the files of the input; write it somewhere else")));
+        }
+        if found.named.len() > 1 && !self.append && !self.overwrite {
+            return Err(Failure::usage(format!(
+                "{output} exists; to replace it with several inputs, give --overwrite"
+            )));
+        }
+        Ok(())
+    }
+
+    fn write_file(&self, rows: Rows, format: Format, output: &Location) -> Result {
+        let (progress, threads) = (Progress::start("converting", rows.expected), self.selection.threads);
+        let batches = rows.batches.map(|batch| {
+            batch.inspect(|batch| progress.add(batch.num_rows())).map_err(|error| error.in_file(self.inputs.label()))
+        });
+        let blame = |error: Error| if self.is_stdout() { error } else { error.in_file(output) };
         if format == Format::Jsonl {
-            let by_suffix = (!self.is_stdout()).then(|| Compression::from_name(&self.output.to_string_lossy()));
-            let options = self.settings.json_lines(by_suffix)?.threads(self.selection.threads);
-            if self.is_stdout() {
-                return Ok(write_lines(&options, Stdout, batches).map(drop)?);
-            }
-            let written = write_lines(&options, AtomicFile::create(&self.output)?, batches);
-            return Ok(written.map_err(|error| error.in_file(self.output.display()))?.commit()?);
+            let by_suffix = (!self.is_stdout()).then(|| Compression::from_name(&output.to_string()));
+            let (compression, escape) = self.settings.json_lines(by_suffix)?;
+            let options = lath_json::WriteOptions::new().compression(compression).escape(escape).threads(threads);
+            return Ok(write_lines(options.writer(self.create(output)?)?, batches).map_err(blame)?);
         }
         if rows.schema.fields().is_empty() {
             let message = "it has no columns, and a Parquet file needs one; name some with --columns or --type";
-            return Err(Error::new(ErrorKind::Schema, message).in_file(input::label(&self.input)).into());
+            return Err(Error::new(ErrorKind::Schema, message).in_file(self.inputs.label()).into());
         }
-        let builder = self.settings.parquet(&rows.schema, rows.file.as_ref())?.threads(self.selection.threads);
-        Ok(match (self.is_stdout(), self.append) {
-            (true, _) => write_parquet(builder.from_writer(Stdout)?, batches),
-            (false, true) => write_parquet(builder.append(&self.output)?, batches),
-            (false, false) => write_parquet(builder.create(&self.output)?, batches),
-        }?)
+        let builder = self.settings.parquet(rows.file)?(lath::Writer::builder(rows.schema)).threads(threads);
+        if self.append {
+            return Ok(write_parquet(builder.append(self.path(output))?, batches).map(drop)?);
+        }
+        let written = builder.from_writer(self.create(output)?).and_then(|writer| write_parquet(writer, batches));
+        Ok(written.map_err(blame)?.commit()?)
+    }
+
+    /// The output on this machine. Its name need not be UTF-8.
+    fn path(&self, output: &Location) -> PathBuf {
+        if self.output.to_str().is_some() { output.to_string().into() } else { self.output.clone() }
+    }
+
+    fn create(&self, output: &Location) -> lath::Result<Box<dyn Upload>> {
+        Ok(match () {
+            _ if self.is_stdout() => Box::new(Stdout),
+            _ if output.is_url() => output.create()?,
+            _ => Box::new(AtomicFile::create(self.path(output))?),
+        })
+    }
+
+    fn write_folder(&self, output: Location, stores: &Stores) -> Result {
+        if self.inputs.only().is_some_and(input::is_stream) {
+            let rows = self.selection.open(&self.inputs, stores)?;
+            let options = self.folder_options(&output, rows.file.clone())?;
+            return self.folder.write_stream(rows, options, output);
+        }
+        let found = self.inputs.find(stores)?;
+        let options = self.folder_options(&output, found.reader())?;
+        self.folder.write_files(&found, &self.selection, stores, options, output)
+    }
+
+    fn folder_options(&self, output: &Location, source: Option<Reader>) -> Result<WriteOptions> {
+        let name = output.to_string();
+        let name = name.trim_end_matches('/');
+        let options = match self.to.or(Format::from_name(name)).unwrap_or(Format::Parquet) {
+            Format::Parquet => WriteOptions::parquet(self.settings.parquet(source)?),
+            Format::Jsonl => {
+                let by_suffix = Some(Compression::from_name(name)).filter(|named| *named != Compression::None);
+                let (compression, escape) = self.settings.json_lines(by_suffix)?;
+                WriteOptions::json_lines(compression, escape)
+            }
+        };
+        let mode = match (self.append, self.overwrite) {
+            (true, _) => Mode::Append,
+            (_, true) => Mode::Overwrite,
+            _ => Mode::Create,
+        };
+        Ok(self.folder.apply(options.threads(self.selection.threads), mode))
     }
 }
 
-fn write_lines<W: Write>(
-    options: &WriteOptions,
-    out: W,
+fn write_lines(
+    mut writer: lath_json::Writer<Box<dyn Upload>>,
     mut batches: impl Iterator<Item = lath::Result<Batch>>,
-) -> lath::Result<W> {
-    let mut writer = options.writer(out)?;
+) -> lath::Result<()> {
     batches.try_for_each(|batch| writer.write(&batch?))?;
-    writer.finish()
+    writer.finish()?.commit()
 }
 
 fn write_parquet<W: Write>(
     mut writer: lath::Writer<W>,
     mut batches: impl Iterator<Item = lath::Result<Batch>>,
-) -> lath::Result<()> {
+) -> lath::Result<W> {
     batches.try_for_each(|batch| writer.write(&batch?))?;
-    writer.finish().map(drop)
+    writer.finish()
 }

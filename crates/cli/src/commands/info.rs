@@ -7,6 +7,7 @@ use lath::{Compression, Metadata};
 
 use crate::failure::Result;
 use crate::report::{Cell, Report, Style, Table};
+use crate::stores::Stores;
 use crate::{input, terminal};
 
 /// The most columns that the text form lists, to stay within one screen.
@@ -16,7 +17,7 @@ const LISTED: usize = 30;
 #[derive(clap::Args)]
 #[command(after_help = "Only the footer is read. Of more than 30 columns, the largest 30 are listed.")]
 pub struct Info {
-    /// A Parquet file, or - for standard input
+    /// A Parquet file or its URL, or - for standard input
     file: PathBuf,
     /// List every column, as --json does
     #[arg(long)]
@@ -35,8 +36,8 @@ struct Totals {
 }
 
 impl Info {
-    pub fn run(self) -> Result {
-        let (file, label) = (input::open(&self.file)?, input::label(&self.file));
+    pub fn run(self, stores: &Stores) -> Result {
+        let (file, label) = (input::parquet(&self.file, stores)?, input::label(&self.file));
         let metadata = file.metadata();
         let totals = (0..metadata.leaves().len()).map(|leaf| Totals::of(metadata, leaf));
         let mut totals = totals.collect::<lath::Result<Vec<_>>>().map_err(|error| error.in_file(&label))?;

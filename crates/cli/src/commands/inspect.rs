@@ -8,6 +8,7 @@ use crate::failure::{Failure, Result};
 use crate::input;
 use crate::report::{Cell, Report, Style, Table};
 use crate::rows::Parts;
+use crate::stores::Stores;
 
 /// Show a Parquet file's footer and indexes as tables, without decoding any data
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ What a file does not say is shown as -, or null in JSON. That is not the same as
 pub struct Inspect {
     /// What to show
     view: View,
-    /// A Parquet file, or - for standard input
+    /// A Parquet file or its URL, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     parts: Parts,
@@ -44,8 +45,8 @@ enum View {
 }
 
 impl Inspect {
-    pub fn run(self) -> Result {
-        let file = input::open(&self.file)?;
+    pub fn run(self, stores: &Stores) -> Result {
+        let file = input::parquet(&self.file, stores)?;
         // With no rows to read, planning only checks the choice, so damaged chunks can still be looked at.
         let leaves = self.parts.scan(&file).rows(0..0).plan()?.leaves;
         let row_groups = (0..file.metadata().row_groups().len()).filter(|&index| self.parts.has_row_group(index));

@@ -9,6 +9,7 @@ use super::schema;
 use crate::failure::Result;
 use crate::report::{Cell, Report, Style, Table};
 use crate::rows::Query;
+use crate::stores::Stores;
 use crate::{input, terminal};
 
 /// Show the types that a read would give, and the rows and bytes that it would fetch and skip
@@ -20,7 +21,7 @@ Example:
 `lath cat` with the same options runs this very plan. Making it reads indexes, bloom filters and dictionaries, but no \
 data page.")]
 pub struct Plan {
-    /// A Parquet file, or - for standard input
+    /// A Parquet file or its URL, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     query: Query,
@@ -29,8 +30,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn run(self) -> Result {
-        let file = input::open(&self.file)?;
+    pub fn run(self, stores: &Stores) -> Result {
+        let file = input::parquet(&self.file, stores)?;
         let (metadata, plan) = (file.metadata(), self.query.scan(&file).plan()?);
         let leaves =
             schema::leaves(metadata.leaves(), plan.leaves.iter().copied(), |leaf| unreadable(metadata, &plan, leaf));

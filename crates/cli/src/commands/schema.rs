@@ -1,20 +1,22 @@
 //! `lath schema`: prints the type tree.
 
-use std::path::PathBuf;
-
 use lath::{Field, Leaf};
 
-use crate::failure::Result;
-use crate::input::{self, Opened};
+use crate::failure::{Failure, Result};
+use crate::input::{self, Inputs};
 use crate::report::{Cell, Report, Style, Table};
+use crate::rows::schema_of;
+use crate::stores::Stores;
 use crate::terminal;
 
 /// Print the names and types of the columns, as a tree
 #[derive(clap::Args)]
-#[command(after_help = "For JSON Lines, these are the types that the whole file's values call for.")]
+#[command(
+    after_help = "For JSON Lines, these are the types that all the values call for. Many files give the schema that they merge to."
+)]
 pub struct Schema {
-    /// A Parquet or JSON Lines file, or - for standard input
-    file: PathBuf,
+    #[command(flatten)]
+    inputs: Inputs,
     /// List instead the primitive columns that a Parquet file stores, with their physical types and levels
     #[arg(long)]
     leaves: bool,
@@ -23,19 +25,14 @@ pub struct Schema {
 }
 
 impl Schema {
-    pub fn run(self) -> Result {
+    pub fn run(self, stores: &Stores) -> Result {
         if self.leaves {
-            let file = input::open(&self.file)?;
+            let name = self.inputs.only().ok_or_else(|| Failure::usage("--leaves takes one Parquet file"))?;
+            let file = input::parquet(name, stores)?;
             let all = file.metadata().leaves();
             return Report::new().with("leaves", leaves(all, 0..all.len(), |_| None)).print(self.style);
         }
-        let schema = match input::open_any(&self.file, None)? {
-            Opened::Parquet(file) => file.schema().clone(),
-            Opened::Lines(input) => {
-                let options = lath_json::ReadOptions::new();
-                options.schema(&options.infer(&input)?)?
-            }
-        };
+        let schema = schema_of(&self.inputs, stores)?;
         if self.style.json {
             return Report::new().with("fields", fields(schema.fields())).print(self.style);
         }

@@ -6,6 +6,7 @@ use lath::{ErrorKind, Finding, Severity, Validator};
 
 use crate::failure::{Failure, Result};
 use crate::report::{Cell, Report, Style};
+use crate::stores::Stores;
 use crate::{input, terminal};
 
 /// Check Parquet files, and list every problem with its place
@@ -13,7 +14,7 @@ use crate::{input, terminal};
 #[command(after_help = "An error means that a reader may fail or get a wrong answer, and gives the exit code 1. \
                         A warning is a quirk that readers live with, and leaves it at 0.")]
 pub struct Validate {
-    /// Parquet files, or - for standard input
+    /// Parquet files or their URLs, or - for standard input
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Also decode every page, and check checksums, UTF-8, statistics, indexes, bloom filters and sort orders
@@ -27,10 +28,10 @@ pub struct Validate {
 }
 
 impl Validate {
-    pub fn run(self) -> Result {
+    pub fn run(self, stores: &Stores) -> Result {
         let (mut all_valid, mut files) = (true, Vec::new());
         for file in &self.files {
-            let (report, name) = (self.check(file)?, input::label(file));
+            let (report, name) = (self.check(file, stores)?, input::label(file));
             all_valid &= report.is_valid();
             if self.style.json {
                 files.push(as_json(name, &report));
@@ -47,9 +48,9 @@ impl Validate {
     }
 
     /// A file that cannot be opened or read is one more finding, so that the files after it are still checked.
-    fn check(&self, file: &Path) -> Result<lath::Report> {
+    fn check(&self, file: &Path, stores: &Stores) -> Result<lath::Report> {
         let validator = Validator::new().deep(self.deep).threads(self.threads.unwrap_or(0));
-        match input::open(file).and_then(|reader| Ok(validator.check(&reader)?)) {
+        match input::parquet(file, stores).and_then(|reader| Ok(validator.check(&reader)?)) {
             Err(Failure::Error(error)) if error.kind() != ErrorKind::Usage => Ok(Finding::from(error).into()),
             outcome => outcome,
         }

@@ -3,9 +3,13 @@
 mod bloom;
 mod cat;
 mod convert;
+mod datasets;
 mod inspect;
 mod plan;
+mod remote;
 mod run;
+#[path = "../../../dataset/tests/remote/server.rs"]
+mod server;
 mod summary;
 #[cfg(unix)]
 mod terminal;

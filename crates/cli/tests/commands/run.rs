@@ -22,7 +22,12 @@ pub fn lath(arguments: &[&str]) -> Ran {
 
 /// Runs the command with `input` on its standard input.
 pub fn lath_with_input(arguments: &[&str], input: &[u8]) -> Ran {
-    let mut child = command(arguments).spawn().unwrap();
+    run(&mut command(arguments), input)
+}
+
+/// Runs a [`command`] to its end, with `input` on its standard input.
+pub fn run(command: &mut Command, input: &[u8]) -> Ran {
+    let mut child = command.spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
         // The command may end before it has read everything.

@@ -46,7 +46,10 @@ fn a_file_that_cannot_be_read_exits_with_1_and_is_named() {
     let whole = testdata("trips.parquet");
     for arguments in READERS {
         lath(&on(arguments, "absent.parquet")).fails(1, "lath: absent.parquet: ");
-        lath(&on(arguments, "README.md")).fails(1, "not a Parquet file");
+        // Those that read both formats take it for JSON Lines.
+        let takes_lines = arguments[0] == "cat" || arguments == ["schema", "FILE"];
+        lath(&on(arguments, "README.md"))
+            .fails(1, if takes_lines { "README.md: line 1" } else { "not a Parquet file" });
         lath(&on(arguments, "footer.encrypted")).fails(1, "encrypted");
         lath_with_input(&on(arguments, "-"), &whole[..whole.len() - 9]).fails(1, "lath: standard input: ");
     }

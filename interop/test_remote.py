@@ -1,0 +1,122 @@
+"""The command against a real S3 server. pyarrow writes what it reads, and reads what it writes."""
+
+import gzip
+import io
+import json
+import os
+import random
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from interop.cli import LathError, lath
+from interop.s3 import KEY, S3, SECRET, start
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[S3]:
+    with start(tmp_path_factory.mktemp("s3")) as running:
+        yield running
+
+
+@pytest.fixture
+def s3(server: S3, monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> S3:
+    """The server, with an environment that holds its address and keys and nothing of the user's."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "LATH_", "SSL_CERT"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{server.host}")
+    monkeypatch.setenv("AWS_METADATA_ENDPOINT", f"http://{server.host}")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+    return server
+
+
+def parquet(table: pa.Table, **options: Any) -> bytes:
+    out = io.BytesIO()
+    pq.write_table(table, out, **options)
+    return out.getvalue()
+
+
+def table_at(s3: S3, path: str) -> pa.Table:
+    return pq.read_table(io.BytesIO(s3.send("GET", path)))
+
+
+def rows(*args: object) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in lath("cat", *args).splitlines()]
+
+
+def test_a_large_file_is_read_in_ranges_and_uploaded_in_parts(s3: S3) -> None:
+    noise = random.Random(1)
+    table = pa.table({"id": range(3000), "blob": [noise.randbytes(7000) for _ in range(3000)]})
+    s3.send("PUT", "private/large/in.parquet", parquet(table, row_group_size=2000, write_batch_size=100))
+    lath("convert", "s3://private/large/in.parquet", "s3://private/large/out.parquet", "--codec", "none")
+    assert table_at(s3, "private/large/out.parquet").equals(table)
+    assert rows("s3://private/large/out.parquet", "--columns", "id", "--where", "id = 2500") == [{"id": 2500}]
+    assert "valid" in lath("validate", "--deep", s3.presign("GET", "private/large/out.parquet"))
+
+
+def test_a_conversion_that_fails_leaves_no_object_and_no_parts(s3: S3, tmp_path: Path) -> None:
+    lines = [{"id": n, "text": "x" * 10_000} for n in [*range(2500), 0]]
+    pq.write_table(pa.Table.from_pylist(lines), tmp_path / "in.parquet")
+    options = ["--sorted-by", "id", "--row-group-rows", "100", "--codec", "none", "--encoding", "plain"]
+    with pytest.raises(LathError, match="sort"):
+        lath("convert", tmp_path / "in.parquet", "s3://private/failed.parquet", *options)
+    assert s3.keys("private", prefix="failed") == s3.keys("private", uploads="") == []
+
+
+def test_folders_with_odd_names_are_listed_read_and_overwritten(s3: S3) -> None:
+    s3.send("PUT", "private/in/lang=en/", b"")
+    s3.send("PUT", "private/in/lang=en/a b+é%20&#?.parquet", parquet(pa.table({"id": [1, 2]})))
+    s3.send("PUT", "private/in/lang=fr/b.jsonl.gz", gzip.compress(b'{"id": 3}\n'))
+    s3.send("PUT", "private/in/lang=fr/empty.jsonl", b"")
+    s3.send("PUT", "private/in/_SUCCESS", b"")
+    expected = [{"id": 1, "lang": "en"}, {"id": 2, "lang": "en"}, {"id": 3, "lang": "fr"}]
+    assert rows("s3://private/in") == rows("s3://private/in/") == expected
+    assert rows("s3://private/in/*/*.gz") == expected[2:]
+    for options, count in [([], 2), (["--overwrite", "--files-per-partition", "9"], 1), (["--append"], 3)]:
+        lath("convert", "s3://private/in", "s3://private/out/", *options)
+        parts = [key for key in s3.keys("private", prefix="out/") if not key.startswith("out/_lath_manifest")]
+        written = pa.concat_tables(table_at(s3, f"private/{key}") for key in parts).to_pylist()
+        assert len(parts) == count
+        assert written == rows("s3://private/out") == expected * (2 if "--append" in options else 1)
+
+
+def test_a_listing_of_several_pages(s3: S3) -> None:
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: s3.send("PUT", f"private/many/{n:04}.jsonl", b'{"id":%d}' % n), range(1010)))
+    assert rows("s3://private/many") == [{"id": n} for n in range(1010)]
+
+
+def test_a_public_bucket_needs_no_keys_and_a_private_one_the_right_ones(
+    s3: S3, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    for bucket in ["public", "private"]:
+        s3.send("PUT", f"{bucket}/access/a.jsonl", b'{"id": 1}')
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "a-wrong-secret")
+    with pytest.raises(LathError, match=r"403 Forbidden \(SignatureDoesNotMatch\)\n$"):
+        rows("s3://private/access/a.jsonl")
+    assert rows("s3://public/access", "--store", "anonymous=true") == [{"id": 1}]
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    assert rows("s3://public/access") == rows(s3.presign("GET", "private/access/a.jsonl")) == [{"id": 1}]
+    with pytest.raises(LathError, match="no credentials were found"):
+        rows("s3://private/access")
+    with pytest.raises(LathError, match=r"/a\.jsonl: the server answered 403 Forbidden \(\w+\)\n$"):
+        rows(s3.presign("PUT", "private/access/a.jsonl"))
+
+
+def test_tls_trusts_only_known_certificates(s3: S3, monkeypatch: pytest.MonkeyPatch) -> None:
+    s3.send("PUT", "public/tls.jsonl", b'{"id": 1}')
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"https://{s3.secure_host}")
+    urls = ["s3://public/tls.jsonl", f"https://{s3.secure_host}/public/tls.jsonl"]
+    for url in urls:
+        with pytest.raises(LathError, match=r"no secure connection could be made: .*certificate"):
+            rows(url)
+    monkeypatch.setenv("SSL_CERT_FILE", str(s3.certificate))
+    assert rows(*urls) == [{"id": 1}] * 2
