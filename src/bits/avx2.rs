@@ -117,7 +117,7 @@ pub fn running_sum<const W: usize>(deltas: &[u32], step: u64, last: u64, out: &m
 }
 
 /// For each mask over the `8 / lanes` values of a vector: which 32-bit lane goes where. -1 stands for zero.
-const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i32; 8]; MASKS] {
+const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i8; 8]; MASKS] {
     let mut table = [[-1; 8]; MASKS];
     let mut mask = 0;
     while mask < MASKS {
@@ -125,7 +125,7 @@ const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i3
         while sparse < 8 {
             if mask >> (sparse / lanes) & 1 == 1 {
                 let (to, from) = if spreading { (sparse, dense) } else { (dense, sparse) };
-                table[mask][to] = from as i32;
+                table[mask][to] = from as i8;
                 dense += 1;
             }
             sparse += 1;
@@ -136,16 +136,16 @@ const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i3
 }
 
 /// The permutations for values of 4, 8 and 16 bytes.
-#[repr(align(32))]
-struct Orders([[i32; 8]; 256], [[i32; 8]; 16], [[i32; 8]; 4]);
+#[repr(align(8))]
+struct Orders([[i8; 8]; 256], [[i8; 8]; 16], [[i8; 8]; 4]);
 
 static SPREAD: Orders = Orders(permutations(1, true), permutations(2, true), permutations(4, true));
 static SELECT: Orders = Orders(permutations(1, false), permutations(2, false), permutations(4, false));
 
 #[target_feature(enable = "avx2")]
 #[inline]
-fn permute(values: [u8; 32], order: [i32; 8]) -> [u8; 32] {
-    let order = cast(order);
+fn permute(values: [u8; 32], order: [i8; 8]) -> [u8; 32] {
+    let order = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(cast(order)));
     cast(_mm256_andnot_si256(_mm256_srai_epi32(order, 31), _mm256_permutevar8x32_epi32(cast(values), order)))
 }
 
@@ -181,7 +181,7 @@ fn spread_narrow<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8]) -> 
 /// Spreads whole words while a vector more than they need can be read. Returns the words and dense bytes done.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 #[inline]
-fn spread_words<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8], table: &[[i32; 8]]) -> (usize, usize) {
+fn spread_words<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8], table: &[[i8; 8]]) -> (usize, usize) {
     let (mut words, mut at, table) = (0, 0, &table[..1 << (32 / W)]);
     for (&word, slots) in mask.iter().zip(out.chunks_exact_mut(64 * W)) {
         if at + word.count_ones() as usize * W + 32 > dense.len() {
@@ -214,7 +214,7 @@ pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
 /// Selects from whole words while a vector more than they give can be written. Returns the words and bytes done.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 #[inline]
-fn select_words<const W: usize>(values: &[u8], mask: &[u64], out: &mut [u8], table: &[[i32; 8]]) -> (usize, usize) {
+fn select_words<const W: usize>(values: &[u8], mask: &[u64], out: &mut [u8], table: &[[i8; 8]]) -> (usize, usize) {
     let (mut words, mut at, table) = (0, 0, &table[..1 << (32 / W)]);
     for (&word, values) in mask.iter().zip(values.chunks_exact(64 * W)) {
         if at + word.count_ones() as usize * W + 32 > out.len() {

@@ -81,11 +81,22 @@ fn fill_from(mut stream: impl std::io::Read, out: &mut [u8]) -> Result<usize, St
 
 #[cfg(feature = "gzip")]
 fn gzip(input: &[u8], out: &mut [u8]) -> Result<usize, String> {
-    // Arrow C++ reads a zlib stream under this codec too, and so some writers have shipped one.
-    if input.first().is_some_and(|method| method & 15 == 8) {
-        return fill_from(flate2::bufread::ZlibDecoder::new(input), out);
+    use flate2::{Decompress, FlushDecompress, Status};
+    let (mut input, mut written) = (input, 0);
+    // A page may hold several members.
+    while let Some(first) = input.first() {
+        // Arrow C++ reads a zlib stream under this codec too, and so some writers have shipped one.
+        let mut member = if first & 15 == 8 { Decompress::new(true) } else { Decompress::new_gzip(15) };
+        match member
+            .decompress(input, &mut out[written..], FlushDecompress::Finish)
+            .map_err(|error| error.to_string())?
+        {
+            Status::StreamEnd => input = &input[member.total_in() as usize..],
+            _ => return Err(format!("it is cut short, or holds more than the declared {} bytes", out.len())),
+        }
+        written += member.total_out() as usize;
     }
-    fill_from(flate2::bufread::MultiGzDecoder::new(input), out)
+    Ok(written)
 }
 
 #[cfg(feature = "zstd")]
