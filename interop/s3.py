@@ -102,7 +102,6 @@ def start(folder: Path) -> Iterator[S3]:
         "s3.key.file": folder / "key.pem",
     }
     command = [str(PROGRAMS / "weed"), "server", *(f"-{name}={value}" for name, value in settings.items())]
-    # By default a bucket gets seven volumes at once, and all but the first wait until the server is 15 seconds old.
     variables = {"HOME": str(folder), "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (folder / "log").open("w") as log:
         server = subprocess.Popen(command, cwd=folder, env=variables, stdout=log, stderr=log)
@@ -113,6 +112,7 @@ def start(folder: Path) -> Iterator[S3]:
             time.sleep(0.1)
         for bucket in ["private", "public"]:
             s3.send("PUT", bucket)
+            # Volumes wait until the server is 15 seconds old, and an upload of several chunks can fail meanwhile.
             s3.send("PUT", f"{bucket}/makes-the-volume", bytes(1000))
         yield s3
     finally:

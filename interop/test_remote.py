@@ -1,5 +1,6 @@
-"""The command against a real S3 server. pyarrow writes what it reads, and reads what it writes."""
+"""The command against a real S3 server and a mock of Google's. pyarrow writes its inputs, and reads its outputs."""
 
+import base64
 import gzip
 import io
 import json
@@ -7,7 +8,9 @@ import os
 import random
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +18,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from interop.cli import LathError, lath
-from interop.s3 import KEY, S3, SECRET, start
+from interop.s3 import KEY, S3, SECRET, openssl, start
 
 
 @pytest.fixture(scope="module")
@@ -120,3 +123,47 @@ def test_tls_trusts_only_known_certificates(s3: S3, monkeypatch: pytest.MonkeyPa
             rows(url)
     monkeypatch.setenv("SSL_CERT_FILE", str(s3.certificate))
     assert rows(*urls) == [{"id": 1}] * 2
+
+
+def test_a_google_service_account_signs_its_own_token(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    tokens = []
+
+    class Empty(BaseHTTPRequestHandler):
+        """A bucket in which every object exists, and is empty."""
+
+        def do_HEAD(self) -> None:
+            tokens.append(self.headers["Authorization"].removeprefix("Bearer "))
+            self.send_response(200)
+            for name, value in [("Content-Length", "0"), ("ETag", '"0"'), ("Last-Modified", self.date_time_string())]:
+                self.send_header(name, value)
+            self.end_headers()
+
+    key, account = tmp_path / "key.pem", tmp_path / "account.json"
+    openssl("genpkey", "-algorithm", "RSA", "-out", key)
+    account.write_text(
+        json.dumps(
+            {
+                "type": "service_account",
+                "private_key": key.read_text(),
+                "private_key_id": "1",
+                "client_email": "a@example.com",
+            }
+        )
+    )
+    with HTTPServer(("127.0.0.1", 0), Empty) as mock:
+        Thread(target=mock.serve_forever).start()
+        try:
+            host = f"127.0.0.1:{mock.server_port}"
+            for name in [name for name in os.environ if name.startswith(("GOOGLE_", "LATH_"))]:
+                monkeypatch.delenv(name)
+            monkeypatch.setenv("GCE_METADATA_HOST", host)
+            monkeypatch.setenv("GCE_METADATA_IP", host)
+            monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(account))
+            assert rows("gs://bucket/a.jsonl", "--store", f"endpoint=http://{host}") == []
+        finally:
+            mock.shutdown()
+    signed, signature = tokens[0].rsplit(".", 1)
+    assert json.loads(base64.urlsafe_b64decode(signed.split(".")[1] + "=="))["iss"] == "a@example.com"
+    (tmp_path / "signed").write_text(signed)
+    (tmp_path / "signature").write_bytes(base64.urlsafe_b64decode(signature + "=="))
+    openssl("dgst", "-sha256", "-prverify", key, "-signature", tmp_path / "signature", tmp_path / "signed")

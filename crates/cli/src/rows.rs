@@ -209,6 +209,10 @@ impl Selection {
         if let (Some(limit @ ..4096), None) = (self.limit, &self.query.filter) {
             scan = scan.batch_rows(limit.max(1) as usize);
         }
+        // The plan then leaves out the pages that would be fetched for nothing.
+        if let (Some(limit), None, []) = (self.limit, &self.query.filter, &*self.query.parts.row_groups) {
+            scan = scan.rows(..limit);
+        }
         let (scan, limit) = (scan.build()?, self.limit.unwrap_or(u64::MAX));
         let schema = scan.schema().clone();
         Ok(Rows {

@@ -4,6 +4,7 @@ mod pattern;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::{io, thread};
 
 use lath::Result;
 pub(crate) use pattern::is_hidden;
@@ -12,6 +13,8 @@ use pattern::{Match, Pattern, has_wildcard};
 use crate::manifest::{MANIFEST, Manifest, Owned};
 use crate::storage::{Object, Store, as_folder, not_found, split_name};
 use crate::{DataFile, Dataset, Format, Location, Piece, Span};
+
+const SEARCHES_AT_ONCE: usize = 32;
 
 /// Which files belong to a [`Dataset`].
 ///
@@ -76,16 +79,36 @@ impl FindOptions {
             return Err(error!(Usage, "no input is given"));
         }
         let (mut pieces, mut seen) = (Vec::new(), (inputs.len() > 1).then(Seen::default));
-        for (input, location) in inputs.into_iter().map(Arc::new).enumerate() {
-            let (path, shown) = location.whole_path()?;
-            for object in self.search(&location, &path, shown).map_err(|error| error.in_file(&location))? {
-                if seen.as_mut().map_or(Ok(true), |seen| seen.add(&location, &object))? {
+        let inputs: Vec<_> = inputs.into_iter().map(Arc::new).collect();
+        let searched = inputs.chunks(SEARCHES_AT_ONCE).flat_map(|some| self.search_each(some));
+        for (input, (location, found)) in inputs.iter().zip(searched).enumerate() {
+            let (objects, shown) = found?;
+            for object in objects {
+                if seen.as_mut().map_or(Ok(true), |seen| seen.add(location, &object))? {
                     let file = DataFile::new(object, shown, self.format, input, location.clone())?;
                     pieces.push(Piece { size: file.size(), file, span: Span::Whole, rank: pieces.len() as u64 });
                 }
             }
         }
         Ok(Dataset::new(pieces))
+    }
+
+    /// The files of each input, and where its own part of their paths starts. URLs wait for their servers side by side.
+    fn search_each(&self, inputs: &[Arc<Location>]) -> Vec<Result<(Vec<Object>, usize)>> {
+        let search = &|location: &Location| {
+            let (path, shown) = location.whole_path()?;
+            Ok((self.search(location, &path, shown).map_err(|error| error.in_file(location))?, shown))
+        };
+        thread::scope(|scope| {
+            let spawn = |location| thread::Builder::new().spawn_scoped(scope, move || search(location)).ok();
+            let threads: Vec<_> =
+                inputs.iter().map(|input| (inputs.len() > 1 && input.is_url()).then(|| spawn(input))?).collect();
+            let finish = |(thread, input): (Option<thread::ScopedJoinHandle<_>>, &Arc<Location>)| match thread {
+                Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                None => search(input),
+            };
+            threads.into_iter().zip(inputs).map(finish).collect()
+        })
     }
 
     fn search(&self, location: &Location, path: &str, shown: usize) -> Result<Vec<Object>> {
@@ -217,7 +240,14 @@ impl Seen {
         let (store, (folder, name)) = (&**location.store()?, split_name(&object.path));
         // A shell expands `out/*` to every part, whatever the manifest says of it.
         if name.starts_with("part-") && !self.owned.contains_key(folder) {
-            self.owned.insert(folder.to_owned(), Manifest::load(store, folder)?.unwrap_or_default().owned());
+            let manifest = match Manifest::load(store, folder) {
+                // A bucket that may be read but not listed says this of every key that it lacks.
+                Err(error) if error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied) => {
+                    None
+                }
+                manifest => manifest?,
+            };
+            self.owned.insert(folder.to_owned(), manifest.unwrap_or_default().owned());
         }
         if self.owned.get(folder).is_some_and(|owned| owned.is_stray(name)) {
             let message = "it is left from a write that was replaced or has not finished; name its folder instead";

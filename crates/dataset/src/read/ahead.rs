@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use lath::{Crew, Task};
 
-use crate::{Dataset, Format, Piece};
+use crate::{Dataset, Piece};
 
 /// Small files share a job, up to this many bytes, in which each counts for a 32nd at least.
 const RUN_BYTES: u64 = 512 << 10;
@@ -15,10 +15,10 @@ pub fn runs(dataset: &Dataset) -> Vec<Range<usize>> {
     crate::partition::runs(dataset.pieces().iter().map(|piece| piece.size.max(RUN_BYTES / 32)), RUN_BYTES)
 }
 
-/// Tells the stores which Parquet files come next.
+/// Tells the stores which files come next.
 pub fn announce(pieces: &[Piece]) {
-    for Piece { file, .. } in pieces.iter().filter(|piece| piece.file.format() == Format::Parquet) {
-        file.store().iter().for_each(|store| store.will_open(&file.object));
+    for Piece { file, .. } in pieces {
+        file.store().iter().for_each(|store| store.will_open(&file.object, file.format()));
     }
 }
 

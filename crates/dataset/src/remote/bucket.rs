@@ -17,8 +17,8 @@ use super::fault::{Cause, Fault};
 use super::settings::{Service, Settings};
 use super::upload::Parts;
 use super::{Body, Remote, Server, Transport};
-use crate::Location;
 use crate::storage::{Object, Store, Upload};
+use crate::{Format, Location};
 
 pub trait Client: ObjectStore + PaginatedListStore {}
 impl<T: ObjectStore + PaginatedListStore> Client for T {}
@@ -208,8 +208,8 @@ impl Store for Arc<Bucket> {
         Ok(found)
     }
 
-    fn will_open(&self, object: &Object) {
-        Remote::new(self, object).tail().ok();
+    fn will_open(&self, object: &Object, format: Format) {
+        Remote::new(self, object).announce(format);
     }
 
     fn open(&self, object: &Object, name: &str, settings: ReaderBuilder) -> Result<Reader> {

@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
 
 use super::Fault;
-use super::ranges::Tails;
+use super::early::Early;
 use super::transport::Route;
 
 /// How many ranges are under way at once.
@@ -23,7 +23,7 @@ pub struct Engine {
     runtime: Runtime,
     pub downloads: Semaphore,
     pub clients: Mutex<HashMap<Route, Client>>,
-    pub tails: Mutex<Tails>,
+    pub early: Mutex<Early>,
 }
 
 /// Starts on first use, and again in a forked child, which has none of its parent's threads.
@@ -36,8 +36,8 @@ pub fn current() -> Result<&'static Engine, Fault> {
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
     let runtime =
         Builder::new_multi_thread().worker_threads(threads).thread_name("lath-remote").enable_all().build()?;
-    let (downloads, clients, tails) = (Semaphore::new(DOWNLOADS), Mutex::default(), Mutex::default());
-    Ok(slot.insert(Box::leak(Box::new(Engine { process, runtime, downloads, clients, tails }))))
+    let (downloads, clients, early) = (Semaphore::new(DOWNLOADS), Mutex::default(), Mutex::default());
+    Ok(slot.insert(Box::leak(Box::new(Engine { process, runtime, downloads, clients, early }))))
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -76,6 +76,10 @@ impl<T> Task<T> {
             return Err(Fault::new("this transfer began before the process was forked; open the file again"));
         }
         self.result.wait().clone()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.result.get().is_some_and(Result::is_err)
     }
 
     fn handle(&self) -> Option<&AbortHandle> {

@@ -1,6 +1,7 @@
 //! The stores behind `s3://`, `gs://` and `http(s)://`.
 
 mod bucket;
+mod early;
 mod engine;
 mod fault;
 mod profile;

@@ -1,4 +1,4 @@
-//! The keys that `aws configure` keeps in `~/.aws`.
+//! The keys and settings that `aws configure` keeps in `~/.aws`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,17 +6,17 @@ use std::{env, fs, io};
 
 use lath::{Error, Result};
 
-/// The settings of a profile, or `None` if neither file has it.
-pub fn read(name: &str) -> Result<Option<BTreeMap<String, String>>> {
+/// The settings of a profile. There are none if neither file has it.
+pub fn read(name: &str) -> Result<BTreeMap<String, String>> {
     let in_config = if name == "default" { name.to_owned() } else { format!("profile {name}") };
-    let mut found: Option<BTreeMap<_, _>> = None;
+    let mut found = BTreeMap::new();
     for (variable, file, title) in
         [("AWS_CONFIG_FILE", "config", &*in_config), ("AWS_SHARED_CREDENTIALS_FILE", "credentials", name)]
     {
         let usual = || Some(env::home_dir()?.join(".aws").join(file));
         let Some(path) = env::var_os(variable).map(PathBuf::from).or_else(usual) else { continue };
         match fs::read_to_string(&path) {
-            Ok(text) => section(&text, title).into_iter().for_each(|pairs| found.get_or_insert_default().extend(pairs)),
+            Ok(text) => found.extend(section(&text, title)),
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {}
             Err(error) => return Err(Error::from(error).in_file(path.display())),
         }
@@ -24,10 +24,10 @@ pub fn read(name: &str) -> Result<Option<BTreeMap<String, String>>> {
     Ok(found)
 }
 
-fn section(text: &str, title: &str) -> Option<Vec<(String, String)>> {
+fn section(text: &str, title: &str) -> Vec<(String, String)> {
     let title_of = |line: &str| Some(line.strip_prefix('[')?.split_once(']')?.0.trim().to_owned());
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-    lines.find(|line| title_of(line).is_some_and(|found| found == title))?;
-    let pairs = lines.take_while(|line| title_of(line).is_none()).filter_map(|line| line.split_once('='));
-    Some(pairs.map(|(key, value)| (key.trim().to_ascii_lowercase(), value.trim().to_owned())).collect())
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let own = lines.skip_while(|line| title_of(line).as_deref() != Some(title)).skip(1);
+    let pairs = own.take_while(|line| title_of(line).is_none()).filter_map(|line| line.split_once('='));
+    pairs.map(|(key, value)| (key.trim().to_ascii_lowercase(), value.trim().to_owned())).collect()
 }

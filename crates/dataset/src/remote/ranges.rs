@@ -1,59 +1,25 @@
 //! Serves a Parquet reader from a remote object: the end in one request, and planned ranges before they are asked for.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use lath::{Bytes, Error, Reader, ReaderBuilder, Result, Source};
 
-use super::engine::{self, Task, lock};
-use super::{BLOCK, Fault, Remote};
+use super::engine::{Task, lock};
+use super::{BLOCK, Remote};
 
-/// Holds most footers.
-const TAIL: u64 = 64 << 10;
-const KEPT_TAILS: usize = 1024;
 /// The most that one file fetches ahead of its reader.
 const BUDGET: u64 = 64 << 20;
 /// How many row groups' ranges are remembered. A scan has only a few open at once.
 const KEPT_PLANS: usize = 64;
 
 type Fetch = Arc<Task<Bytes>>;
-/// A store, and an object's path, size and version.
-type Key = (u64, String, u64, String);
-
-/// The ends of the files that were last announced or opened.
-#[derive(Default)]
-pub struct Tails {
-    fetches: HashMap<Key, Fetch>,
-    order: VecDeque<Key>,
-}
 
 impl Remote {
-    fn key(&self) -> Key {
-        (self.server.transport().id, self.object.path.clone(), self.object.size, self.object.version.clone())
-    }
-
-    /// Starts to fetch the end of the file, unless that has been done.
-    pub(super) fn tail(&self) -> Result<Fetch, Fault> {
-        let (mut tails, key, size) = (lock(&engine::current()?.tails), self.key(), self.object.size);
-        if let Some(fetch) = tails.fetches.get(&key) {
-            return Ok(fetch.clone());
-        }
-        if tails.order.len() == KEPT_TAILS
-            && let Some(oldest) = tails.order.pop_front()
-        {
-            tails.fetches.remove(&oldest);
-        }
-        tails.order.push_back(key.clone());
-        Ok(tails.fetches.entry(key).or_insert(Arc::new(self.fetch(size.saturating_sub(TAIL)..size))).clone())
-    }
-
     pub(super) fn open(self, name: &str, settings: ReaderBuilder) -> Result<Reader> {
-        let tail = self.tail()?.wait().or_else(|fault| {
-            lock(&engine::current()?.tails).fetches.remove(&self.key());
-            Err(Error::from(fault).in_file(name))
-        })?;
+        let tail = self.tail().map_err(|fault| Error::from(fault).in_file(name))?;
         let (size, tail_start) = (self.object.size, self.object.size - tail.len() as u64);
         let (blocks, waiting, plans) = Default::default();
         let ahead = Mutex::new(Ahead { remote: self, tail_start, blocks, held: 0, started: 0, waiting, plans });

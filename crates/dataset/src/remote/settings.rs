@@ -102,8 +102,15 @@ impl Settings {
         let instance_role = take_flag(&mut values, "instance_role")? == Some(true);
         let mut anonymous = take_flag(&mut values, "skip_signature")? == Some(true);
         let profile = values.remove("profile");
-        if !anonymous && !has_identity(&values) {
-            add_saved_identity(service, profile, &mut values)?;
+        let needs_identity = !anonymous && !has_identity(&values);
+        match service {
+            Service::S3 if needs_identity || !values.contains_key("endpoint") => {
+                add_profile(profile, needs_identity, &mut values)?;
+            }
+            Service::Google if needs_identity => {
+                values.extend(gcloud_login().map(|file| ("application_credentials".to_owned(), file)));
+            }
+            _ => {}
         }
         // A metadata service is asked only on request: elsewhere its address is silent, or a stranger's.
         let found_none = !anonymous && !instance_role && !has_identity(&values);
@@ -186,28 +193,28 @@ fn has_identity(values: &Values) -> bool {
     IDENTITY.iter().any(|&key| values.contains_key(key))
 }
 
-/// Adds what the `aws` or `gcloud` command has saved.
-fn add_saved_identity(service: Service, profile: Option<String>, values: &mut Values) -> Result<()> {
-    if service == Service::Google {
-        let config = if cfg!(windows) {
-            env::var_os("APPDATA").map(Into::into)
-        } else {
-            env::home_dir().map(|home| home.join(".config"))
-        };
-        let file = config.map(|config| config.join("gcloud/application_default_credentials.json"));
-        let file = file.filter(|file| file.exists()).map(|file| file.to_string_lossy().into_owned());
-        values.extend(file.map(|file| ("application_credentials".to_owned(), file)));
-        return Ok(());
+/// The file that `gcloud auth application-default login` has saved.
+fn gcloud_login() -> Option<String> {
+    let config = if cfg!(windows) { env::var_os("APPDATA")?.into() } else { env::home_dir()?.join(".config") };
+    let file = config.join("gcloud/application_default_credentials.json");
+    file.exists().then(|| file.to_string_lossy().into_owned())
+}
+
+/// Adds the region and endpoint of an AWS profile where none is set, and its keys if they are needed.
+fn add_profile(profile: Option<String>, needs_keys: bool, values: &mut Values) -> Result<()> {
+    let mut saved = profile::read(profile.as_deref().unwrap_or("default"))?;
+    let mut wanted = vec!["region", "endpoint_url"];
+    if needs_keys {
+        values.remove("session_token");
+        wanted.extend(["aws_access_key_id", "aws_secret_access_key", "aws_session_token"]);
     }
-    let mut saved = profile::read(profile.as_deref().unwrap_or("default"))?.unwrap_or_default();
-    values.remove("session_token");
-    for key in ["aws_access_key_id", "aws_secret_access_key", "aws_session_token", "region", "endpoint_url"] {
-        if let Some((name, value)) = service.name(key).zip(saved.remove(key)) {
+    for key in wanted {
+        if let Some((name, value)) = Service::S3.name(key).zip(saved.remove(key)) {
             values.entry(name).or_insert(value);
         }
     }
     match profile {
-        Some(name) if !has_identity(values) => Err(error!(
+        Some(name) if needs_keys && !has_identity(values) => Err(error!(
             Usage,
             "the AWS profile {name:?} is missing or holds no keys; \
              for one that signs in, use the variables from `aws configure export-credentials --format env`"

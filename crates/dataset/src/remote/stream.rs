@@ -8,8 +8,8 @@ use lath::Bytes;
 use super::engine::Task;
 use super::{BLOCK, Remote};
 
-/// Small, because many streams are opened only for their first bytes.
-const FIRST_REQUEST: u64 = 128 << 10;
+/// Each is four times as large as the one before, up to a block.
+const SMALLEST_REQUEST: u64 = 64 << 10;
 const MOST_REQUESTS: u64 = 8;
 
 struct Stream {
@@ -30,8 +30,11 @@ impl Remote {
 
 impl Read for Stream {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.current.is_empty() {
-            let (size, len) = (self.remote.object.size, BLOCK.min(FIRST_REQUEST << (2 * self.taken).min(16)));
+        if self.next == 0 {
+            self.current = self.remote.head()?;
+            (self.next, self.taken) = (self.current.len() as u64, 1);
+        } else if self.current.is_empty() {
+            let (size, len) = (self.remote.object.size, BLOCK.min(SMALLEST_REQUEST << (2 * self.taken).min(16)));
             while self.next < size && self.pending.len() as u64 <= self.taken.min(MOST_REQUESTS - 1) {
                 let range = self.next..size.min(self.next.saturating_add(len));
                 self.next = range.end;

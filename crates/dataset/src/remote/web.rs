@@ -15,8 +15,8 @@ use tokio::sync::Mutex;
 use super::fault::{Cause, Fault};
 use super::transport::{self, Transport};
 use super::{Body, Remote, Server, engine};
-use crate::Location;
 use crate::storage::{Object, Store, Upload};
+use crate::{Format, Location};
 
 pub struct Web {
     transport: Transport,
@@ -156,8 +156,8 @@ impl Store for Arc<Web> {
         Err(error!(Usage, "a web address names one file, and cannot be listed").in_file(folder))
     }
 
-    fn will_open(&self, object: &Object) {
-        Remote::new(self, object).tail().ok();
+    fn will_open(&self, object: &Object, format: Format) {
+        Remote::new(self, object).announce(format);
     }
 
     fn open(&self, object: &Object, name: &str, settings: ReaderBuilder) -> Result<Reader> {

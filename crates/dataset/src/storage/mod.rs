@@ -9,6 +9,8 @@ use lath::{Error, Reader, ReaderBuilder, Result};
 pub use location::Location;
 use serde::{Deserialize, Serialize};
 
+use crate::Format;
+
 /// A file as it was when it was found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Object {
@@ -29,8 +31,8 @@ pub(crate) trait Store: Send + Sync {
     /// they name a folder. It wants no file in a folder that it does not want, so a store may ask about files alone.
     fn list(&self, folder: &str, recursive: bool, wanted: &dyn Fn(&str, bool) -> bool) -> Result<Vec<Object>>;
 
-    /// A hint that a Parquet file will soon be opened. Slow storage can start to fetch its end.
-    fn will_open(&self, _object: &Object) {}
+    /// A hint that a file will soon be opened or streamed. Slow storage can start to fetch what is read first.
+    fn will_open(&self, _object: &Object, _format: Format) {}
 
     /// Opens a Parquet file, whose errors will call it `name`. Another version of it is an error.
     fn open(&self, object: &Object, name: &str, settings: ReaderBuilder) -> Result<Reader>;

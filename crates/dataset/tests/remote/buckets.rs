@@ -44,6 +44,20 @@ fn a_folder_is_found_by_someone_who_may_list_nothing_else() {
 }
 
 #[test]
+fn named_parts_are_read_by_someone_who_may_list_nothing() {
+    let server = Server::with("part-0.jsonl", lines(0..1));
+    server.put("bucket/part-1.jsonl", lines(1..2));
+    server.behave(|request, honest| match request.path.contains("part-") {
+        true => honest(&request),
+        false => Answer::error(403, "AccessDenied"),
+    });
+    assert_eq!(
+        ids(&Dataset::open(["part-0.jsonl", "part-1.jsonl"].map(|key| server.s3(key))).unwrap()).unwrap(),
+        [0, 1]
+    );
+}
+
+#[test]
 fn requests_carry_the_credentials_or_none() {
     let server = Server::with("a.jsonl", lines(0..2));
     let sent = |location| {

@@ -60,15 +60,28 @@ fn one_thread_fetches_the_columns_of_a_row_group_at_once() {
 }
 
 #[test]
-fn one_thread_fetches_many_footers_at_once() {
+fn one_thread_fetches_many_small_files_at_once_and_each_only_once() {
+    let (trips, lines) = (include_bytes!("../../../../testdata/trips.parquet"), lines(0..1));
+    for (suffix, bytes) in [("parquet", &trips[..]), ("jsonl", lines.as_bytes())] {
+        let server = Server::start();
+        (0..10).for_each(|n| server.put(&format!("bucket/{n}.{suffix}"), bytes));
+        let dataset = Dataset::open([server.s3("")]).unwrap();
+        server.requests();
+        demand_at_once(&server, 10);
+        ReadOptions::new().threads(1).read(&dataset).unwrap();
+        assert_eq!(server.requests().len(), 10);
+    }
+}
+
+#[test]
+fn a_list_of_urls_is_looked_up_at_once_and_keeps_its_order() {
     let server = Server::start();
-    (0..10)
-        .for_each(|n| server.put(&format!("bucket/{n}.parquet"), include_bytes!("../../../../testdata/trips.parquet")));
-    let dataset = Dataset::open([server.s3("")]).unwrap();
-    server.requests();
+    (0..10).for_each(|n| server.put(&format!("bucket/{}.jsonl", 9 - n), lines(n..n + 1)));
     demand_at_once(&server, 10);
-    ReadOptions::new().threads(1).read(&dataset).unwrap();
-    assert_eq!(server.requests().len(), 10);
+    assert_eq!(
+        ids(&Dataset::open((0..10).rev().map(|n| server.web(&format!("{n}.jsonl")))).unwrap()).unwrap(),
+        up_to(10)
+    );
 }
 
 #[test]
