@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 
@@ -12,6 +13,8 @@ from pathlib import Path
 def two_nodes() -> Iterator[None]:
     """Each node has one core, and a resource by which tasks can be sent to it: `head` or `worker`."""
     assert "ray" not in sys.modules, "Ray reads its settings when it is imported"
+    # Another version may contact other things as it starts, so read its source before allowing it.
+    assert version("ray") == "2.61.0"
     with tempfile.TemporaryDirectory(prefix="ray-") as home:
         # Unless this file names a provider, the head asks three clouds' metadata services, even with usage reports off.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")

@@ -51,9 +51,8 @@ def test_it_reads_what_read_parquet_does_with_a_task_a_partition(ray: Any, corpu
 
 
 def test_one_node_reads_and_the_other_writes(ray: Any, corpus: Path, tmp_path: Path) -> None:
-    head, worker = ({"resources": {name: 0.01}} for name in ("head", "worker"))
-    rows = lath.ray.read(corpus, files_per_partition=1, filter=lath.col("id") >= 1500, ray_remote_args=worker)
-    parts = lath.ray.write(rows, tmp_path / "out", codec="zstd", ray_remote_args=head)
+    rows = lath.ray.read(corpus, files_per_partition=1, filter=lath.col("id") >= 1500, resources={"worker": 1})
+    parts = lath.ray.write(rows, tmp_path / "out", codec="zstd", resources={"head": 1})
     assert sum(part.rows for part in parts) == FILES * ROWS - 1500
     assert pq.read_table(tmp_path / "out").sort_by("id") == pq.read_table(corpus)[1500:]
 
@@ -83,7 +82,7 @@ def test_a_worker_that_is_killed_in_a_write_leaves_nothing_behind(
                 yield from data
                 if task == 2 and not note.exists():
                     # More rows than the retry will have, so that it does not replace every part.
-                    yield from data
+                    yield from data * 4
                     note.write_text("\n".join(name for name in os.listdir(out) if "part-00002" in name))
                     os.kill(os.getpid(), signal.SIGKILL)
 

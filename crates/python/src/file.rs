@@ -1,6 +1,6 @@
 //! `lath.File`: opens a Parquet file, and describes reads of it.
 
-use lath::{Reader, ScanBuilder, Severity, Validator};
+use lath::{ErrorKind, Reader, ScanBuilder, Severity, Validator};
 use lath_interchange::{Exporter, Options};
 use pyo3::exceptions::{PyIsADirectoryError, PyTypeError};
 use pyo3::prelude::*;
@@ -8,7 +8,7 @@ use pyo3::types::{PyDict, PyRange, PyRangeMethods, PyTuple};
 
 use crate::blocking::wait_for;
 use crate::capsule::{self, Capsule};
-use crate::error::{Result, described, usage};
+use crate::error::{Failure, Result, described, usage};
 use crate::inspect::{self, Records};
 use crate::rows::Table;
 use crate::scan::{BATCH_ROWS, Scan, Source};
@@ -191,14 +191,19 @@ pub fn validate(source: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) 
     let validator = settings.apply(validator, "threads", Validator::threads)?;
     let storage = Storage::of(source, "read", &settings)?;
     settings.finish()?;
-    let report = wait_for(source.py(), move || match storage {
-        Storage::Path(path) => validator.open(path),
-        Storage::Memory(bytes) => validator.from_bytes(bytes),
-        Storage::Url(location) => validator.check(&location.file()?.reader_with(Reader::builder().limits(limits))?),
-        Storage::Object(file) => validator.from_source(ObjectSource::new(file)?),
-    })?;
-    let describe = |finding: &lath::Finding| {
-        (described(finding.to_string(), finding.kind(), finding.place()), finding.severity() == Severity::Error)
-    };
-    Ok(report.findings().iter().map(describe).collect())
+    wait_for(source.py(), move || {
+        let report = match storage {
+            Storage::Path(path) => validator.open(path),
+            Storage::Memory(bytes) => validator.from_bytes(bytes),
+            Storage::Object(file) => validator.from_source(ObjectSource::new(file)?),
+            Storage::Url(location) => match location.file()?.reader_with(Reader::builder().limits(limits)) {
+                Err(error) if error.kind() != ErrorKind::Io => return Ok(vec![(Failure::from(error).into(), true)]),
+                file => validator.check(&file?),
+            },
+        };
+        let describe = |finding: &lath::Finding| {
+            (described(finding.to_string(), finding.kind(), finding.place()), finding.severity() == Severity::Error)
+        };
+        Ok(report?.findings().iter().map(describe).collect())
+    })
 }

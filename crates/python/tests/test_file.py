@@ -3,8 +3,11 @@
 import datetime as dt
 import io
 import pickle
+import threading
 import uuid
 from decimal import Decimal
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +29,24 @@ def test_every_kind_of_source_gives_the_same_rows(trips: Path) -> None:
             assert lath.read(source).to_pylist() == expected
         assert len(pl.DataFrame(lath.open(file))) == len(expected)
     assert pickle.loads(pickle.dumps(lath.open(trips))).read().to_pylist() == expected
+
+
+def test_a_url_is_read_with_its_options(trips: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    class Handler(SimpleHTTPRequestHandler):
+        def send_head(self) -> Any:
+            return super().send_head() if self.headers["Authorization"] == "Bearer dummy" else self.send_error(403)
+
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=trips.parent)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        base, signed = f"http://127.0.0.1:{server.server_port}", {"storage_options": {"bearer_token": "dummy"}}
+        [partition] = lath.dataset(f"{base}/trips.parquet", **signed).partitions()
+        for rows in lath.read(f"{base}/trips.parquet", **signed), pickle.loads(pickle.dumps(partition)):
+            assert pa.table(rows) == pq.read_table(trips)
+        assert lath.validate(f"{base}/trips.expected", **signed).errors[0].kind == "not_parquet"
+        with pytest.raises(PermissionError):
+            lath.read(f"{base}/trips.parquet")
+        server.shutdown()
 
 
 def test_columns_rows_and_filters_select(trips: Path) -> None:

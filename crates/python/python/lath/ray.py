@@ -95,7 +95,8 @@ def read(
     files_per_partition: int | None = None,
     partition_limit: int | None = None,
     interleaved: bool = False,
-    ray_remote_args: dict[str, Any] | None = None,
+    num_cpus: float = 1,
+    resources: dict[str, float] | None = None,
     **options: Unpack[_options.Either],
 ) -> ray.data.Dataset:
     """Reads what `lath.dataset` or `lath.interleaved` would, with one task for each partition.
@@ -103,13 +104,13 @@ def read(
     The files are found here and surveyed on the cluster, so that every block has the same schema.
     """
     limit = options.pop("limit", None)
-    found = Dataset(inputs, interleaved, {"threads": 1, **options})
+    found = Dataset(inputs, interleaved, {"threads": max(int(num_cpus), 1), **options})
     division: dict[str, Any] = {"blocksize": blocksize, "files_per_partition": files_per_partition}
     partitions = found.partitions(**division, limit=partition_limit, map=_map_on_cluster)
     # Ray would otherwise cut the blocks of few partitions into many.
     blocks = max(len(partitions), 1)
     rows = ray.data.read_datasource(
-        LathDatasource(partitions), override_num_blocks=blocks, ray_remote_args=ray_remote_args
+        LathDatasource(partitions), override_num_blocks=blocks, num_cpus=num_cpus, resources=resources
     )
     return rows if limit is None else rows.limit(limit)
 
@@ -118,13 +119,14 @@ def write(
     rows: ray.data.Dataset,
     path: _options.Path,
     *,
-    ray_remote_args: dict[str, Any] | None = None,
+    num_cpus: float = 1,
+    resources: dict[str, float] | None = None,
     **options: Unpack[_options.Folder],
 ) -> list[Part]:
     """Runs `rows` into a folder of parts that every node can reach. They become visible once all are written."""
     if options.get("mode") == "resume":
         raise Error("Ray numbers its tasks anew in each run, so it cannot resume; use lath.FolderWriter in Ray tasks")
-    options.setdefault("threads", 1)
+    options.setdefault("threads", max(int(num_cpus), 1))
     sink = LathDatasink(FolderWriter(path, **options))
-    rows.write_datasink(sink, ray_remote_args=ray_remote_args)
+    rows.write_datasink(sink, ray_remote_args={"num_cpus": num_cpus, "resources": resources or {}})
     return sink.parts
