@@ -22,6 +22,8 @@ def two_nodes() -> Iterator[None]:
             HOME=home,
             RAY_TMPDIR=home,
             RAY_USAGE_STATS_ENABLED="0",
+            # With reports off, the head still reports that they are off. With no URL, that fails before any look-up.
+            RAY_USAGE_STATS_REPORT_URL="",
             RAY_DATA_USAGE_DISABLED="1",
             # Otherwise Ray replaces 127.0.0.1 with the address that has a route to 8.8.8.8.
             RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
