@@ -64,9 +64,12 @@ fn consume_one(data: &Bound<'_, PyAny>, consumer: &mut dyn Consumer) -> Result<b
     };
     if data.hasattr("__arrow_c_stream__")? {
         let stream = ArrowArrayStream::take(&capsule_of(data, "__arrow_c_stream__")?)?;
-        data.py().detach(|| {
-            Importer::from_stream(stream).and_then(|(importer, mut batches)| feed(&importer, &mut batches))
-        })?;
+        let fed = data
+            .py()
+            .detach(|| Importer::from_stream(stream).and_then(|(importer, mut batches)| feed(&importer, &mut batches)));
+        // If the stream failed because of Ctrl-C, that is what to raise.
+        data.py().check_signals()?;
+        fed?;
     } else if data.hasattr("__arrow_c_array__")? {
         let (schema, array): (Capsule<'_>, Capsule<'_>) = data.call_method0("__arrow_c_array__")?.extract()?;
         let (importer, array) = (Importer::new(&ArrowSchema::take(&schema)?)?, ArrowArray::take(&array)?);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use lath::{Batch, Codec, Encoding, KeyValue, PageVersion, SortKey, WriterBuilder};
+use lath::{Batch, Codec, Encoding, Error, ErrorKind, KeyValue, PageVersion, SortKey, WriterBuilder};
 use lath_dataset::Upload;
 use lath_interchange::Importer;
 use pyo3::prelude::*;
@@ -21,7 +21,10 @@ type Step = Box<dyn Fn(WriterBuilder) -> WriterBuilder + Send + Sync>;
 
 /// The settings of a Parquet file, which wait for its schema.
 #[derive(Clone)]
-pub struct Parquet(Arc<Vec<Step>>);
+pub struct Parquet {
+    steps: Arc<Vec<Step>>,
+    metadata: Vec<KeyValue>,
+}
 
 #[derive(FromPyObject)]
 enum Text {
@@ -64,7 +67,7 @@ impl Parquet {
         let keys =
             settings.names("sorted_by")?.map(|keys| keys.iter().map(|key| SortKey::parse(key)).collect::<Vec<_>>());
         let version = settings.take("v2_pages")?.map(|v2| if v2 { PageVersion::V2 } else { PageVersion::V1 });
-        Ok(Parquet(Arc::new(vec![
+        let steps = vec![
             step(Some(codec), WriterBuilder::codec),
             step(settings.take("compact")?, WriterBuilder::compact),
             step(settings.take("dictionary")?, WriterBuilder::dictionary),
@@ -78,15 +81,15 @@ impl Parquet {
             step(settings.take("threads")?, WriterBuilder::threads),
             step(version, WriterBuilder::page_version),
             step(keys, WriterBuilder::sorted_by),
-            step(metadata(settings)?, WriterBuilder::metadata),
             each(codecs.collect::<lath::Result<_>>()?, WriterBuilder::column_codec),
             each(encodings.collect::<lath::Result<_>>()?, WriterBuilder::column_encoding),
             each(blooms.collect(), WriterBuilder::bloom_filter),
-        ])))
+        ];
+        Ok(Parquet { steps: Arc::new(steps), metadata: metadata(settings)?.unwrap_or_default() })
     }
 
     pub fn apply(&self, builder: WriterBuilder) -> WriterBuilder {
-        self.0.iter().fold(builder, |builder, step| step(builder))
+        self.steps.iter().fold(builder.metadata(self.metadata.clone()), |builder, step| step(builder))
     }
 }
 
@@ -106,12 +109,15 @@ enum Output {
     },
     Path(lath::Writer),
     Upload(lath::Writer<Box<dyn Upload>>),
+    /// It has been finished or aborted.
+    Closed,
 }
 
 impl Consumer for Output {
     fn start(&mut self, importer: &Importer) -> lath::Result<()> {
         let Output::Waiting { storage, append, settings } = self else { return Ok(()) };
-        let builder = settings.apply(importer.writer());
+        let is_kept = |entry: &KeyValue| !*append && settings.metadata.iter().all(|given| given.key != entry.key);
+        let builder = settings.apply(importer.writer(is_kept));
         *self = match storage.take() {
             Some(Storage::Path(path)) if *append => Output::Path(builder.append(path)?),
             Some(Storage::Path(path)) => Output::Path(builder.create(path)?),
@@ -125,19 +131,20 @@ impl Consumer for Output {
     fn write(&mut self, batch: &Batch) -> lath::Result<()> {
         match self {
             Output::Waiting { .. } => unreachable!("a table is announced before its rows"),
+            Output::Closed => Err(Error::new(ErrorKind::Usage, "the writer has been closed")),
             Output::Path(writer) => writer.write(batch),
             Output::Upload(writer) => writer.write(batch),
         }
     }
 }
 
-/// Its output is gone once it has finished, or has failed and may hold a part of a table.
+/// Its output is gone while it is in use, and for good after a failure, which may leave a part of a table.
 #[pyclass(module = "lath", frozen)]
 pub struct Writer(InProgress<Output>);
 
 impl Writer {
     fn take(&self) -> Result<Output> {
-        self.0.lock()?.take().ok_or_else(|| usage("the writer has finished or failed, or another thread is using it"))
+        self.0.lock()?.take().ok_or_else(|| usage("the writer has failed, or another thread is using it"))
     }
 }
 
@@ -172,14 +179,17 @@ impl Writer {
 
     fn finish(&self, py: Python<'_>) -> Result<()> {
         match self.take()? {
-            Output::Waiting { .. } => Err(usage("nothing was written, so the file needs a schema")),
-            Output::Path(writer) => Ok(py.detach(|| writer.finish().map(drop))?),
-            Output::Upload(writer) => Ok(py.detach(|| writer.finish()?.commit())?),
+            Output::Waiting { .. } => return Err(usage("nothing was written, so the file needs a schema")),
+            Output::Path(writer) => py.detach(|| writer.finish().map(drop))?,
+            Output::Upload(writer) => py.detach(|| writer.finish()?.commit())?,
+            Output::Closed => {}
         }
+        *self.0.lock()? = Some(Output::Closed);
+        Ok(())
     }
 
     fn abort(&self, py: Python<'_>) {
-        let output = self.take().ok();
+        let output = self.0.lock().ok().map(|mut output| output.replace(Output::Closed));
         py.detach(|| drop(output));
     }
 

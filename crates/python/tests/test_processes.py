@@ -3,6 +3,7 @@
 import contextlib
 import multiprocessing
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -102,3 +103,12 @@ def test_ctrl_c_stops_a_job(job: Callable[[lath.Dataset, Path], object], large: 
     for copy in copies:
         copy.symlink_to(large)
     in_a_fork(work)
+
+
+def test_the_examples_in_the_manual_run(trips: Path, tmp_path: Path) -> None:
+    manual = (trips.parents[1] / "docs/python.md").read_text()
+    (tmp_path / "testdata").symlink_to(trips.parent)
+    (tmp_path / "examples.py").write_text("".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)))
+    subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, check=True)
+    dear = pq.read_table(trips, filters=[("fare", ">", 50), ("driver", "!=", "")])
+    assert pq.read_table(tmp_path / "clean")["fare"] == dear["fare"]

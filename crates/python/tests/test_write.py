@@ -117,7 +117,7 @@ def test_a_large_table_is_written_in_order(out: Path) -> None:
 
 @pytest.mark.parametrize("codec", ["snappy", "zstd", "gzip", "lz4", "brotli"])
 def test_settings_reach_the_file(codec: Any) -> None:
-    table, file = pa.table({"a": range(10), "b": list("jihgfedcba")}, metadata={"own": "1"}), io.BytesIO()
+    table, file = pa.table({"a": range(10), "b": list("jihgfedcba")}, metadata={"own": "1", "k": "old"}), io.BytesIO()
     settings = {"column_encodings": {"a": "delta_binary_packed"}, "column_codecs": {"b": "none"}, "row_group_rows": 4}
     lath.write(file, table, codec=codec, sorted_by="b desc", bloom_filters=["a"], metadata={"k": b"v"}, **settings)
     written = pq.ParquetFile(file)
@@ -133,7 +133,12 @@ def test_settings_reach_the_file(codec: Any) -> None:
 def test_a_schema_casts_and_an_append_adds(out: Path) -> None:
     lath.write(out, [], schema=pa.schema({"x": pa.int8()}))
     for _ in range(2):
-        lath.write(out, pa.table({"x": [1, 2]}), schema=pa.schema({"x": pa.int8()}), append=True)
+        with lath.Writer(out, schema=pa.schema({"x": pa.int8()}), append=True) as writer:
+            writer.write(pa.table({"x": [1, 2]}))
+            writer.finish()
+    with lath.Writer(out, append=True) as writer:
+        writer.write(pa.table({"x": pa.array([3], pa.int8())}))
+        writer.abort()
     assert pq.read_table(out) == pa.table({"x": pa.array([1, 2, 1, 2], pa.int8())})
 
 

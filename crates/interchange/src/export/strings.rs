@@ -26,7 +26,7 @@ fn pack<O: Native>(views: &Views, total: usize, offset: impl Fn(usize) -> O) -> 
     let offsets = Buffer::build(views.len() + 1, |offsets| {
         offsets[0] = offset(0);
         values = Buffer::build(total + STRIDE, |out| {
-            if views.buffers().is_empty() {
+            if is_short(views, total) {
                 copy_short(views.views(), out, &mut offsets[1..], offset);
             } else {
                 copy_any(views, out, &mut offsets[1..], offset);
@@ -37,6 +37,13 @@ fn pack<O: Native>(views: &Views, total: usize, offset: impl Fn(usize) -> O) -> 
         Ok(())
     })?;
     Ok([offsets.into_bytes(), values.into_bytes().slice(..total)])
+}
+
+/// Whether every value lies inside its view. Short values from a dictionary still keep its buffer.
+fn is_short(views: &Views, total: usize) -> bool {
+    let none_long =
+        |views: &[u128]| views.iter().fold(0, |over, &view| over | INLINE.wrapping_sub(view as u32 as usize)) < 16;
+    views.buffers().is_empty() || total <= INLINE * views.len() && views.views().chunks(256).all(none_long)
 }
 
 #[inline(never)]

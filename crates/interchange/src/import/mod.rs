@@ -5,7 +5,7 @@ mod numbers;
 
 use std::sync::Arc;
 
-use lath::{Batch, Result, Schema, Writer, WriterBuilder};
+use lath::{Batch, KeyValue, Result, Schema, Writer, WriterBuilder};
 
 use crate::abi::Foreign;
 use crate::node::{Form, Node, below, moved};
@@ -49,10 +49,10 @@ impl Importer {
         self.root.schema()
     }
 
-    /// The settings of a file with these columns, and with the metadata of the Arrow schema.
-    pub fn writer(&self) -> WriterBuilder {
+    /// The settings of a file with these columns, and with the entries of the Arrow schema's metadata that are `kept`.
+    pub fn writer(&self, kept: impl Fn(&KeyValue) -> bool) -> WriterBuilder {
         let mut metadata = self.root.description.metadata.clone();
-        metadata.retain(|entry| entry.key != "ARROW:schema");
+        metadata.retain(|entry| entry.key != "ARROW:schema" && kept(entry));
         Writer::builder(self.schema().clone()).inherit_metadata(self.schema(), &metadata)
     }
 
