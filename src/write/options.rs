@@ -42,7 +42,7 @@ pub struct WriterBuilder {
     row_group_rows: usize,
     pub(super) row_group_bytes: usize,
     page_rows: Option<usize>,
-    page_bytes: usize,
+    page_bytes: Option<usize>,
     version: PageVersion,
     page_index: bool,
     checksums: bool,
@@ -104,7 +104,7 @@ impl WriterBuilder {
             row_group_rows: 1 << 20,
             row_group_bytes: 256 << 20,
             page_rows: None,
-            page_bytes: 1 << 20,
+            page_bytes: None,
             version: PageVersion::V1,
             page_index: true,
             checksums: true,
@@ -140,7 +140,7 @@ impl WriterBuilder {
         self
     }
 
-    /// Tries the delta and byte-stream-split encodings on each chunk too, and keeps the smallest. Pages get more rows.
+    /// Tries the delta and byte-stream-split encodings on each chunk too, and keeps the smallest. Pages get larger.
     /// It does best with [`Codec::Zstd`]. Older readers lack these encodings.
     pub fn compact(self, compact: bool) -> Self {
         Self { compact, ..self }
@@ -200,9 +200,9 @@ impl WriterBuilder {
     }
 
     /// The most bytes of values in a page, before encoding and compression, up to 1 GiB. A row that is larger gets a
-    /// page to itself. Default: 1 MiB.
+    /// page to itself. Default: 1 MiB, or 8 MiB if [`compact`](Self::compact).
     pub fn page_bytes(self, page_bytes: usize) -> Self {
-        Self { page_bytes: page_bytes.min(1 << 30), ..self }
+        Self { page_bytes: Some(page_bytes), ..self }
     }
 
     /// The layout of data pages. Default: V1.
@@ -273,7 +273,8 @@ impl WriterBuilder {
 
     pub(super) fn plans(&self, schema: &Schema, leaves: &[Leaf]) -> Result<Vec<Plan>> {
         let page_rows = self.page_rows.unwrap_or(if self.compact { 1 << 17 } else { 1 << 14 }).min(1 << 30);
-        let sizes = [self.row_group_rows, self.row_group_bytes, page_rows, self.page_bytes];
+        let page_bytes = self.page_bytes.unwrap_or(if self.compact { 8 << 20 } else { 1 << 20 }).min(1 << 30);
+        let sizes = [self.row_group_rows, self.row_group_bytes, page_rows, page_bytes];
         ensure!(!sizes.contains(&0), Usage, "the size of a row group or page cannot be 0");
         let plan = |(leaf, settings): (&Leaf, ColumnSettings)| Plan {
             leaf: leaf.clone(),
@@ -297,7 +298,7 @@ impl WriterBuilder {
             bloom_filter: settings.bloom_filter.filter(|_| leaf.physical != Physical::Boolean),
             row_group_rows: self.row_group_rows,
             page_rows,
-            page_bytes: self.page_bytes,
+            page_bytes,
             version: self.version,
             page_index: self.page_index,
             checksums: self.checksums,

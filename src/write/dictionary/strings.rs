@@ -7,7 +7,7 @@ use crate::column::views::{INLINE, resolve, view_of};
 use crate::write::scratch::Scratch;
 
 pub(super) struct Strings {
-    /// A short value's key is its view. A long one's has its hash in place of its buffer and offset.
+    /// A short value's key is its view. A long one's has its hash for an offset, and a buffer that no view has.
     table: Table<u128>,
     /// The entries, PLAIN-encoded.
     pub page: Scratch,
@@ -32,12 +32,10 @@ impl Strings {
     }
 
     pub fn index_views(&mut self, views: &[u128], buffers: &[Bytes], out: &mut [u32]) {
-        // No long view is mistaken for a key: only short ones are looked for here.
-        let (key, mut missed) =
-            (|view: u128| if view as u32 as usize <= INLINE { view } else { u128::MAX }, [0; STRETCH]);
+        let mut missed = [0; STRETCH];
         for start in (0..views.len()).step_by(STRETCH) {
             let (stretch, out) = (&views[start..views.len().min(start + STRETCH)], &mut out[start..]);
-            for &place in self.table.find_known(stretch, key, out, &mut missed) {
+            for &place in self.table.find_known(stretch, |view| view, out, &mut missed) {
                 let (place, view) = (usize::from(place), &stretch[usize::from(place)]);
                 if *view as u32 as usize > INLINE {
                     return self.index_long_views(&views[start + place..], buffers, &mut out[place..]);
@@ -50,7 +48,7 @@ impl Strings {
     /// Views that came from a dictionary repeat bit for bit, so remembering recent ones spares reading their bytes.
     #[inline(never)]
     fn index_long_views(&mut self, views: &[u128], buffers: &[Bytes], out: &mut [u32]) {
-        let len = (views.len() / 2).next_power_of_two().clamp(2, 2048);
+        let len = (views.len() / 2).next_power_of_two().clamp(2, 4096);
         let (mut recent, mut numbers) = (vec![u128::MAX; len], vec![0; len]);
         let (seed, shift) = (self.table.seed, 64 - len.ilog2());
         for (view, out) in views.iter().zip(out) {
@@ -70,7 +68,8 @@ impl Strings {
     fn number(&mut self, view: u128, value: &[u8]) -> u32 {
         let Strings { table, page, starts, prefixed } = self;
         let short = value.len() <= INLINE;
-        let key = if short { view } else { u128::from(view as u64) | u128::from(table.seed.hash_bytes(value)) << 64 };
+        let long = |hash: u64| u128::from(view as u64) | u128::from(hash | u64::from(u32::MAX)) << 64;
+        let key = if short { view } else { long(table.seed.hash_bytes(value)) };
         let number = table.number(key, |number| short || page[starts[number]..][..value.len()] == *value);
         if number as usize == starts.len() {
             if *prefixed {

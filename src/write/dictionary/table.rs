@@ -63,7 +63,7 @@ impl<K: Copy + Eq + Into<u128>> Table<K> {
 
     /// A collision costs a mispredicted branch, so the table is kept as sparse as the cache allows.
     fn slots_for(keys: usize) -> usize {
-        (16 * keys).min(1 << 14).max(3 * keys)
+        (16 * keys).min(1 << 15).max(3 * keys)
     }
 
     #[cold]
