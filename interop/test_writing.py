@@ -91,10 +91,10 @@ def test_each_encoding(peer: Peer, encoding: str, pages: list[str], tmp_path: Pa
 
 
 @pytest.mark.parametrize("pages", [[], ["--v2-pages"]], ids=["v1", "v2"])
-def test_arrow_rs_reads_alp(pages: list[str], tmp_path: Path) -> None:
+@pytest.mark.parametrize("peer", ["pyarrow", "arrow-rs"], indirect=True)
+def test_alp(peer: Peer, pages: list[str], tmp_path: Path) -> None:
     table = generate.table(Random(1), generate.three_ways({"f32": pa.float32(), "f64": pa.float64()}), 2500)
-    path = write(table, tmp_path, *pages, *(f"--encoding={name}=alp" for name in table.column_names))
-    assert_same(columns(arrow_rs("read", path, 0)), columns(table))
+    check(peer, table, tmp_path, *pages, *(f"--encoding={name}=alp" for name in table.column_names))
 
 
 def test_each_codec(peer: Peer, tmp_path: Path) -> None:

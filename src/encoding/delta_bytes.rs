@@ -214,10 +214,10 @@ pub(crate) fn encode_lengths(values: &[&[u8]], out: &mut Block) {
 }
 
 /// Appends `values` as DELTA_BYTE_ARRAY, and leaves their suffixes in their place.
-pub(crate) fn encode_prefixed(values: &mut [&[u8]], out: &mut Block) {
+pub(crate) fn encode_prefixed<'a>(values: &mut [&'a [u8]], out: &mut Block) {
     let mut last: &[u8] = &[];
-    let strip = |value: &mut _| {
-        let whole: &[u8] = *value;
+    let strip = |value: &mut &'a [u8]| {
+        let whole = *value;
         let words = last.as_chunks::<8>().0.iter().zip(whole.as_chunks::<8>().0);
         let mut shared = 8 * words.take_while(|(a, b)| a == b).count();
         shared += last[shared..].iter().zip(&whole[shared..]).take_while(|(a, b)| a == b).count();

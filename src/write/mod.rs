@@ -81,8 +81,10 @@ pub struct Writer<W = File> {
     file: Box<FileWriter>,
     sink: W,
     /// For a path: how its temporary file is put in place.
-    replacement: Option<(Replacement, fn(Replacement, &W) -> Result<()>)>,
+    replacement: Option<(Replacement, Commit<W>)>,
 }
+
+type Commit<W> = fn(Replacement, &W) -> Result<()>;
 
 impl Writer {
     /// Starts the settings of a file with these columns.
