@@ -73,6 +73,7 @@ def scan(file: Path, threads: int, columns: list[str] | None = None, *, floor: b
     polars = [{"how": "batches"}, *POLARS_WHOLE]
     entrants: list[Entrant] = [
         Rust(LATH, "scan", file, chosen),
+        Rust(f"{LATH}, mapped", "scan", file, chosen | {"source": "mmap"}),
         *(Rust("arrow-rs", "scan", file, chosen, settings) for settings in arrow),
         *(Python("Polars", polars_read, file, {"columns": columns}, settings) for settings in polars),
         Python("pyarrow", pyarrow_read, file, {"columns": columns}),

@@ -1,6 +1,5 @@
 //! The RLE/bit-packing hybrid, which holds levels, dictionary indices and booleans.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -12,6 +11,9 @@ use crate::thrift::{put_varint, varint};
 
 /// A repeat of this many values is worth leaving the block loop for.
 const LONG_REPEAT: usize = 96;
+
+/// The words past its last that decoding to a mask may overwrite.
+pub(crate) const SPARE_WORDS: usize = 6;
 
 pub(crate) struct Hybrid {
     data: Bytes,
@@ -196,7 +198,7 @@ impl Hybrid {
         Ok(())
     }
 
-    /// Decodes `count` values of one bit into a mask, which has room for two more words.
+    /// Decodes `count` values of one bit into a mask, which has room for [`SPARE_WORDS`] more.
     pub fn read_bits(&mut self, count: usize, out: &mut [u64]) -> Result<()> {
         bits::vectorized(
             #[inline(always)]
@@ -229,22 +231,40 @@ impl Hybrid {
         Ok(())
     }
 
-    /// Scattered nulls make short runs of both kinds in no order, so this loop does not branch on the kind.
+    /// Scattered nulls make short runs whose kinds alternate and whose lengths cannot be predicted. So each is written
+    /// as if it were the longest that this loop takes, and the next overwrites what was too much.
     #[inline(always)]
     fn read_short_bit_runs(&mut self, count: usize, writer: &mut BitWriter<'_>) {
-        let (data, mut next) = (&self.data[..], self.next);
-        while next < data.len().saturating_sub(8) {
-            let (header, body) = (data[next], bits::bytes_at(data, next + 1));
-            let (packed, number) = (header & 1 == 1, usize::from(header >> 1));
-            let len = number << (3 * usize::from(packed));
-            let bit = select_unpredictable(packed, 0, body & 0xff);
-            if len > BitWriter::MOST.min(count - writer.len) || bit > 1 {
-                break;
+        let (data, mut next, mut len, mut partial) = (&self.data[..], self.next, writer.len, writer.partial);
+        while let (Some(run), Some(out)) =
+            (data[next..].first_chunk::<32>(), writer.out[len / 8..].first_chunk_mut::<40>())
+        {
+            let (word, shift) = (|at: usize| bytemuck::pod_read_unaligned::<u64>(&run[at..at + 8]), len % 8);
+            if run[0] & 1 == 1 {
+                let groups = usize::from(run[0] >> 1);
+                if !(1..=28).contains(&groups) || len + 8 * groups > count {
+                    break;
+                }
+                out[..8].copy_from_slice(&(partial | word(1) << shift).to_le_bytes());
+                for at in [7, 14, 21] {
+                    out[at..at + 8].copy_from_slice(&(word(at) >> (8 - shift)).to_le_bytes());
+                }
+                (partial, len, next) = (u64::from(run[groups]) >> (8 - shift), len + 8 * groups, next + 1 + groups);
+            } else {
+                // A header of one byte or two. A longer one gives a number that is too large.
+                let second = usize::from(run[0] >> 7);
+                let (repeats, bit) =
+                    (usize::from(run[0] & 0x7f) >> 1 | (usize::from(run[1]) * second) << 6, run[1 + second]);
+                if !(8..=304).contains(&repeats) || len + repeats > count || bit > 1 {
+                    break;
+                }
+                let fill = u64::from(bit).wrapping_neg();
+                out[..8].copy_from_slice(&(partial | fill << shift).to_le_bytes());
+                out[8..].fill(fill as u8);
+                (partial, len, next) = (fill & low_bits((len + repeats) % 8), len + repeats, next + 2 + second);
             }
-            writer.push(select_unpredictable(packed, body, bit.wrapping_neg()), len);
-            next += 1 + select_unpredictable(packed, number, 1);
         }
-        self.next = next;
+        (self.next, writer.len, writer.partial) = (next, len, partial);
     }
 }
 

@@ -5,6 +5,7 @@ use bytes::Bytes;
 use crate::buffer::Block;
 use crate::encoding::STEP;
 use crate::encoding::decoder::{Decoder, Pinned};
+use crate::encoding::hybrid::SPARE_WORDS;
 use crate::{Buffer, Encoding, Physical, Result, Views};
 
 /// The first six bytes are the encoding's and the type's numbers, a width, the number of values, and where to split.
@@ -40,7 +41,7 @@ fn read(decoder: &mut Decoder, physical: Physical, text: bool, count: usize) -> 
             Ok(out[..count].iter().map(|index| index.to_le_bytes().to_vec()).collect())
         }
         Decoder::Bits(runs) => {
-            let mut out = vec![0; count / 64 + 3];
+            let mut out = vec![0; count / 64 + SPARE_WORDS];
             runs.read_bits(count, &mut out)?;
             Ok((0..count).map(|bit| vec![(out[bit / 64] >> (bit % 64) & 1) as u8]).collect())
         }

@@ -11,19 +11,19 @@ use super::stripe::Pick;
 use crate::bits::{self, low_bits, word_at};
 use crate::buffer::Block;
 use crate::encoding::STEP;
-use crate::encoding::hybrid::Hybrid;
+use crate::encoding::hybrid::{Hybrid, SPARE_WORDS};
 use crate::{BitmapBuilder, Result};
 
 /// One bit for each level of a step, with the spare words that decoding bits needs.
 #[derive(Clone, Copy)]
 pub(super) struct Mask {
-    pub words: [u64; STEP / 64 + 2],
+    pub words: [u64; STEP / 64 + SPARE_WORDS],
     pub len: usize,
 }
 
 impl Mask {
     pub fn zeros(len: usize) -> Mask {
-        Mask { words: [0; STEP / 64 + 2], len }
+        Mask { words: [0; STEP / 64 + SPARE_WORDS], len }
     }
 
     #[inline(always)]
@@ -119,7 +119,9 @@ impl LevelBuffer {
         self.data.truncate(0);
         match self.constant {
             Some(_) => runs.skip(len),
-            None if max == 1 => runs.read_bits(len, bytemuck::cast_slice_mut(self.data.grow(8 * (len / 64 + 3)))),
+            None if max == 1 => {
+                runs.read_bits(len, bytemuck::cast_slice_mut(self.data.grow(8 * (len / 64 + SPARE_WORDS))))
+            }
             None => runs.read_levels(len, max, self.data.grow(len + 32)),
         }
     }

@@ -313,3 +313,28 @@ fn alp_fields_out_of_range_are_errors() {
         fails(&one_page("required double a", ALP, 4, bytes), &["page 0"]);
     }
 }
+
+#[test]
+fn runs_of_levels_of_every_length_follow_each_other_at_any_bit() {
+    for seed in 0..40 {
+        let (mut random, mut levels, mut runs) = (Random(seed), Vec::new(), Vec::new());
+        while levels.len() < 6000 {
+            let longest = random.pick(&[12, 40, 400]);
+            let (len, level) = (1 + random.below(longest), random.bits() & 1);
+            if random.below(2) == 0 {
+                runs.extend(repeated_run(1, level, len));
+                levels.extend(vec![level; len]);
+            } else {
+                let packed: Vec<u64> = (0..len.next_multiple_of(8)).map(|_| random.bits() & 1).collect();
+                runs.extend(packed_run(1, &packed));
+                levels.extend(packed);
+            }
+        }
+        let expected: Vec<Option<i32>> =
+            levels.iter().zip(0..).map(|(&level, row)| (level == 1).then_some(row)).collect();
+        let values: Vec<i32> = expected.iter().flatten().copied().collect();
+        let page = Page::plain(&values).encoded_definitions(levels.len(), with_length(&runs));
+        let found = open(&File::column("optional int32 a", [page])).read_column::<Option<i32>>("a").unwrap();
+        assert_eq!(found, expected, "seed {seed}");
+    }
+}

@@ -15,7 +15,7 @@ mod write;
 use worker::{Report, Request, Result};
 
 const USAGE: &str = "\
-lath-bench scan FILE [--columns A,B] [--where EXPR]
+lath-bench scan FILE [--columns A,B] [--where EXPR] [--source file|mmap]
 lath-bench whole FILE [--columns A,B] [--where EXPR]
 lath-bench write FILE [--codec none|snappy|zstd] [--compact true] [--rows-per-group N] [--output PATH]
 lath-bench copy FILE --output PATH [--codec ...]

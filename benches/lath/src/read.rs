@@ -7,9 +7,17 @@ use lath::{Reader, ScanBuilder};
 use crate::digest::add_batch;
 use crate::worker::{Report, Request, Result};
 
-/// Opens the request's file, and applies its `--threads`, `--columns` and `--where`.
+#[allow(unsafe_code)]
+fn mapped(request: &Request) -> Result<Reader> {
+    // SAFETY: nothing changes the benchmark's inputs while it runs.
+    let map = unsafe { memmap2::Mmap::map(&std::fs::File::open(&request.file)?)? };
+    Ok(Reader::from_bytes(lath::Bytes::from_owner(map))?)
+}
+
+/// Opens the request's file, and applies its `--source`, `--threads`, `--columns` and `--where`.
 pub fn open(request: &Request) -> Result<ScanBuilder> {
-    let mut scan = Reader::open(&request.file)?.scan().threads(request.get("threads", 1)?);
+    let file = if request.text("source") == Some("mmap") { mapped(request)? } else { Reader::open(&request.file)? };
+    let mut scan = file.scan().threads(request.get("threads", 1)?);
     if let Some(columns) = request.text("columns") {
         scan = scan.select(columns.split(','));
     }
