@@ -35,7 +35,9 @@ pub fn consume(data: &Bound<'_, PyAny>, consumer: &mut dyn Consumer) -> Result<(
     };
     let is_plain =
         data.is_instance_of::<PyDict>() || data.is_instance_of::<PyString>() || data.is_instance_of::<PyBytes>();
-    let Some(items) = data.try_iter().ok().filter(|_| !is_plain) else { return refuse(data) };
+    let Some(items) = data.try_iter().ok().filter(|_| !is_plain && data.hasattr("__iter__").unwrap_or(false)) else {
+        return refuse(data);
+    };
     for item in items {
         let item = item?;
         if !consume_one(&item, consumer)? {

@@ -1,10 +1,12 @@
 //! `lath.File`: opens a Parquet file, and describes reads of it.
 
+use std::sync::{Mutex, PoisonError};
+
 use lath::{ErrorKind, Reader, ScanBuilder, Severity, Validator};
 use lath_interchange::{Exporter, Options};
 use pyo3::exceptions::{PyIsADirectoryError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyRange, PyRangeMethods, PyTuple};
+use pyo3::types::{IntoPyDict, PyDict, PyRange, PyRangeMethods, PyTuple};
 
 use crate::blocking::wait_for;
 use crate::capsule::{self, Capsule};
@@ -19,7 +21,8 @@ use crate::{expr, value};
 
 #[pyclass(module = "lath", frozen)]
 pub struct File {
-    reader: Reader,
+    /// `None` once it is closed.
+    reader: Mutex<Option<Reader>>,
     /// Whether a Python object does the reading. A consumer may hold the GIL while it waits for a batch, so that is
     /// never left to another thread.
     is_object: bool,
@@ -28,12 +31,16 @@ pub struct File {
 }
 
 impl File {
+    fn reader(&self) -> Result<Reader> {
+        self.reader.lock().unwrap_or_else(PoisonError::into_inner).clone().ok_or_else(|| usage("the file is closed"))
+    }
+
     fn builder(&self, settings: &Settings<'_>) -> Result<(ScanBuilder, Options)> {
-        let filter =
-            settings.object("filter")?.map(|given| expr::filter_of(&given, self.reader.limits())).transpose()?;
+        let reader = self.reader()?;
+        let filter = settings.object("filter")?.map(|given| expr::filter_of(&given, reader.limits())).transpose()?;
         let rows = settings.take::<Bound<'_, PyRange>>("rows")?;
         let options = Options { every_row: filter.is_none() && rows.is_none(), ..settings.export()? };
-        let mut scan = filter.into_iter().fold(self.reader.scan(), ScanBuilder::filter);
+        let mut scan = filter.into_iter().fold(reader.scan(), ScanBuilder::filter);
         if let Some(rows) = rows {
             let (start, stop) = (rows.start()?, rows.stop()?);
             if rows.step()? != 1 || start < 0 {
@@ -74,7 +81,7 @@ impl File {
             Storage::Object(file) => py.detach(|| builder.from_source(ObjectSource::new(file)?))?,
         };
         let options = options.cloned().unwrap_or_else(|| PyDict::new(py));
-        Ok(File { reader, is_object, arguments: (source.clone().unbind(), options.unbind()) })
+        Ok(File { reader: Mutex::new(Some(reader)), is_object, arguments: (source.clone().unbind(), options.unbind()) })
     }
 
     fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyTuple>, &Py<PyDict>)> {
@@ -90,13 +97,13 @@ impl File {
         let ((builder, options), requested) = (self.builder(&settings)?, settings.object("schema")?);
         settings.finish()?;
         let schema = builder.clone().build()?.schema().clone();
-        let exporter = Exporter::new(&schema, &options.of_file(&self.reader, &schema))?;
+        let exporter = Exporter::new(&schema, &options.of_file(&self.reader()?, &schema))?;
         let exporter = match requested {
             Some(requested) => exporter.requesting(&capsule::schema_of(&requested)?)?,
             None => exporter,
         };
-        let limit = self.reader.limits().decoded_bytes_for(self.size());
-        Ok(Scan { source: Source::File(builder), exporter, limit })
+        let limit = self.reader()?.limits().decoded_bytes_for(self.size()?);
+        Ok(Scan { source: Source::File(Box::new(builder)), exporter, limit })
     }
 
     #[pyo3(signature = (**options))]
@@ -122,62 +129,78 @@ impl File {
     }
 
     #[getter]
-    fn schema(&self) -> Schema {
-        self.reader.schema().into()
+    fn schema(&self) -> Result<Schema> {
+        Ok(self.reader()?.schema().into())
     }
 
     #[getter]
-    fn num_rows(&self) -> u64 {
-        self.reader.num_rows()
+    fn num_rows(&self) -> Result<u64> {
+        Ok(self.reader()?.num_rows())
     }
 
     #[getter]
-    fn size(&self) -> u64 {
-        self.reader.metadata().file_size()
+    fn size(&self) -> Result<u64> {
+        Ok(self.reader()?.metadata().file_size())
     }
 
     #[getter]
-    fn created_by(&self) -> Option<&str> {
-        self.reader.metadata().created_by()
+    fn created_by(&self) -> Result<Option<String>> {
+        Ok(self.reader()?.metadata().created_by().map(str::to_owned))
     }
 
     #[getter]
-    fn metadata<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let entries = self.reader.metadata().key_values().iter().map(|entry| (&entry.key[..], entry.value.as_deref()));
-        pyo3::types::IntoPyDict::into_py_dict(entries, py)
+    fn metadata<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
+        let reader = self.reader()?;
+        let entries = reader.metadata().key_values().iter().map(|entry| (&entry.key[..], entry.value.as_deref()));
+        Ok(entries.into_py_dict(py)?)
     }
 
     fn leaves<'py>(&self, py: Python<'py>) -> Result<Records<'py>> {
-        inspect::leaves(py, self.reader.metadata())
+        inspect::leaves(py, self.reader()?.metadata())
     }
 
     fn row_groups<'py>(&self, py: Python<'py>) -> Result<Records<'py>> {
-        inspect::row_groups(py, self.reader.metadata())
+        inspect::row_groups(py, self.reader()?.metadata())
     }
 
     #[pyo3(signature = (column = None))]
     fn chunks<'py>(&self, py: Python<'py>, column: Option<&str>) -> Result<Records<'py>> {
-        inspect::by_chunk(py, &self.reader, column, inspect::chunk)
+        inspect::by_chunk(py, &self.reader()?, column, inspect::chunk)
     }
 
     #[pyo3(signature = (column = None))]
     fn statistics<'py>(&self, py: Python<'py>, column: Option<&str>) -> Result<Records<'py>> {
-        inspect::by_chunk(py, &self.reader, column, inspect::statistics)
+        inspect::by_chunk(py, &self.reader()?, column, inspect::statistics)
     }
 
     #[pyo3(signature = (column = None))]
     fn pages<'py>(&self, py: Python<'py>, column: Option<&str>) -> Result<Records<'py>> {
-        inspect::by_chunk(py, &self.reader, column, inspect::pages)
+        inspect::by_chunk(py, &self.reader()?, column, inspect::pages)
     }
 
     fn probe(&self, column: &str, value: &Bound<'_, PyAny>) -> Result<Vec<String>> {
-        let literal = value::literal(value)?;
-        Ok(value.py().detach(|| self.reader.probe(column, literal))?.iter().map(ToString::to_string).collect())
+        let (reader, literal) = (self.reader()?, value::literal(value)?);
+        Ok(value.py().detach(|| reader.probe(column, literal))?.iter().map(ToString::to_string).collect())
+    }
+
+    fn close(&self) {
+        let reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner).take();
+        drop(reader);
+    }
+
+    fn __enter__(this: Py<File>) -> Py<File> {
+        this
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, _exception: &Bound<'_, PyTuple>) {
+        self.close();
     }
 
     fn __repr__(&self) -> String {
-        let name = self.reader.name().map(|name| format!(" {name:?}")).unwrap_or_default();
-        format!("lath.File{name} of {} rows\n{}", self.num_rows(), self.schema().__repr__())
+        let Ok(reader) = self.reader() else { return "closed lath.File".to_owned() };
+        let name = reader.name().map(|name| format!(" {name:?}")).unwrap_or_default();
+        format!("lath.File{name} of {} rows\n{}", reader.num_rows(), Schema::from(reader.schema()).__repr__())
     }
 }
 

@@ -20,7 +20,7 @@ type Items<T> = Box<dyn Iterator<Item = lath::Result<T>> + Send>;
 
 #[derive(Clone)]
 pub enum Source {
-    File(ScanBuilder),
+    File(Box<ScanBuilder>),
     Dataset(Arc<Surveyed>),
 }
 

@@ -1,12 +1,12 @@
 //! `lath.Schema`: the names and types of columns.
 
-use lath::{Field, Type};
+use lath::{Field, Reader, Type, Writer};
 use lath_interchange::{Exporter, Importer, Options};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyType};
+use pyo3::types::{PyBytes, PyDict, PyType};
 
 use crate::capsule::{self, Capsule, Held};
-use crate::error::{Result, usage};
+use crate::error::Result;
 use crate::inspect::record;
 
 #[pyclass(module = "lath", frozen, eq)]
@@ -54,10 +54,9 @@ impl Schema {
                 |(name, ty): (Bound<'_, PyAny>, _)| Ok(Field::optional(name.extract::<String>()?, type_of(&ty)?));
             return Ok(Schema::from(&lath::Schema::new(types.iter().map(field).collect::<Result<Vec<_>>>()?)));
         }
-        match columns.extract::<String>().ok().map(|text| text.parse()).transpose()? {
-            Some(Type::Struct(columns)) => Ok(Schema::from(&columns)),
-            Some(other) => Err(usage(format!("a schema is a struct, not {other}"))),
-            None => Ok(Importer::new(&capsule::schema_of(columns)?)?.schema().into()),
+        match columns.cast::<PyBytes>() {
+            Ok(file) => Ok(Reader::from_bytes(file.as_bytes().to_vec())?.schema().into()),
+            Err(_) => Ok(Importer::new(&capsule::schema_of(columns)?)?.schema().into()),
         }
     }
 
@@ -79,8 +78,9 @@ impl Schema {
         exporter.arrow_schema().into_capsule(py)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
-        (py.get_type::<Schema>(), (Type::Struct(self.columns.clone()).to_string(),))
+    /// A schema's one exact form is a Parquet file with no rows.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyType>, (Vec<u8>,))> {
+        Ok((py.get_type::<Schema>(), (Writer::builder(self.columns.clone()).from_writer(Vec::new())?.finish()?,)))
     }
 
     fn __len__(&self) -> usize {

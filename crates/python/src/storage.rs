@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use lath::Bytes;
-use lath_dataset::{Location, Upload};
+use lath_dataset::{Format, Location, Upload};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::MutexExt;
 use pyo3::types::{PyBytes, PyMemoryView};
 
-use crate::error::Result;
+use crate::error::{Result, usage};
 use crate::settings::Settings;
 
 pub type StorageOptions = BTreeMap<String, String>;
@@ -41,6 +41,9 @@ impl Storage {
             return Ok(Storage::Memory(Bytes::from_owner(bytes.extract::<PyBackedBytes>().map_err(PyErr::from)?)));
         }
         match given.extract::<PathBuf>() {
+            Ok(path) if Format::from_name(&path.to_string_lossy()) == Some(Format::JsonLines) => {
+                Err(usage("that is the name of JSON Lines, for which there are lath.dataset and lath.write_dataset"))
+            }
             Ok(path) if path.to_string_lossy().contains("://") => Ok(Storage::Url(location(path, &options))),
             Ok(path) => Ok(Storage::Path(path)),
             Err(_) if given.hasattr(method)? => Ok(Storage::Object(given.clone().unbind())),

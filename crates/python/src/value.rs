@@ -92,6 +92,8 @@ pub fn literal(value: &Bound<'_, PyAny>) -> Result<Literal> {
         value.to_string().parse::<lath::Uuid>()?.into()
     } else if value.hasattr("__index__")? {
         value.call_method0("__index__")?.to_string().parse()?
+    } else if value.is_instance(&py.import("numbers")?.getattr("Real")?)? {
+        value.extract::<f64>()?.into()
     } else {
         return Err(
             PyTypeError::new_err(format!("a column cannot be compared with {}", value.get_type().name()?)).into()

@@ -31,6 +31,14 @@ def test_every_kind_of_source_gives_the_same_rows(trips: Path) -> None:
     assert pickle.loads(pickle.dumps(lath.open(trips))).read().to_pylist() == expected
 
 
+def test_a_scan_outlives_its_file(trips: Path) -> None:
+    with lath.open(trips) as file:
+        scan = file.batches(filter=col("fare") > np.float32(50))
+    assert pa.table(scan) == pq.read_table(trips, filters=[("fare", ">", 50)])
+    with pytest.raises(lath.Error, match="closed"):
+        file.read()
+
+
 def test_a_url_is_read_with_its_options(trips: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     class Handler(SimpleHTTPRequestHandler):
         def send_head(self) -> Any:
@@ -147,6 +155,8 @@ def test_mistakes_raise_what_python_users_expect(trips: Path, out: Path) -> None
         lath.read(out)
     with pytest.raises(IsADirectoryError, match=r"lath\.dataset"):
         lath.read(out.parent)
+    with pytest.raises(lath.Error, match="write_dataset"):
+        lath.write(out.with_suffix(".jsonl"), lath.open(trips))
     with pytest.raises(ZeroDivisionError):
         lath.read(Failing(trips.read_bytes()))
     with pytest.raises(TypeError, match="colums"):

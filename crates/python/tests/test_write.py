@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import pickle
 import uuid
 from collections.abc import Iterator
 from decimal import Decimal
@@ -75,7 +76,7 @@ def test_the_frames_of_polars_and_duckdb_are_written(out: Path, name: str) -> No
 def test_types_survive_the_way_out_and_back(out: Path, name: str) -> None:
     file = lath.open(TESTDATA / f"{name}.parquet")
     lath.write(out, file)
-    assert lath.open(out).schema.fields == file.schema.fields
+    assert lath.open(out).schema == file.schema == pickle.loads(pickle.dumps(file.schema))
     assert repr(lath.read(out).to_pylist()) == repr(file.read().to_pylist())
 
 
