@@ -71,7 +71,7 @@ impl Metadata {
             (1, I32) => self.version = thrift.i32()?,
             (2, LIST) => {
                 let start = thrift.position();
-                (self.schema, self.leaves) = schema::tree::read(thrift, self.limits.depth)?;
+                (self.schema, self.leaves) = schema::tree::read(thrift, self.footer.len(), self.limits.depth)?;
                 self.schema_span = start..thrift.position();
             },
             (3, I64) => self.declared_rows = thrift.i64()?,

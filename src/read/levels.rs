@@ -179,7 +179,8 @@ impl Levels<'_> {
                 (depth, floor) = (depth + 1, layer.defined + 1);
                 let filled = reaching(floor);
                 check_continuations(&continuing, &filled, self.before >= floor)?;
-                continuing = self.repetition.at_least(self.step.clone(), depth + 1);
+                let deeper = |level| self.repetition.at_least(self.step.clone(), level);
+                continuing = u8::checked_add(depth, 1).map_or_else(|| Mask::zeros(len), deeper);
                 let items = Mask::from_fn(len, |index| filled.words[index] & !continuing.words[index] & wanted(index));
                 add_offsets(lists, &items, count, out);
                 slots = Some(items);

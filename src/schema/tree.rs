@@ -10,11 +10,12 @@ use super::{Field, Leaf, Repetition, Schema, Type};
 use crate::thrift::{Decoder, STRUCT};
 use crate::{Result, limits};
 
-/// Reads a `list<SchemaElement>`.
-pub(crate) fn read(thrift: &mut Decoder<'_>, max_depth: usize) -> Result<(Schema, Vec<Leaf>)> {
+/// Reads a `list<SchemaElement>` from a footer of `footer_size` bytes.
+pub(crate) fn read(thrift: &mut Decoder<'_>, footer_size: usize, max_depth: usize) -> Result<(Schema, Vec<Leaf>)> {
     let remaining = thrift.list(STRUCT)?;
-    let mut walk =
-        Walk { thrift, remaining, max_depth: max_depth.min(limits::DEEPEST), path: Vec::new(), leaves: Vec::new() };
+    // Each chunk spells out its path, so the footer of any file with rows backs this much.
+    let (room, max_depth) = (footer_size.saturating_mul(32).max(16 << 20), max_depth.min(limits::DEEPEST));
+    let mut walk = Walk { thrift, remaining, max_depth, room, path: Vec::new(), leaves: Vec::new() };
     // The root's own repetition is ignored: arrow-go and early parquet-cpp mark it repeated.
     let root = walk.next_element()?;
     let fields = Schema::new(walk.children(root.children, (0, 0))?.into_iter().map(Node::into_field));
@@ -26,6 +27,8 @@ struct Walk<'a, 'b> {
     thrift: &'a mut Decoder<'b>,
     remaining: usize,
     max_depth: usize,
+    /// The memory that is left for the leaves' paths, each of which repeats the names of its groups.
+    room: usize,
     path: Vec<String>,
     leaves: Vec<Leaf>,
 }
@@ -66,6 +69,9 @@ impl Walk<'_, '_> {
                 Some(Annotation::Primitive(ty)) if fits(ty, physical) => (ty.clone(), false),
                 other => (physical.plain_type(), other.is_some()),
             };
+            let size = limits::total(self.path.iter().map(|name| size_of::<String>() + name.len()));
+            ensure!(size <= self.room, Corrupt, "its columns' paths are far longer than the footer that holds them");
+            self.room -= size;
             self.leaves.push(Leaf {
                 path: self.path.iter().chain([&element.name]).cloned().collect(),
                 physical,

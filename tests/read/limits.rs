@@ -3,7 +3,7 @@
 use lath::{ErrorKind, Limits, Reader, Result, Table, Validator};
 use thrift::protocol::TType;
 
-use crate::check::{mentions, open};
+use crate::check::{fails, mentions, open};
 use crate::memory::needs_less_than;
 use crate::support::encode::{repeated_run, with_length};
 use crate::support::format::*;
@@ -63,6 +63,24 @@ fn a_deep_schema_is_refused_at_any_setting() {
         refused(read_with(&nested(100), |limits| limits.depth = 50), "depth");
         refused(read_with(&nested(50_000), |_| ()), "depth");
         refused(read_with(&nested(50_000), |limits| limits.depth = usize::MAX), "depth");
+    });
+}
+
+#[test]
+fn the_deepest_schema_is_read_printed_and_validated() {
+    let file = File::column(&format!("{} repeated int32 a", "repeated group g { ".repeat(254)), [Page::plain(&[7])]);
+    let table = read_with(&file, |limits| limits.depth = 255).unwrap();
+    assert_eq!(table.rows().next().unwrap().to_string().matches('[').count(), 255);
+    let mut limits = Limits::default();
+    limits.depth = 255;
+    assert_eq!(Validator::new().limits(limits).deep(true).from_bytes(file.bytes()).unwrap().to_string(), "");
+}
+
+#[test]
+fn a_long_name_is_not_copied_for_each_of_many_columns() {
+    needs_less_than(100, || {
+        let file = File::new(&format!("required group g {{ {} }}", "required int32 a; ".repeat(20_000)));
+        fails(&file.with("schema.1.name", "g".repeat(200_000)), &["paths are far longer"]);
     });
 }
 
