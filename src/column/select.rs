@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::views::ViewsBuilder;
+use super::views::{Views, ViewsBuilder};
 use super::{Column, ColumnBuilder, Data, span};
 use crate::buffer::Block;
 use crate::{Bitmap, BitmapBuilder, Result, Type, bits};
@@ -88,8 +88,27 @@ impl Column {
 
     /// The rows of `columns`, which must all have type `ty`, one after another.
     pub fn concat<'a>(ty: &Type, columns: impl IntoIterator<Item = &'a Column>) -> Result<Column> {
+        Column::concat_all(ty, &columns.into_iter().collect::<Vec<_>>())
+    }
+
+    fn concat_all(ty: &Type, columns: &[&Column]) -> Result<Column> {
+        let views = columns.iter().map(|column| match &column.data {
+            Data::Views(views) if column.ty == *ty => Some(views),
+            _ => None,
+        });
+        let parts = views.collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty());
+        if let Some(views) = parts.and_then(|parts| Views::joined(&parts)) {
+            let mut valid = BitmapBuilder::with_capacity(views.len());
+            for column in columns {
+                match &column.validity {
+                    Some(bits) => valid.push_packed(bits.as_bytes(), 0..column.len),
+                    None => valid.push_run(true, column.len),
+                }
+            }
+            return Ok(Column::trusted(ty.clone(), views.len(), Some(valid.finish()), Data::Views(views)));
+        }
         let mut out = ColumnBuilder::new(ty);
-        columns.into_iter().try_for_each(|column| out.append(column, 0..column.len))?;
+        columns.iter().try_for_each(|column| out.append(column, 0..column.len))?;
         Ok(out.finish())
     }
 

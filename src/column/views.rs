@@ -72,6 +72,27 @@ impl Views {
         Views { views: self.views.slice(rows), buffers: self.buffers.clone() }
     }
 
+    /// The values of `parts` one after another, in their own buffers, unless they use less than half of those. Batches
+    /// that each use a little of one large page may use all of it together.
+    pub(crate) fn joined(parts: &[&Views]) -> Option<Views> {
+        let (mut positions, mut buffers, mut views) = (std::collections::HashMap::new(), Vec::new(), Block::default());
+        for part in parts {
+            let mut position_of = |buffer: &Bytes| {
+                *positions.entry((buffer.as_ptr(), buffer.len())).or_insert_with(|| {
+                    buffers.push(buffer.clone());
+                    buffers.len() as u128 - 1
+                })
+            };
+            let moved: Vec<u128> = part.buffers.iter().map(&mut position_of).collect();
+            for (slot, &view) in views.grow(16 * part.len()).as_chunks_mut().0.iter_mut().zip(part.views.iter()) {
+                let [len, _, buffer, _] = words(view);
+                *slot = if len > INLINE { view ^ (buffer as u128 ^ moved[buffer]) << 64 } else { view }.to_le_bytes();
+            }
+        }
+        let joined = Views::trusted(views.freeze(), buffers);
+        (joined.payload(0..joined.len()) >= joined.pinned() / 2).then_some(joined)
+    }
+
     /// The views of `rows`, without the cost of sharing every buffer.
     pub(crate) fn slice_of_views(&self, rows: Range<usize>) -> Buffer<u128> {
         self.views.slice(rows)
