@@ -242,12 +242,12 @@ impl ReadOptions {
 
     /// The schema that the surveyed files are read with.
     pub fn schema_of(&self, survey: &Survey) -> Result<Schema> {
-        Ok(Plan::new(self, survey)?.output)
+        Ok(Plan::new(self, survey, &Dataset::default())?.output)
     }
 
     /// Starts to read a dataset or partition that is among those surveyed, with the schema that they all share.
     pub fn batches(&self, dataset: &Dataset, survey: &Survey) -> Result<Batches> {
-        Batches::new(Plan::new(self, survey)?, self.candidates(dataset)?)
+        Batches::new(Plan::new(self, survey, dataset)?, self.candidates(dataset)?)
     }
 
     /// The limit, if every row that is read counts towards it.

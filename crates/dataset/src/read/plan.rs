@@ -7,10 +7,12 @@ use lath::{Error, Expr, Field, Result, Schema, Type};
 use super::merge::{Conflict, merge};
 use super::samples::{self, interleaved_schema};
 use super::{Missing, ReadOptions, Survey};
+use crate::Dataset;
 
 /// A read whose types are settled.
 pub struct Plan {
     pub options: ReadOptions,
+    /// Only what it says [about](Survey::about) the files to read.
     pub survey: Survey,
     /// The columns that come from files and folders.
     pub data: Schema,
@@ -21,7 +23,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(options: &ReadOptions, survey: &Survey) -> Result<Plan> {
+    pub fn new(options: &ReadOptions, survey: &Survey, dataset: &Dataset) -> Result<Plan> {
         if options.batch_rows == Some(0) || options.batch_bytes == Some(0) || options.samples == Some(Some(0)) {
             return Err(error!(Usage, "a batch needs room for a row"));
         }
@@ -42,10 +44,10 @@ impl Plan {
             check_present(survey, &data)?;
         }
         if options.samples.is_some() {
-            samples::check_schema(&data)?;
+            samples::id_position(&data)?;
         }
         let output = options.with_origins(&data)?;
-        Ok(Plan { options: options.clone(), survey: survey.clone(), data, tested, output })
+        Ok(Plan { options: options.clone(), survey: survey.about(dataset), data, tested, output })
     }
 }
 

@@ -36,9 +36,9 @@ impl Plan {
     }
 }
 
-pub fn check_schema(schema: &Schema) -> Result<()> {
+pub fn id_position(schema: &Schema) -> Result<usize> {
     let error = || error!(Schema, "the schema of interleaved samples must have the column {SAMPLE_ID:?}");
-    schema.position(SAMPLE_ID).map(drop).ok_or_else(error)
+    schema.position(SAMPLE_ID).ok_or_else(error)
 }
 
 /// A given schema may call the required columns nullable, as pyarrow's do by default.
@@ -107,7 +107,7 @@ impl Samples {
                 (batch, 0)
             }
         };
-        let ids = batch.get(SAMPLE_ID)?;
+        let ids = &batch.columns()[id_position(&self.schema)?];
         let id = ids.value(start);
         if start > 0 || self.open_id.as_ref().is_none_or(|open| open.value(0) != id) {
             if self.rows_left == 0 {

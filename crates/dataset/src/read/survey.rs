@@ -87,6 +87,16 @@ impl Survey {
         }
     }
 
+    /// What reading `dataset` needs to know of its own files, which may be few of those surveyed.
+    pub(super) fn about(&self, dataset: &Dataset) -> Survey {
+        let counts = dataset.pieces().iter().filter_map(|piece| self.counts.get_key_value(&piece.rank));
+        Survey {
+            counts: counts.map(|(&rank, counts)| (rank, counts.clone())).collect(),
+            damaged: dataset.pieces().iter().map(key_of).filter(|key| self.damaged.contains(key)).collect(),
+            ..Survey::default()
+        }
+    }
+
     /// The rows of a JSON Lines file that start before the byte `start`, if all have been counted.
     pub(super) fn rows_before(&self, rank: u64, start: u64) -> Option<u64> {
         let mut earlier = self.counts.get(&rank)?.range(..start);
