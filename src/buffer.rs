@@ -131,7 +131,9 @@ impl Block {
         let memory = match core.and_then(|core| pool()?.take(size, core)) {
             Some(memory) => memory,
             None => {
-                let fresh = bytemuck::try_zeroed_vec(size).map_err(|()| error!(Limit, "no memory for {size} bytes"))?;
+                let fresh = bytemuck::try_zeroed_vec(address_space_for(size));
+                let mut fresh = fresh.map_err(|()| error!(Limit, "no memory for {size} bytes"))?;
+                fresh.truncate(size);
                 if size > HUGE_PAGE {
                     crate::bits::prefer_huge_pages(&fresh);
                 }
@@ -238,6 +240,13 @@ impl Drop for Block {
             pool.give(std::mem::take(&mut self.memory), self.core);
         }
     }
+}
+
+/// Below 32 MiB, glibc serves a block from a thread's heap, which it has to clear and is slow to give back. Asking for
+/// that much gets a mapping of its own, whose untouched end costs nothing. With pages of 25 MB it halves the peak.
+fn address_space_for(size: usize) -> usize {
+    let is_glibc = cfg!(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"));
+    if is_glibc && size >= 8 << 20 { size.max(32 << 20) } else { size }
 }
 
 fn layout_of(size: usize) -> std::alloc::Layout {
