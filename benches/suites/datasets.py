@@ -34,7 +34,7 @@ def write_small_files(inputs: Inputs, out: Path) -> None:
 
 
 def write_shards(inputs: Inputs, out: Path) -> None:
-    """16 shards of 125 MB. A sample is a row of metadata, and then one to four texts that are each followed by an image."""
+    """16 shards of 125 MB. A sample is a row of metadata, and one to four texts that each have an image."""
     rng, texts = inputs.rng("interleaved"), inputs.table("text")["text"]
     out.mkdir()
     for shard in range(16):
