@@ -15,7 +15,7 @@ use crate::terminal;
 /// The columns and row groups to look at.
 #[derive(clap::Args, Clone, Default)]
 pub struct Parts {
-    /// Only these columns, in this order. In Parquet, a.b is a field of a struct. Put a name that holds a comma in
+    /// Only these columns, in this order. a.b is a field of a struct. Put a name that holds a comma in
     /// double quotes
     #[arg(long, short, value_name = "A,B")]
     columns: Vec<String>,
@@ -142,13 +142,20 @@ impl Selection {
         if self.merging != Merging::default() {
             return many();
         }
+        let is_stream = inputs.only().is_some_and(input::is_stream);
         match inputs.open(stores)? {
-            Opened::Parquet(_) if !self.types.is_empty() && inputs.only().is_some_and(input::is_stream) => {
+            Opened::Parquet(_) if !self.types.is_empty() && is_stream => {
                 Err(Failure::usage("--type cannot cast Parquet in a pipe; save it to a file first"))
             }
             Opened::Parquet(_) if !self.types.is_empty() => many(),
+            Opened::Lines(_) if self.names_a_field() && !is_stream => many(),
             opened => Ok(opened),
         }
+    }
+
+    /// Whether a path may lead inside a column. JSON Lines alone is selected only by its keys.
+    fn names_a_field(&self) -> bool {
+        self.query.parts.columns.iter().chain(self.types.iter().map(|(path, _)| path)).any(|path| path.contains('.'))
     }
 
     pub fn rows(&self, opened: Opened, inputs: &Inputs, stores: &Stores) -> Result<Rows> {

@@ -106,6 +106,14 @@ fn types_are_given_one_by_one_or_by_another_file() {
 }
 
 #[test]
+fn a_field_is_chosen_in_one_file_as_in_many() {
+    let scratch = Scratch::with(&[("in/a.jsonl", r#"{"m":{"a":1,"b":2},"x.y":3}"#)]);
+    for input in ["in", "in/a.jsonl"] {
+        assert_eq!(scratch.lath(&format!("cat {input} --columns m.b,x.y")).lines(), [json!({"m": {"b": 2}, "x.y": 3})]);
+    }
+}
+
+#[test]
 fn what_is_skipped_is_reported_once() {
     let scratch =
         Scratch::with(&[("in/a.jsonl", "{\"id\":1}\n{oops\n{\"id\":2}\n"), ("in/b.parquet", "PAR1 cut short")]);

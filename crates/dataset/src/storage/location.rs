@@ -122,7 +122,10 @@ impl fmt::Display for Location {
             rest = rest.split(['?', '#']).next().unwrap_or(rest);
         }
         let authority = rest.split('/').next().unwrap_or(rest);
-        write!(f, "{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+        // A colon that no port follows starts a password with a slash in it, as many S3 secrets have.
+        let is_cut = |(_, port): &(_, &str)| !port.ends_with(']') && port.parse::<u16>().is_err();
+        let at = authority.rfind('@').or_else(|| authority.rsplit_once(':').filter(is_cut).and(rest.find('@')));
+        write!(f, "{scheme}://{}", &rest[at.map_or(0, |at| at + 1)..])
     }
 }
 

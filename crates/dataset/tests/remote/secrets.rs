@@ -25,7 +25,7 @@ fn an_error_does_not_repeat_a_misplaced_key() {
     let server = Server::start();
     let key = format!("{{\"private_key\": \"{SECRET}\"}}");
     assert_fails(server.gs("a").option("service_account", key).file(), "<service_account>");
-    let in_url = Location::new(format!("s3://me:{SECRET}@bucket/a")).option("endpoint", &server.url);
+    let in_url = Location::new(format!("s3://me:{SECRET}/{SECRET}@bucket/a")).option("endpoint", &server.url);
     assert_fails(in_url.option("anonymous", "true").file(), "s3://bucket/a: a bucket's URL cannot hold credentials");
 }
 
