@@ -20,9 +20,24 @@ pub(super) struct Coder {
     pub dictionary: Option<Dictionary>,
     /// Whether indices are widened to whole bytes, which an entropy coder can shrink by their frequencies.
     whole_bytes: bool,
+    precedent: Option<Precedent>,
+}
+
+/// How a close call was settled for an earlier chunk of the column. For a chunk of one page, a trial takes longer than
+/// the encoding, and a few chunks in a row that look alike can share one.
+#[derive(Clone, Copy)]
+struct Precedent {
+    share_distinct: f64,
+    pays: bool,
+    uses_left: u8,
 }
 
 impl Coder {
+    /// The coder of the column's next chunk.
+    pub fn successor(&self) -> Coder {
+        Coder { precedent: self.precedent, ..Coder::default() }
+    }
+
     /// The encoding of all further pages, once they no longer depend on each other.
     pub fn settled(&self) -> Option<Encoding> {
         self.direct.filter(|_| self.dictionary.as_ref().is_none_or(|dictionary| dictionary.size() >= DICTIONARY_BYTES))
@@ -79,7 +94,7 @@ impl Coder {
 
     /// Whether the chunk will be smaller with the dictionary. Only a close call is settled by compressing the sample.
     fn pays(
-        &self,
+        &mut self,
         sample: &Sample<'_>,
         dictionary: &Dictionary,
         indices: &[u32],
@@ -90,13 +105,22 @@ impl Coder {
         if share_distinct > 0.9 || (share_distinct < 1.0 / 16.0 && direct_size.is_none()) {
             return Ok(share_distinct < 0.5);
         }
+        if let Some(precedent) = self.precedent.as_mut().filter(|_| sample.last && !sample.plan.compact)
+            && precedent.uses_left > 0
+            && (0.7..1.4).contains(&(share_distinct / precedent.share_distinct))
+        {
+            precedent.uses_left -= 1;
+            return Ok(precedent.pays);
+        }
         let (growth, width) = (entries / dictionary.len() as f64, dictionary.width());
         let widening = ((entries as u64 - 1).max(1).ilog2() + 1) as f64 / width.max(1) as f64;
         let index_size =
             sample.size_of_indices(indices, width.next_multiple_of(if self.whole_bytes { 8 } else { 1 }))?;
         let dictionary_size = PAGE_HEADER + growth * sample.compressed_size(&dictionary.page())?;
         let direct_size = direct_size.map_or_else(|| sample.size_as(sample.plan.encodings[0]), Ok)?;
-        Ok(dictionary_size + pages * widening * index_size < pages * direct_size)
+        let pays = dictionary_size + pages * widening * index_size < pages * direct_size;
+        self.precedent = Some(Precedent { share_distinct, pays, uses_left: 15 });
+        Ok(pays)
     }
 }
 

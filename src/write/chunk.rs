@@ -55,6 +55,11 @@ impl Chunk {
         Ok(())
     }
 
+    /// Takes a chunk that has ended, and leaves the start of the column's next.
+    pub fn take(&mut self) -> Chunk {
+        std::mem::replace(self, Chunk { coder: self.coder.successor(), ..Chunk::default() })
+    }
+
     /// Whether all pages are there, and so small that a copy of them costs next to nothing.
     pub fn is_small(&self) -> bool {
         let pages = self.dictionary.iter().chain(self.pages.iter().map(|page| &page.framed));

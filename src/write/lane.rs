@@ -65,7 +65,7 @@ impl Lane {
                 Some((record, place)) => output.write(&bytes[place], sink).map(|()| record)?,
                 None => {
                     chunk.drain(plan, &mut |page| output.write(page, sink))?;
-                    records.add(std::mem::take(chunk), plan)
+                    records.add(chunk.take(), plan)
                 }
             };
             let number = footer.add_chunk(&record, records, start);
@@ -86,7 +86,7 @@ impl State {
             chunk.add(load, plan, crew).map_err(|error| error.in_column(plan.leaf.name()))?;
             if ends && chunk.is_small() {
                 chunk.drain(plan, &mut |page| self.bytes.write_all(page))?;
-                self.completed.push(Some((self.records.add(std::mem::take(chunk), plan), start..self.bytes.len())));
+                self.completed.push(Some((self.records.add(chunk.take(), plan), start..self.bytes.len())));
             } else if ends {
                 self.completed.push(None);
             }

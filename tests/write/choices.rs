@@ -50,6 +50,14 @@ fn repeats_that_the_first_page_only_hints_at_are_foreseen() {
 }
 
 #[test]
+fn small_chunks_change_their_encoding_with_their_values() {
+    let groups = [300, 300, usize::MAX, 300, 5].map(|distinct| single(draws(1000, distinct)));
+    let file = File::parse(&crate::to_bytes(&uncompressed(&groups[0]).row_group_rows(1000), &groups));
+    let has_dictionary = |group| file.chunk(group, 0).get("meta_data.dictionary_page_offset").is_some();
+    assert_eq!([0, 1, 2, 3, 4].map(has_dictionary), [true, true, false, true, true]);
+}
+
+#[test]
 fn nulls_at_the_start_do_not_rule_out_a_dictionary() {
     let column: Column = (0..3000).map(|row| (row >= 1000).then_some("late")).collect();
     assert_eq!(chosen(column, |settings| settings.page_rows(1000)), [RLE_DICTIONARY]);
