@@ -160,6 +160,11 @@ impl Job {
             manifest.parts.extend(parts.into_iter().filter(|part| part.rows > 0 || is_only_data));
             (manifest.fingerprint, manifest.next) = (Some(unfinished.fingerprint), self.number(tasks));
             self.store.put(&format!("{}{MANIFEST}", self.folder), &versioned::print(&manifest))?;
+        } else if let Some(part) = manifest.parts.iter().find(|part| sizes.get(&*part.name) != Some(&part.size)) {
+            return Err(error!(
+                Usage,
+                "the write was complete, but {} has since gone or changed; overwrite", part.name
+            ));
         }
         let owned = manifest.owned();
         let strays = sizes.keys().filter(|name| owned.is_stray(name) || is_temporary_manifest(name));

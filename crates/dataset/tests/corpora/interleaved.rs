@@ -113,7 +113,7 @@ fn no_rows_have_the_same_schema_as_some() {
 
 /// A file with a row for each letter of `ids`, and payloads of these sizes.
 fn shard(tree: &Tree, name: &str, ids: &str, payloads: &[usize]) {
-    let payloads: Vec<_> = (0..ids.len()).map(|row| payloads.get(row).map(|&size| vec![7u8; size])).collect();
+    let payloads: Vec<_> = (0..ids.len()).map(|row| payloads.get(row).map(|&size| vec![size as u8; size])).collect();
     let payloads: Vec<Option<&[u8]>> = payloads.iter().map(Option::as_deref).collect();
     let columns = [
         ("sample_id", Column::from(ids.chars().map(String::from).collect::<Vec<_>>())),
@@ -188,6 +188,9 @@ fn every_batch_is_as_full_as_whole_samples_can_make_it() {
     for max in [100, 777, 5000] {
         let batches = split(&tree, all().interleaved(Some(max as u64)));
         assert_eq!(batches.iter().map(ids).collect::<String>(), all_ids);
+        let payloads =
+            batches.iter().flat_map(|next| next.batch.get("binary_content").unwrap().to_vec::<&[u8]>().unwrap());
+        assert!(payloads.eq((0..300).map(|row| row * 7919 % 300).map(|size| vec![size as u8; size])));
         let first_sample = |sourced: &Sourced| ids(sourced).as_bytes().chunk_by(u8::eq).next().unwrap().len();
         for pair in batches.windows(2) {
             let (size, next) = (pair[0].batch.byte_size(), pair[1].batch.slice(0..first_sample(&pair[1])).byte_size());

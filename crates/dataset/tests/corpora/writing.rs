@@ -308,6 +308,15 @@ fn resuming_refuses_other_inputs_or_options() {
 }
 
 #[test]
+fn resuming_does_not_call_a_write_complete_that_has_lost_a_part() {
+    let (tree, resume) = (inputs(), WriteOptions::new().mode(Mode::Resume));
+    copy(&tree, resume.clone(), 9).unwrap();
+    let lost = names(&tree).pop().unwrap();
+    fs::remove_file(tree.path(&format!("out/{lost}"))).unwrap();
+    assert_mentions(&tree.error(copy(&tree, resume, 9)), &[&lost, "overwrite"]);
+}
+
+#[test]
 fn the_first_layout_of_a_manifest_opens() {
     let manifest = r#"{"version":1,"tags":["0a","0b"],"fingerprint":"1","unfinished":{"fingerprint":"2","replaces":true,"first":0},"next":1,"parts":[{"name":"part-00000-00000-0a.jsonl","rows":1,"size":8}]}"#;
     let parts = [("out/part-00000-00000-0a.jsonl", "{\"id\":1}"), ("out/part-00000-00000-0b.jsonl", "{\"id\":2}")];
