@@ -121,17 +121,21 @@ const HUGE_PAGE: usize = 2 << 20;
 
 impl Block {
     pub fn with_capacity(capacity: usize) -> Block {
-        Block::try_with_capacity(capacity).unwrap_or_else(|_| std::alloc::handle_alloc_error(layout_of(capacity)))
+        Block::allocate(capacity, false).unwrap_or_else(|_| std::alloc::handle_alloc_error(layout_of(capacity)))
     }
 
     /// For sizes that a file declares: running out of memory is an error, not the end of the process.
     pub fn try_with_capacity(capacity: usize) -> Result<Block> {
+        Block::allocate(capacity, true)
+    }
+
+    fn allocate(capacity: usize, is_page: bool) -> Result<Block> {
         let size = size_class(capacity.saturating_add(ALIGN));
         let core = (size >= SMALLEST_POOLED).then(crate::bits::current_core);
         let memory = match core.and_then(|core| pool()?.take(size, core)) {
             Some(memory) => memory,
             None => {
-                let fresh = bytemuck::try_zeroed_vec(address_space_for(size));
+                let fresh = bytemuck::try_zeroed_vec(if is_page { address_space_for(size) } else { size });
                 let mut fresh = fresh.map_err(|()| error!(Limit, "no memory for {size} bytes"))?;
                 fresh.truncate(size);
                 if size > HUGE_PAGE {
@@ -244,6 +248,7 @@ impl Drop for Block {
 
 /// Below 32 MiB, glibc serves a block from a thread's heap, which it has to clear and is slow to give back. Asking for
 /// that much gets a mapping of its own, whose untouched end costs nothing. With pages of 25 MB it halves the peak.
+/// Columns are left to the heap, where one whole-file read reuses the memory of the last.
 fn address_space_for(size: usize) -> usize {
     let is_glibc = cfg!(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"));
     if is_glibc && size >= 8 << 20 { size.max(32 << 20) } else { size }
