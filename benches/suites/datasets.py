@@ -99,7 +99,8 @@ def cases(inputs: Inputs) -> Iterator[Case]:
 
     def samples(_threads: int) -> Contest:
         folder = inputs.file("interleaved", lambda out: write_shards(inputs, out))
-        peers = [Python("pyarrow", pyarrow_samples, folder, settings={"memory_map": on}) for on in (False, True)]
+        engines = {"pyarrow": False, "pyarrow, mapped": True}
+        peers = [Python(name, pyarrow_samples, folder, {"memory_map": on}) for name, on in engines.items()]
         ours = Rust(LATH, "dataset", folder, {"max_batch_bytes": MAX_BATCH_BYTES}, fresh=True)
         return Contest([ours, *peers], lambda: values_in(folder))
 
