@@ -220,5 +220,17 @@ def encrypted() -> None:
 
 
 if __name__ == "__main__":
-    for make in (encodings, alp, types, codecs, nesting, indexes, other_writers, pandas_frames, trips, empty, encrypted):
+    for make in (
+        encodings,
+        alp,
+        types,
+        codecs,
+        nesting,
+        indexes,
+        other_writers,
+        pandas_frames,
+        trips,
+        empty,
+        encrypted,
+    ):
         make()
