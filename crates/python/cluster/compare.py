@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nodes import two_nodes
 
-FOLDER_BYTES = 200e6
+FOLDER_BYTES = 100e6
 
 
 def compare(file: Path, folder: str) -> None:

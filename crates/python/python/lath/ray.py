@@ -39,6 +39,14 @@ def _map_on_cluster(survey: Callable[[Partition], str], partitions: list[Partiti
     return list(ray.get([task.remote(receive) for receive in _senders(partitions)]))
 
 
+def _blocksize(total: int) -> int:
+    """128 MB, or less if the cluster would otherwise have fewer than two tasks for each core."""
+    if not ray.is_initialized():
+        ray.init()
+    cores = max(int(ray.cluster_resources().get("CPU", 0)), 1)
+    return min(max(total // (2 * cores), 1_000_000), 128_000_000)
+
+
 def _blocks(receive: Callable[[], Partition]) -> Iterator[pa.Table]:
     partition, is_empty = receive(), True
     for batch in partition:
@@ -105,6 +113,8 @@ def read(
     """
     limit = options.pop("limit", None)
     found = Dataset(inputs, interleaved, {"threads": max(int(num_cpus), 1), **options})
+    if blocksize is None and files_per_partition is None:
+        blocksize = _blocksize(found.size)
     division: dict[str, Any] = {"blocksize": blocksize, "files_per_partition": files_per_partition}
     partitions = found.partitions(**division, limit=partition_limit, map=_map_on_cluster)
     # Ray would otherwise cut the blocks of few partitions into many.
