@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::statistics::Trust;
+use super::writers::Extent;
 use super::{Bound, Chunk, Metadata, PageLocation, Statistics};
 use crate::source::Input;
 use crate::thrift::{BINARY, BOOL, Decoder, I32, I64, LIST, read_struct};
@@ -106,7 +107,7 @@ impl Metadata {
         let mut index = ColumnIndex {
             boundary_order: BoundaryOrder::Unordered,
             leaf: self.leaves[leaf].clone(),
-            trust: self.trust(leaf, false),
+            trust: self.trust(leaf, Extent::Page, false),
             bytes: bytes.clone(),
             null_pages: Vec::new(),
             bounds: Default::default(),

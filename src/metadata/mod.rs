@@ -7,6 +7,7 @@ mod extras;
 mod footer;
 mod offset_index;
 mod statistics;
+mod writers;
 
 use std::ops::Range;
 

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use bytes::Bytes;
 
+use super::writers::Extent;
 use super::{Chunk, Metadata};
 use crate::column::views::view_of;
 use crate::encoding::convert::Conversion;
@@ -62,6 +63,8 @@ pub enum Distrust {
     Malformed,
     /// The minimum lies above the maximum.
     Inverted,
+    /// The writer is known to leave values of this type outside their bounds.
+    Writer,
 }
 
 /// The order in which a writer says that it chose a leaf's bounds.
@@ -80,7 +83,7 @@ pub enum ColumnOrder {
 
 impl Display for Distrust {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["unknown order", "malformed", "min above max"][*self as usize])
+        f.pad(["unknown order", "malformed", "min above max", "faulty writer"][*self as usize])
     }
 }
 
@@ -145,6 +148,7 @@ pub(super) struct Trust {
     ordered: bool,
     /// Whether a bound is NaN only if every value is.
     total: bool,
+    writer_errs: bool,
 }
 
 impl Statistics {
@@ -152,10 +156,11 @@ impl Statistics {
     pub(super) fn judged(mut self, trust: Trust) -> Statistics {
         let bounds = || self.min.iter().chain(&self.max);
         let malformed = bounds().any(|bound| bound.cell.is_none() && bound.ty != Type::Null);
-        let distrust = match self.trusted_keys() {
+        let distrust = match self.claimed_keys() {
             _ if malformed => Some(Distrust::Malformed),
             _ if !trust.ordered && bounds().next().is_some() => Some(Distrust::Order),
             (Some(min), Some(max)) if min > max => Some(Distrust::Inverted),
+            _ if trust.writer_errs && bounds().next().is_some() => Some(Distrust::Writer),
             _ => None,
         };
         self.all_nan |= trust.total && bounds().filter(|bound| bound.is_nan()).count() == 2;
@@ -164,7 +169,12 @@ impl Statistics {
 
     /// The keys between which every value other than NaN lies, as far as that is proven.
     pub(crate) fn trusted_keys(&self) -> (Option<Key<'_>>, Option<Key<'_>>) {
-        let usable = |bound: &&Bound| self.distrust.is_none() && !bound.is_nan();
+        if self.distrust.is_none() { self.claimed_keys() } else { (None, None) }
+    }
+
+    /// The same for a reader that does not know the writer's faults.
+    pub(crate) fn claimed_keys(&self) -> (Option<Key<'_>>, Option<Key<'_>>) {
+        let usable = |bound: &&Bound| matches!(self.distrust, None | Some(Distrust::Writer)) && !bound.is_nan();
         [&self.min, &self.max].map(|bound| bound.as_ref().filter(usable).and_then(Bound::key)).into()
     }
 }
@@ -190,7 +200,7 @@ impl Metadata {
     }
 
     /// The `deprecated` fields were always filled by signed comparison, and so may those of a file that states no order.
-    pub(super) fn trust(&self, leaf: usize, deprecated: bool) -> Trust {
+    pub(super) fn trust(&self, leaf: usize, extent: Extent, deprecated: bool) -> Trust {
         let Leaf { ty, physical, annotation_ignored, .. } = &self.leaves[leaf];
         let (domain, order) = (Domain::of(ty), self.column_order(leaf));
         let in_bytes = matches!(physical, Physical::ByteArray | Physical::FixedLenByteArray(_) | Physical::Int96);
@@ -208,7 +218,8 @@ impl Metadata {
             _ => domain != Domain::Int96,
         };
         let ordered = ordered && !annotation_ignored;
-        Trust { ordered, total: ordered && !deprecated && order == Some(ColumnOrder::Ieee754Total) }
+        let total = ordered && !deprecated && order == Some(ColumnOrder::Ieee754Total);
+        Trust { ordered, total, writer_errs: self.writer_errs(&self.leaves[leaf], extent) }
     }
 
     /// The statistics of one leaf's chunk in one row group. They are empty if the writer left them out.
@@ -239,6 +250,6 @@ impl Metadata {
         let rest = rest.filter(|_| !bounded && chunk.num_values > 0);
         out.all_null = rest == Some(0) && self.leaves[leaf].max_definition_level > 0;
         out.all_nan = rest.is_some_and(|rest| rest > 0 && Some(rest) == out.nan_count);
-        Ok(out.judged(self.trust(leaf, deprecated)))
+        Ok(out.judged(self.trust(leaf, Extent::Chunk, deprecated)))
     }
 }

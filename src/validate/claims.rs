@@ -92,8 +92,8 @@ fn check_column_index(at: &mut At<'_>, index: &ColumnIndex) {
     for page in 0..index.len() {
         let (statistics, here) = (index.page(page), |error: Error| error.in_page(page));
         check_bounds(at, &statistics, &here);
-        let (Some(min), Some(max)) = statistics.trusted_keys() else { continue };
-        if let (Some(last_min), Some(last_max)) = before.trusted_keys() {
+        let (Some(min), Some(max)) = statistics.claimed_keys() else { continue };
+        if let (Some(last_min), Some(last_max)) = before.claimed_keys() {
             let in_order = match order {
                 BoundaryOrder::Ascending => last_min <= min && last_max <= max,
                 BoundaryOrder::Descending => last_min >= min && last_max >= max,

@@ -215,7 +215,7 @@ impl Bounded {
     fn add(&mut self, at: &mut At<'_>, column: &Column, run: &Run<'_>, here: &dyn Fn(Error) -> Error) {
         self.nans += run.nans;
         self.has_numbers |= run.extremes[0].is_some();
-        let (keys, source): ([_; 2], _) = (self.statistics.trusted_keys().into(), self.source);
+        let (keys, source): ([_; 2], _) = (self.statistics.claimed_keys().into(), self.source);
         for (end, bound) in [&self.statistics.min, &self.statistics.max].into_iter().enumerate() {
             let (Some(limit), Some((key, row)), false) = (&keys[end], &run.extremes[end], self.broken[end]) else {
                 continue;
@@ -234,7 +234,7 @@ impl Bounded {
     }
 
     fn finish(&self, at: &mut At<'_>, here: &dyn Fn(Error) -> Error) {
-        let (keys, source, nans): ([_; 2], _, _) = (self.statistics.trusted_keys().into(), self.source, self.nans);
+        let (keys, source, nans): ([_; 2], _, _) = (self.statistics.claimed_keys().into(), self.source, self.nans);
         for (end, bound) in [&self.statistics.min, &self.statistics.max].into_iter().enumerate() {
             let exact = keys[end].is_some() && bound.as_ref().is_some_and(|bound| bound.is_exact() == Some(true));
             let seen = self.reached[end] || self.broken[end] || !self.has_numbers;

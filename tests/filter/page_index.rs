@@ -115,3 +115,19 @@ fn an_index_of_only_null_pages_is_searched_safely() {
     let file = open(&file.with_index(0, 0, Index::Column, &index));
     assert_eq!((planned(&file, "a = 0").len(), passing(&file, "a is null").len()), (0, 1));
 }
+
+#[test]
+fn the_page_bounds_of_early_polars_count_except_for_floats() {
+    let by_polars = |schema, page, bound: &[u8]| {
+        let index = Thrift::new("ColumnIndex")
+            .with("null_pages", Thrift::list([false]))
+            .with("min_values", Thrift::list([bound]))
+            .with("max_values", Thrift::list([bound]))
+            .with("boundary_order", 0);
+        let file = ordered(File::column(schema, [page]), "TYPE_ORDER").with("created_by", "Polars");
+        open(&file.with_offset_index(0, 0, &[0]).with_index(0, 0, Index::Column, &index))
+    };
+    assert_eq!(planned(&by_polars("required binary a (UTF8)", Page::plain(&["b"]), b"b"), "a = 'c'"), []);
+    let floats = by_polars("required double a", Page::plain(&[2.0, f64::NAN, 1.0]), &1f64.to_le_bytes());
+    assert_eq!(passing(&floats, "a = 2"), ["2.0"]);
+}

@@ -100,6 +100,36 @@ fn bounds_in_an_unknown_or_undefined_order_prove_nothing() {
 }
 
 #[test]
+fn the_chunk_bounds_of_early_polars_count_only_for_signed_integers() {
+    // Each is what Polars makes of the bounds of these two pages.
+    let text = File::column("required binary a (UTF8)", [Page::plain(&["ab"]), Page::plain(&["a"])]);
+    let unsigned = File::column("required int32 a (UINT_32)", [Page::plain(&[1, -1]), Page::plain(&[2, 5])]);
+    let decimal =
+        File::column("required fixed(1) a (DECIMAL(2, 0))", [Page::plain(&[[0xfb], [7]]), Page::plain(&[[1]])]);
+    for (file, filter) in [
+        (bounded(text, "ab", "ab"), "a = 'a'"),
+        (bounded(unsigned, 1i32.to_le_bytes(), 5i32.to_le_bytes()), "a > 5"),
+        (bounded(decimal, [1], [7]), "a < 0"),
+        (doubles(&[1.0, f64::NAN, 2.0], 1.0, 1.0), "a = 2"),
+    ] {
+        let by = |writer| open(&file.clone().with("created_by", writer));
+        for writer in ["Polars", "Polars (python) version 2.0.0 (build 0)"] {
+            assert_eq!((passing(&by(writer), filter).len(), distrust(&by(writer))), (1, Some(Distrust::Writer)));
+        }
+        assert_eq!(distrust(&by("Polars (python) version 2.1.0 (build 0)")), None);
+    }
+    assert!(is_pruned(&open(&one_to_three().with("created_by", "Polars")), "a = 4"));
+}
+
+#[test]
+fn float_bounds_prove_nothing_if_their_writer_stumbles_over_nan() {
+    for writer in ["Arrow2 - Native Rust implementation of Arrow", "@dsnp/parquetjs"] {
+        let file = doubles(&[1.0, f64::NAN, 2.0], 1.0, 1.0).without("column_orders").with("created_by", writer);
+        assert_eq!(passing(&open(&file), "a = 2"), ["2.0"]);
+    }
+}
+
+#[test]
 fn int96_bounds_need_their_own_order() {
     let epoch: [u8; 12] = [&[0; 8][..], &2_440_588i32.to_le_bytes()].concat().try_into().unwrap();
     let file = bounded(File::column("required int96 a", [Page::plain(&[epoch])]), epoch, epoch);

@@ -101,3 +101,10 @@ fn the_order_is_checked_from_one_batch_to_the_next() {
     finds_deep(&file(5), &[]);
     finds_deep(&file(4), &["error: *row 65536*sort order"]);
 }
+
+#[test]
+fn bounds_that_filters_distrust_for_their_writer_are_still_checked() {
+    let file = small().with("created_by", "Polars");
+    let file = file.with("row_groups.0.columns.1.meta_data.statistics.max_value", "y");
+    finds_deep(&file, &["error: *\"b\"*beyond the text \"y\" that is the maximum in the statistics"]);
+}
