@@ -74,7 +74,8 @@ impl ColumnIndex {
             let rows = flat.map(|locations| locations[page].rows.end - locations[page].rows.start);
             let agrees = match (self.null_counts.get(page), rows) {
                 (Some(&nulls), Some(rows)) => nulls <= rows && all_null == (nulls == rows),
-                (nulls, _) => !all_null || nulls != Some(&0),
+                // Polars does not count an empty list as a null.
+                (nulls, _) => !all_null || nulls != Some(&0) || self.leaf.max_repetition_level > 0,
             };
             if !agrees || (all_null && self.leaf.max_definition_level == 0) {
                 return Err(error!(Corrupt, "the column index contradicts itself on the page's nulls").in_page(page));

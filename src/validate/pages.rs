@@ -117,8 +117,10 @@ fn check_page(
     let (rows, present, here) = (repetition[0], definition[definition.len() - 1], |error| place.blame(error));
     let (nulls, first_row, ordinal) = (page.count as u64 - present, totals.levels[0][0], totals.pages.len());
     if let Kind::V2 { nulls: stated_nulls, rows: stated_rows, .. } = header.kind {
-        // parquet-java writes -1 for the nulls if statistics are off, and older parquet-cpp the values for the rows.
-        let of_nulls = if stated_nulls == -1 || repetition.len() > 1 { Severity::Warning } else { Severity::Error };
+        // For the nulls of a column without statistics, parquet-java writes -1 and older parquet-cpp 0. The latter also
+        // writes the values for the rows.
+        let of_nulls =
+            if matches!(stated_nulls, -1 | 0) || repetition.len() > 1 { Severity::Warning } else { Severity::Error };
         let of_rows = if stated_rows as usize == page.count { Severity::Warning } else { Severity::Error };
         require!(
             (at, here),

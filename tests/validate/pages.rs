@@ -46,7 +46,8 @@ fn the_counts_in_a_v2_header_are_checked() {
     let page = || Page::plain(&[1, 2]).definitions(&[1, 0, 1]).v2();
     let with = |field, count: i32| File::column("optional int32 a", [page().with(field, count)]);
     let (nulls, rows) = ("data_page_header_v2.num_nulls", "data_page_header_v2.num_rows");
-    finds_deep(&with(nulls, 0), &["error: *page 0*the page has 1 nulls, but its header says 0"]);
+    finds_deep(&with(nulls, 2), &["error: *page 0*the page has 1 nulls, but its header says 2"]);
+    finds_deep(&with(nulls, 0), &["warning: *its header says 0"]);
     finds_deep(&with(nulls, -1), &["warning: *its header says -1"]);
     finds_deep(&with(rows, 2), &["error: *the page has 3 rows, but its header says 2"]);
     let list = Page::plain(&[1, 2, 3]).repetitions(&[0, 1, 0]).v2().with(rows, 3);
@@ -88,6 +89,19 @@ fn counts_of_nulls_must_match_the_levels() {
     finds_deep(&list, &["warning: *stops*not the 1 in the statistics"]);
     let hidden = with_index_field(3, Index::Column, "null_pages.0", true);
     finds_deep(&hidden, &["error: *page 0*the page has values, but the column index says that all are null"]);
+}
+
+#[test]
+fn a_page_of_empty_lists_may_count_no_nulls() {
+    let page = Page::plain::<i32>(&[]).definitions(&[0, 0]).repetitions(&[0, 0]);
+    let index = Thrift::new("ColumnIndex")
+        .with("null_pages", Thrift::list([true]))
+        .with("min_values", Thrift::list([&[0u8][..]]))
+        .with("max_values", Thrift::list([&[0u8][..]]))
+        .with("boundary_order", 0)
+        .with("null_counts", Thrift::list([0i64]));
+    let file = File::column("repeated int32 a", [page]).with_offset_index(0, 0, &[0]);
+    finds_deep(&file.with_index(0, 0, Index::Column, &index), &[]);
 }
 
 #[test]
