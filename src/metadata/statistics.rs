@@ -247,7 +247,7 @@ impl Metadata {
         // Counts that leave no room for the values that the bounds speak of are wrong.
         let bounded = out.min.iter().chain(&out.max).any(|bound| !bound.stored.is_empty() && !bound.is_nan());
         let rest = out.null_count.and_then(|nulls| chunk.num_values.checked_sub(nulls));
-        let rest = rest.filter(|_| !bounded && chunk.num_values > 0);
+        let rest = rest.filter(|_| !bounded && chunk.num_values > 0 && !self.writer_overcounts_nulls());
         out.all_null = rest == Some(0) && self.leaves[leaf].max_definition_level > 0;
         out.all_nan = rest.is_some_and(|rest| rest > 0 && Some(rest) == out.nan_count);
         Ok(out.judged(self.trust(leaf, Extent::Chunk, deprecated)))

@@ -1,4 +1,4 @@
-//! The writers that are known to store false bounds which look sound.
+//! The writers that are known to store false statistics which look sound.
 
 use super::Metadata;
 use crate::value::key::Domain;
@@ -23,6 +23,12 @@ impl Metadata {
         let misordered = matches!(domain, Domain::Unsigned(4 | 8))
             || matches!(leaf.physical, Physical::ByteArray | Physical::FixedLenByteArray(_));
         misordered && extent == Extent::Chunk && is_early_polars(writer)
+    }
+
+    /// Whether this file's writer may count more nulls than a chunk has. Before it gave its version, DuckDB carried
+    /// the count over from one row group to the next. Polars could count all of a column's nulls for each page.
+    pub(super) fn writer_overcounts_nulls(&self) -> bool {
+        self.created_by().is_some_and(|writer| writer == "DuckDB" || is_early_polars(writer))
     }
 }
 

@@ -130,6 +130,19 @@ fn float_bounds_prove_nothing_if_their_writer_stumbles_over_nan() {
 }
 
 #[test]
+fn a_count_of_nulls_that_may_be_too_high_does_not_show_that_all_are_null() {
+    let half_null = || [vec![Page::plain(&[7]).definitions(&[1, 0])]];
+    let file = File::new("optional int32 a").row_group(half_null()).row_group(half_null());
+    let file = file.with_chunks("statistics.null_count", 1i64);
+    let file = file.with("row_groups.1.columns.0.meta_data.statistics.null_count", 2i64);
+    for writer in ["DuckDB", "Polars"] {
+        let file = open(&file.clone().with("created_by", writer));
+        assert_eq!(passing(&file, "a = 7"), ["7", "7"]);
+        assert_eq!(passing(&file, "a is null").len(), 2);
+    }
+}
+
+#[test]
 fn int96_bounds_need_their_own_order() {
     let epoch: [u8; 12] = [&[0; 8][..], &2_440_588i32.to_le_bytes()].concat().try_into().unwrap();
     let file = bounded(File::column("required int96 a", [Page::plain(&[epoch])]), epoch, epoch);
