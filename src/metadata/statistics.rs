@@ -211,10 +211,7 @@ impl Metadata {
             _ if deprecated || order.is_none() => signed,
             (Some(ColumnOrder::Ieee754Total), _) => domain.nan().is_some(),
             (Some(ColumnOrder::Int96Timestamp), _) => domain == Domain::Int96,
-            // Arrow C++ compared the bytes of decimals wrongly for as long as it went by this name.
-            (_, Type::Decimal { .. }) if in_bytes => {
-                !self.created_by().is_some_and(|writer| writer.starts_with("parquet-cpp version 1."))
-            }
+            (_, Type::Decimal { .. }) if in_bytes => !self.is_by_parquet_cpp_1(),
             _ => domain != Domain::Int96,
         };
         let ordered = ordered && !annotation_ignored;

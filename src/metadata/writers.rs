@@ -1,4 +1,4 @@
-//! The writers that are known to store false statistics which look sound.
+//! The writers that are known to store false claims which look sound.
 
 use super::Metadata;
 use crate::value::key::Domain;
@@ -12,6 +12,12 @@ pub(super) enum Extent {
 }
 
 impl Metadata {
+    /// Whether Arrow C++ wrote the file under its old name. It then compared the bytes of decimals wrongly, and marked
+    /// compressed V2 pages as not compressed.
+    pub(crate) fn is_by_parquet_cpp_1(&self) -> bool {
+        self.created_by().is_some_and(|writer| writer.starts_with("parquet-cpp version 1."))
+    }
+
     /// Whether this file's writer may leave values of `leaf` outside their bounds.
     pub(super) fn writer_errs(&self, leaf: &Leaf, extent: Extent) -> bool {
         let (writer, domain) = (self.created_by().unwrap_or_default(), Domain::of(&leaf.ty));

@@ -16,7 +16,7 @@ use crate::page::{Header, Kind, Page};
 use crate::source::Storage;
 use crate::tasks::{Crew, Task};
 use crate::thrift::Decoder;
-use crate::{Chunk, Compression, Encoding, Error, PageLocation, Physical, Result, limits};
+use crate::{Chunk, Compression, Encoding, Error, Leaf, PageLocation, Physical, Result, limits};
 
 /// From this size, a page of a file on disk is read by itself, by whichever thread decompresses it.
 const LARGE_PAGE: usize = 64 << 10;
@@ -84,12 +84,29 @@ impl Loader {
             header.verify(&body)?;
         }
         let leaf = &self.file.metadata().leaves()[self.leaf];
-        let page = Page::decode(header, body, self.compression, leaf)?;
+        let page = self.decode(header, body, leaf)?;
         // Long values are decoded here, so that the work is spread over threads and finds the page in the cache.
         let byte_arrays =
             header.kind != Kind::Dictionary && (page.encoding, leaf.physical) == (Encoding::Plain, Physical::ByteArray);
         let viewed = byte_arrays.then(|| Viewed::new(&page.values, page.count, leaf.ty.is_text())).flatten();
         Ok(Loaded { page, viewed: viewed.map(Box::new) })
+    }
+
+    /// A V2 page may be compressed though its header denies it. Its sizes show that, unless they happen to be equal.
+    fn decode(&self, header: &Header, body: Bytes, leaf: &Leaf) -> Result<Page> {
+        let mut corrected = header.clone();
+        if let Kind::V2 { compressed: compressed @ false, .. } = &mut corrected.kind {
+            *compressed = true;
+            let known_to_err = self.file.metadata().is_by_parquet_cpp_1();
+            let resized = header.compressed_size != header.uncompressed_size;
+            if known_to_err || resized {
+                let page = Page::decode(&corrected, body.clone(), self.compression, leaf);
+                if page.is_ok() || known_to_err && resized {
+                    return page;
+                }
+            }
+        }
+        Page::decode(header, body, self.compression, leaf)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::encoding::hybrid::Hybrid;
 use crate::page::{Header, Kind, Page};
 use crate::read::pages::{Fetcher, PagePlace, Pages};
 use crate::value::key::Domain;
-use crate::{Encoding, Error, Physical, Result, Severity, Type};
+use crate::{Compression, Encoding, Error, Physical, Result, Severity, Type};
 
 /// A data page, and how many of its values are not null.
 pub(super) type Filled = (PagePlace, u64);
@@ -116,7 +116,7 @@ fn check_page(
     let (definition, _) = histogram(&mut page.definition, page.count, at.leaf().max_definition_level)?;
     let (rows, present, here) = (repetition[0], definition[definition.len() - 1], |error| place.blame(error));
     let (nulls, first_row, ordinal) = (page.count as u64 - present, totals.levels[0][0], totals.pages.len());
-    if let Kind::V2 { nulls: stated_nulls, rows: stated_rows, .. } = header.kind {
+    if let Kind::V2 { nulls: stated_nulls, rows: stated_rows, compressed, .. } = header.kind {
         // For the nulls of a column without statistics, parquet-java writes -1 and older parquet-cpp 0. The latter also
         // writes the values for the rows.
         let of_nulls =
@@ -135,6 +135,10 @@ fn check_page(
             "the page has {rows} rows, but its header says {stated_rows}"
         );
         require!((at, here), first == 0, Warning, "the V2 page starts in the middle of a row");
+        let agree = compressed || header.compressed_size == header.uncompressed_size;
+        let severity =
+            if claims.chunk.compression == Compression::Uncompressed { Severity::Warning } else { Severity::Error };
+        require!((at, here), agree, severity, "the page is marked as not compressed, but its two sizes differ");
     }
     if let Some(location) =
         claims.locations.iter().find_map(|all| all.get(ordinal)).filter(|_| !totals.damaged && !totals.off_index)

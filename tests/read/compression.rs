@@ -76,6 +76,28 @@ fn each_v2_page_says_whether_it_is_compressed() {
     }
 }
 
+#[test]
+fn a_v2_page_whose_sizes_differ_may_be_compressed_though_it_denies_it() {
+    let denying = |page: Page| page.v2().with("data_page_header_v2.is_compressed", false);
+    for &(codec, compress) in CODECS {
+        let misstated = denying(Page::plain(&[6i64])).with("uncompressed_page_size", 30);
+        let file = File::column("optional int64 a", [denying(counting(compress)), misstated]).codec(codec);
+        reads(&file, "1 | 2 | 3 | 4 | 5 | 6");
+        fails(&file.with("created_by", "parquet-cpp version 1.5.1-SNAPSHOT"), &["page 1"]);
+    }
+}
+
+#[cfg(feature = "snappy")]
+#[test]
+fn v2_pages_of_parquet_cpp_1_are_compressed_even_if_their_sizes_are_equal() {
+    // 16 bytes for 16: the length, 12 literal bytes, and a copy of 4.
+    let no_smaller: Compress = |bytes| [&[16, 11 << 2], &bytes[..12], &[1, 8]].concat();
+    let pages = [Page::plain(&[7i64, 7]).compressed(no_smaller), Page::plain(&[8i64])];
+    let file =
+        File::column("required int64 a", pages.map(|page| page.v2().with("data_page_header_v2.is_compressed", false)));
+    reads(&file.codec(SNAPPY).with("created_by", "parquet-cpp version 1.5.1-SNAPSHOT"), "7 | 7 | 8");
+}
+
 #[cfg(feature = "lz4")]
 #[test]
 fn legacy_lz4_may_be_hadoop_blocks_a_bare_block_or_a_frame() {

@@ -55,6 +55,14 @@ fn the_counts_in_a_v2_header_are_checked() {
 }
 
 #[test]
+fn a_v2_page_that_is_not_compressed_has_one_size() {
+    let page = Page::plain(&[1]).v2().with("data_page_header_v2.is_compressed", false);
+    let file = File::column("required int32 a", [page.with("uncompressed_page_size", 9)]);
+    finds_deep(&file, &["warning: *page 0*marked as not compressed, but its two sizes differ"]);
+    finds_deep(&file.codec(SNAPPY), &["error: *page 0*marked as not compressed, but its two sizes differ"]);
+}
+
+#[test]
 fn a_row_may_span_pages_unless_they_are_v2_or_indexed() {
     let pages = [Page::plain(&[1, 2]).repetitions(&[0, 1]), Page::plain(&[3, 4]).repetitions(&[1, 0])];
     let file = File::column("repeated int32 a", pages.clone());
