@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use lath::{Bound, BoundaryOrder, KeyValue, Reader, SortingColumn, Statistics, Value};
+use lath::{Bound, BoundaryOrder, ErrorKind, KeyValue, Reader, SortingColumn, Statistics, Value};
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -185,19 +185,21 @@ impl Chosen {
         let columns =
             ["page", "first_row", "rows", "offset", "stored", "nulls", "all_null", "min", "max", "order", "distrusted"];
         let table = self.by_chunk(columns, |row_group, leaf| {
-            let locations = self.file.page_locations(row_group, leaf)?.unwrap_or_default();
-            let index = self.file.column_index(row_group, leaf)?;
+            let mut fault = None;
+            let locations = unless_damaged(self.file.page_locations(row_group, leaf), &mut fault)?.unwrap_or_default();
+            let index = unless_damaged(self.file.column_index(row_group, leaf), &mut fault)?;
             let pages = index.as_ref().map_or(locations.len(), lath::ColumnIndex::len);
             let order = index.as_ref().map(|index| match index.boundary_order {
                 BoundaryOrder::Unordered => "unordered",
                 BoundaryOrder::Ascending => "ascending",
                 BoundaryOrder::Descending => "descending",
             });
-            Ok((0..pages).map(move |page| {
-                let (place, found) = (locations.get(page), index.as_ref().map(|index| index.page(page)));
+            Ok((0..pages.max(fault.is_some().into())).map(move |page| {
+                let found = index.as_ref().filter(|_| page < pages).map(|index| index.page(page));
+                let place = locations.get(page);
                 let [min, max, distrusted] = bounds(&found.clone().unwrap_or_default());
                 [
-                    page.into(),
+                    (page < pages).then_some(page).into(),
                     place.map(|place| place.rows.start).into(),
                     place.map(|place| place.rows.end - place.rows.start).into(),
                     place.map(|place| place.bytes.start).into(),
@@ -207,7 +209,7 @@ impl Chosen {
                     min,
                     max,
                     order.into(),
-                    distrusted,
+                    fault.as_ref().map_or(distrusted, Cell::of),
                 ]
             }))
         })?;
@@ -221,6 +223,17 @@ impl Chosen {
             Ok(metadata.chunk_key_values(row_group, leaf)?.into_iter().map(|entry| key_and_value(&entry)))
         })?;
         Ok(Report::new().with("metadata", of_file).with_if_any("chunk_metadata", of_chunks))
+    }
+}
+
+/// Half of a page index, or else its `fault`. Real writers store broken ones, which must not hide the others.
+fn unless_damaged<T>(index: lath::Result<Option<T>>, fault: &mut Option<String>) -> lath::Result<Option<T>> {
+    match index {
+        Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Truncated) => {
+            fault.get_or_insert_with(|| error.message().to_owned());
+            Ok(None)
+        }
+        other => other,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::run::{each, lath};
+use crate::run::{each, lath, lath_with_input, testdata};
 
 const INDEXED: &str = "indexed.pyarrow-v1.parquet";
 
@@ -54,6 +54,20 @@ fn pages_follow_one_another_and_no_index_gives_no_rows() {
     }
     assert_eq!(next, 250);
     assert_eq!(lath(&["inspect", "pages", "indexed.duckdb.parquet"]).text(), "no indexed pages\n");
+}
+
+#[test]
+fn a_broken_page_index_is_named_and_hides_no_other() {
+    let mut file = testdata(INDEXED);
+    let chunk = lath::Reader::from_bytes(file.clone()).unwrap().metadata().chunk(0, 0).unwrap();
+    // Each becomes a struct with no fields.
+    for index in [chunk.offset_index, chunk.column_index] {
+        file[index.unwrap().start as usize] = 0;
+    }
+    let pages =
+        &lath_with_input(&["inspect", "--json", "pages", "-", "--columns", "id"], &file).json()["indexed_pages"];
+    assert_eq!(pages[0]["distrusted"], "the offset index does not start at row 0");
+    assert_eq!(json!([pages[0]["page"], pages[1]["min"], pages[1]["distrusted"]]), json!([null, 250, null]));
 }
 
 #[test]
