@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use lath::{Batch, Column, Expr, Field, Layout, PageVersion, Pruning, Reader, Value, Writer, col};
+use lath::{Batch, Column, Expr, Field, Layout, Pruning, Reader, Value, Writer, col};
 
 use crate::support::{self, Random};
 use crate::{layer_sets, only, testdata};
@@ -150,6 +150,7 @@ fn filtered_reads_of_other_writers_files_give_the_rows_that_sql_would() {
 }
 
 /// Runs of a few values, so that pages and row groups differ, in pages whose ends differ from column to column.
+#[cfg(feature = "snappy")]
 fn rewritten(name: &str, random: &mut Random) -> Reader {
     let source = testdata(name).scan().read().unwrap().to_batch().unwrap();
     let mut rows = Vec::new();
@@ -163,7 +164,7 @@ fn rewritten(name: &str, random: &mut Random) -> Reader {
         .page_rows(random.pick(&[5, 17]))
         .page_bytes(random.pick(&[24, 100]))
         .max_bound_bytes(random.pick(&[3, 64]))
-        .page_version(random.pick(&[PageVersion::V1, PageVersion::V2]));
+        .page_version(random.pick(&[lath::PageVersion::V1, lath::PageVersion::V2]));
     for field in batch.schema().fields() {
         writer = writer.bloom_filter(&field.name, 0.01).column_dictionary(&field.name, random.below(2) == 0);
     }
