@@ -61,9 +61,12 @@ impl Groups {
     fn wants_more(&self) -> bool {
         let jobs = |part: &Part| if let Part::Group(group) = part { group.jobs() } else { 1 };
         let (threads, ahead) = (self.crew.threads(), self.parts.iter().skip(1).map(jobs));
+        let next = self.unopened.start;
+        let is_large = |position| self.request.work(position) / 8.0 > self.request.batch_bytes as f64;
         match self.parts.back() {
             None => true,
-            Some(Part::Group(group)) if !group.is_winding_down() => false,
+            // A modest row group may be one page a chunk, as DuckDB's are, and then only the next has work to share.
+            Some(Part::Group(group)) if !group.is_winding_down() && (is_large(next - 1) || is_large(next)) => false,
             Some(_) => threads > 1 && ahead.sum::<usize>() < 2 * threads,
         }
     }

@@ -58,8 +58,20 @@ pub(super) struct Output {
 impl Output {
     pub fn new(shape: &Shape, expected: usize) -> Output {
         let mut output = Output { expected, ..Output::default() };
+        if shape.ty == Type::Bool {
+            output.bits = BitmapBuilder::with_capacity(expected);
+        }
         output.layers.resize_with(shape.layers.len(), Slots::default);
         output
+    }
+
+    /// Adds slots to the leaf. Its validity is sized once: growing it takes a lock that other threads' frees want too.
+    #[inline]
+    pub fn add(&mut self, count: usize, valid: Option<&[u64]>) {
+        if valid.is_some() && self.leaf.validity.is_empty() {
+            self.leaf.validity = BitmapBuilder::with_capacity(self.expected);
+        }
+        self.leaf.add(count, valid);
     }
 
     /// Room for `count` more values of `width` bytes.

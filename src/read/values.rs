@@ -158,7 +158,7 @@ impl Values {
     }
 
     pub fn read(&mut self, step: &Step<'_>, pages: &mut Pages, scratch: &mut Scratch, out: &mut Output) -> Result<()> {
-        out.leaf.add(step.slots, step.valid);
+        out.add(step.slots, step.valid);
         let kept = step.keep.map_or(step.count, bits::count_ones);
         let layout = self.ty.layout();
         if kept == 0 || layout == Layout::Null {
