@@ -22,7 +22,7 @@ fn count(path: &str) -> Result<usize> {
 #[cfg(all(feature = "parquet", not(feature = "arrow")))]
 fn count(path: &str) -> Result<usize> {
     let rows = parquet::file::reader::SerializedFileReader::new(std::fs::File::open(path)?)?.into_iter();
-    rows.map(|row| Ok(usize::from(!row?.is_empty()))).sum()
+    rows.map(|row| Ok(row?.len().min(1))).sum()
 }
 
 /// The floor: only the four decompressors.
