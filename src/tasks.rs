@@ -120,8 +120,7 @@ impl Crew {
         if queue.workers + 1 < self.0.threads {
             queue.workers += 1;
             drop(queue);
-            let crew = self.clone();
-            pool::spawn(move || crew.work());
+            pool::lend_thread(self.clone());
         }
     }
 
@@ -155,6 +154,7 @@ impl Crew {
     }
 
     /// What a pool thread does. It never blocks, but goes back to the pool when it is idle.
+    #[cfg(all(feature = "parallel", not(target_family = "wasm")))]
     fn work(&self) {
         loop {
             self.help_until(&|| false);
@@ -201,12 +201,27 @@ impl<T> Drop for Task<T> {
 
 #[cfg(all(feature = "parallel", not(target_family = "wasm")))]
 mod pool {
-    use std::sync::{Mutex, OnceLock};
+    use std::collections::VecDeque;
+    use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
-    use rayon_core::{ThreadPool, ThreadPoolBuilder};
+    use super::{Crew, lock};
+
+    #[derive(Default)]
+    struct Pool {
+        state: Mutex<State>,
+        wanted: Condvar,
+    }
+
+    #[derive(Default)]
+    struct State {
+        /// Each wants one more thread.
+        crews: VecDeque<Crew>,
+        threads: usize,
+        idle: usize,
+    }
 
     /// The pool and the process that started it. Threads do not survive a fork, so a child starts its own.
-    static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
+    static POOL: Mutex<Option<(u32, &'static Pool)>> = Mutex::new(None);
 
     fn cores() -> usize {
         static CORES: OnceLock<usize> = OnceLock::new();
@@ -218,20 +233,43 @@ mod pool {
         if threads == 0 { cores() } else { threads.min(cores().max(4)) }
     }
 
-    /// Runs `work` on the pool if it can. If not, the caller's own thread does the jobs when it joins them.
-    pub fn spawn(work: impl FnOnce() + Send + 'static) {
+    fn current() -> Option<&'static Pool> {
         // The lock is not waited for without end: a thread that held it during a fork would never let go.
         let attempt = |_| POOL.try_lock().inspect_err(|_| std::thread::yield_now()).ok();
-        let Some(mut current) = (0..1000).find_map(attempt) else { return };
-        let process = std::process::id();
-        if current.is_none_or(|(owner, _)| owner != process) {
-            let builder =
-                ThreadPoolBuilder::new().num_threads(cores().max(3)).thread_name(|index| format!("lath-{index}"));
-            *current = builder.build().ok().map(|pool| (process, &*Box::leak(Box::new(pool))));
+        let (process, mut current) = (std::process::id(), (0..1000).find_map(attempt)?);
+        current.take_if(|(owner, _)| *owner != process);
+        Some(current.get_or_insert_with(|| (process, Box::leak(Box::default()))).1)
+    }
+
+    /// Has a thread work for `crew` if it can. If not, the caller's own thread does the jobs when it joins them.
+    pub fn lend_thread(crew: Crew) {
+        let Some(pool) = current() else { return };
+        let mut state = lock(&pool.state);
+        state.crews.push_back(crew);
+        if state.crews.len() > state.idle && state.threads < cores().max(3) {
+            let thread = std::thread::Builder::new().name(format!("lath-{}", state.threads));
+            match thread.spawn(|| pool.serve()) {
+                Ok(_) => state.threads += 1,
+                Err(_) if state.threads == 0 => state.crews.clear(),
+                Err(_) => {}
+            }
         }
-        if let Some((_, pool)) = *current {
-            drop(current);
-            pool.spawn(work);
+        drop(state);
+        pool.wanted.notify_one();
+    }
+
+    impl Pool {
+        fn serve(&self) {
+            loop {
+                let mut state = lock(&self.state);
+                state.idle += 1;
+                let waited = self.wanted.wait_while(state, |state| state.crews.is_empty());
+                state = waited.unwrap_or_else(PoisonError::into_inner);
+                state.idle -= 1;
+                let crew = state.crews.pop_front();
+                drop(state);
+                crew.iter().for_each(Crew::work);
+            }
         }
     }
 }
@@ -242,5 +280,5 @@ mod pool {
         1
     }
 
-    pub fn spawn(_work: impl FnOnce() + Send + 'static) {}
+    pub fn lend_thread(_crew: super::Crew) {}
 }
