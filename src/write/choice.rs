@@ -4,6 +4,7 @@ use super::dictionary::{self, Dictionary};
 use super::options::Plan;
 use super::page::{self, Draft, Input};
 use super::physical::Values;
+use super::repeats;
 use super::scratch::Scratch;
 use crate::buffer::cast;
 use crate::{Encoding, Result};
@@ -43,13 +44,15 @@ impl Coder {
         self.direct.filter(|_| self.dictionary.as_ref().is_none_or(|dictionary| dictionary.size() >= DICTIONARY_BYTES))
     }
 
-    /// Encodes the next page, which may be known to be the `last`.
-    pub fn encode(&mut self, input: &Input, last: bool, plan: &Plan) -> Result<Draft> {
+    /// Encodes the next page.
+    pub fn encode(&mut self, input: &Input, plan: &Plan) -> Result<Draft> {
         let values = Values::of(&input.pieces, &plan.leaf);
         let indices = match (self.settled(), &mut self.dictionary) {
             (Some(_), _) => None,
             (None, Some(dictionary)) => Some(dictionary.index(&values)),
-            (None, None) => self.choose(&Sample { input, values: &values, last, plan })?,
+            (None, None) => {
+                self.choose(&Sample { input, values: &values, last: input.chunk_rows == Some(input.rows), plan })?
+            }
         };
         Ok(match indices.zip(self.dictionary.as_ref()) {
             Some((indices, dictionary)) => {
@@ -112,13 +115,17 @@ impl Coder {
             precedent.uses_left -= 1;
             return Ok(precedent.pays);
         }
-        let (growth, width) = (entries / dictionary.len() as f64, dictionary.width());
+        let width = dictionary.width();
         let widening = ((entries as u64 - 1).max(1).ilog2() + 1) as f64 / width.max(1) as f64;
-        let index_size =
-            sample.size_of_indices(indices, width.next_multiple_of(if self.whole_bytes { 8 } else { 1 }))?;
-        let dictionary_size = PAGE_HEADER + growth * sample.compressed_size(&dictionary.page())?;
-        let direct_size = direct_size.map_or_else(|| sample.size_as(sample.plan.encodings[0]), Ok)?;
-        let pays = dictionary_size + pages * widening * index_size < pages * direct_size;
+        let forecast = Forecast { pages, growth: entries / dictionary.len() as f64, widening };
+        let pays = match direct_size.map_or_else(|| sample.estimate(dictionary, indices, forecast), |_| Ok(None))? {
+            Some(pays) => pays,
+            None => forecast.pays(
+                sample.compressed_size(&dictionary.page())?,
+                sample.size_of_indices(indices, width.next_multiple_of(if self.whole_bytes { 8 } else { 1 }))?,
+                direct_size.map_or_else(|| sample.size_as(sample.plan.encodings[0]), Ok)?,
+            ),
+        };
         self.precedent = Some(Precedent { share_distinct, pays, uses_left: 15 });
         Ok(pays)
     }
@@ -127,11 +134,31 @@ impl Coder {
 /// About what one more page costs in headers and in the footer.
 const PAGE_HEADER: f64 = 32.0;
 
+/// How much of a dictionary is compressed to tell the size of all of it.
+const DICTIONARY_SAMPLE: usize = 3 << 10;
+
+/// A whole chunk, as multiples of its first page.
+#[derive(Clone, Copy)]
+struct Forecast {
+    pages: f64,
+    /// Of the dictionary's entries, and of the bits in an index.
+    growth: f64,
+    widening: f64,
+}
+
+impl Forecast {
+    /// Whether the chunk is smaller with a dictionary, by the sizes for its first page.
+    fn pays(self, dictionary: f64, indices: f64, direct: f64) -> bool {
+        PAGE_HEADER + self.growth * dictionary + self.pages * self.widening * indices < self.pages * direct
+    }
+}
+
 /// The first page of a chunk.
 #[derive(Clone, Copy)]
 struct Sample<'a> {
     input: &'a Input,
     values: &'a Values<'a>,
+    /// Whether it is all of the chunk.
     last: bool,
     plan: &'a Plan,
 }
@@ -139,8 +166,14 @@ struct Sample<'a> {
 impl Sample<'_> {
     /// False if a dictionary is sure not to pay. A small part of a chunk cannot show that.
     fn may_repeat(&self) -> bool {
-        let telling = self.values.len() >= if self.input.size < DICTIONARY_BYTES / 4 { 8192 } else { 64 };
-        !((self.last || telling) && dictionary::hardly_repeat(self.values, if self.last { 12 } else { 128 }))
+        let (least, one_in) = self.pages().map_or((8192, 128), |pages| (512, (12.0 * pages).min(128.0) as usize));
+        let telling = self.values.len() >= if self.input.size < DICTIONARY_BYTES / 4 { least } else { 64 };
+        !((self.last || telling) && dictionary::hardly_repeat(self.values, one_in))
+    }
+
+    /// How many pages like this one the chunk has, if its end is in sight.
+    fn pages(&self) -> Option<f64> {
+        self.input.chunk_rows.map(|rows| rows as f64 / self.input.rows as f64)
     }
 
     /// How many pages like this one the dictionary will serve, and how many entries it will have then.
@@ -156,12 +189,28 @@ impl Sample<'_> {
         let (mut added, mut halves) = (entries - first_half, 2);
         let decay = (added / first_half).min(1.0);
         let most_entries = entries * DICTIONARY_BYTES as f64 / dictionary.size() as f64;
-        let most_halves = 2 * (self.plan.row_group_rows / self.input.rows).min(1024);
+        let most_pages = self.pages().unwrap_or((self.plan.row_group_rows / self.input.rows) as f64);
+        let most_halves = (2.0 * most_pages.min(1024.0) + 0.5) as usize;
         while halves < most_halves && entries < most_entries {
             added *= decay;
             (entries, halves) = (entries + added, halves + 1);
         }
         (halves as f64 / 2.0, entries)
+    }
+
+    /// Whether the dictionary pays against PLAIN, unless it takes a trial to tell.
+    fn estimate(&self, dictionary: &Dictionary, indices: &[u32], forecast: Forecast) -> Result<Option<bool>> {
+        if !repeats::is_quick(self.plan.codec) {
+            return Ok(None);
+        }
+        let (page, entries, mut encoded) = (dictionary.page(), dictionary.len() as f64, Scratch::new());
+        let part = &page[..page.len().min(DICTIONARY_SAMPLE)];
+        let size = self.compressed_size(part)? * page.len() as f64 / part.len() as f64;
+        dictionary::encode_indices(indices, dictionary.width(), &mut encoded);
+        let [least, most] =
+            repeats::cost(indices, dictionary.len(), page.len() as f64 / entries, size / entries, self.plan.codec);
+        let pays = |repeats: f64| forecast.pays(size, encoded.len() as f64, size + repeats);
+        Ok((pays(least) == pays(most)).then(|| pays(least)))
     }
 
     fn size_as(&self, encoding: Encoding) -> Result<f64> {

@@ -38,13 +38,13 @@ impl Chunk {
         // of that if its values are so large that it fills pages sooner than the others.
         let rivals = if full.iter().any(|input| input.rows < plan.page_rows) { 1 } else { plan.leaves };
         self.pages.reserve(full.len());
-        full.into_iter().try_for_each(|input| self.add_page(input, false, plan, crew))?;
+        full.into_iter().try_for_each(|input| self.add_page(input, plan, crew))?;
         let Some(last) = last else {
             return self.collect(if crew.threads() > 1 { 4 * crew.threads() / rivals } else { 0 });
         };
         if last.rows > 0 {
             self.pages.reserve_exact(1 + self.running.len());
-            self.add_page(last, true, plan, crew)?;
+            self.add_page(last, plan, crew)?;
         }
         self.seal_dictionary(plan)?;
         if let Some(rate) = plan.bloom_filter {
@@ -66,7 +66,7 @@ impl Chunk {
         self.running.is_empty() && total(pages.map(|page| page.size)) < SMALL_PAGE
     }
 
-    fn add_page(&mut self, input: Input, last: bool, plan: &Arc<Plan>, crew: &Crew) -> Result<()> {
+    fn add_page(&mut self, input: Input, plan: &Arc<Plan>, crew: &Crew) -> Result<()> {
         let alone = input.size >= SMALL_PAGE || !self.running.is_empty();
         if let Some(encoding) = self.coder.settled().filter(|_| alone) {
             self.seal_dictionary(plan)?;
@@ -76,7 +76,7 @@ impl Chunk {
             }));
             return Ok(());
         }
-        let draft = self.coder.encode(&input, last, plan)?;
+        let draft = self.coder.encode(&input, plan)?;
         // Where other columns cannot keep the threads busy, the next page need not wait for this one's compression.
         if alone && crew.threads() > 1 && plan.leaves < 4 * crew.threads() {
             let plan = plan.clone();

@@ -15,6 +15,8 @@ use crate::limits::total;
 pub(super) struct Cutter {
     full: Vec<Input>,
     open: Input,
+    /// Whether the chunk has been given a page.
+    begun: bool,
 }
 
 /// The pages that a chunk is given at one time.
@@ -49,12 +51,28 @@ impl Cutter {
         }
     }
 
-    pub fn has_full_page(&self) -> bool {
-        !self.full.is_empty()
+    /// A chunk's first pages wait for each other, because its encoding is best chosen knowing how long it is. In a wide
+    /// table that would hold too much memory.
+    fn looks_ahead(&self, plan: &Plan) -> bool {
+        !self.begun && self.full.len() < (64 / plan.leaves).clamp(1, 4)
     }
 
-    /// Takes the full pages, and the open one too if the chunk `ends`.
-    pub fn take(&mut self, ends: bool) -> Load {
+    /// The bytes that [`take`](Cutter::take) would give, and one more for each page.
+    pub fn due(&self, ends: bool, plan: &Plan) -> usize {
+        let full = if ends || !self.looks_ahead(plan) { &self.full[..] } else { &[] };
+        full.iter().fold(if ends { total([self.open.size, 1]) } else { 0 }, |sum, page| total([sum, page.size, 1]))
+    }
+
+    /// Takes the full pages that need not wait, or all pages if the chunk `ends`.
+    pub fn take(&mut self, ends: bool, plan: &Plan) -> Load {
+        if self.looks_ahead(plan) {
+            if !ends {
+                return Load { full: Vec::new(), last: None };
+            }
+            let rows = self.full.iter().fold(self.open.rows, |rows, page| rows + page.rows);
+            self.full.first_mut().unwrap_or(&mut self.open).chunk_rows = Some(rows);
+        }
+        self.begun = !ends;
         Load { full: std::mem::take(&mut self.full), last: ends.then(|| self.close()) }
     }
 

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cutter::Cutter;
 use super::footer::{Footer, Output};
 use super::lane::Lane;
 use super::options::{Plan, WriterBuilder};
@@ -79,12 +78,20 @@ impl GroupWriter {
 
     /// Hands over the full pages, or all if the row group `ends`.
     fn start(&mut self, ends: bool) -> Result<()> {
-        let work = total([std::mem::take(&mut self.unstarted), CHUNK_COST * self.lanes[0].plans[0].leaves]);
-        let crew = if work < SMALL_LOAD { Crew::new(1) } else { self.crew.clone() };
-        for lane in self.lanes.iter_mut().filter(|lane| ends || lane.cutters.iter().any(Cutter::has_full_page)) {
-            lane.start(ends, &crew)?;
-            if crew.threads() == 1 && !ends {
-                lane.join()?;
+        self.unstarted = 0;
+        let loads: Vec<usize> = self.lanes.iter().map(|lane| lane.due(ends)).collect();
+        let work = total(loads.iter().copied());
+        let small = total([work, CHUNK_COST * self.lanes[0].plans[0].leaves]) < SMALL_LOAD;
+        let crew = if small { Crew::new(1) } else { self.crew.clone() };
+        // A long job that starts last would leave the other threads idle.
+        for long in [true, false] {
+            for (lane, &load) in self.lanes.iter_mut().zip(&loads) {
+                if load > 0 && long == (load / 2 > work / loads.len()) {
+                    lane.start(ends, &crew)?;
+                    if crew.threads() == 1 && !ends {
+                        lane.join()?;
+                    }
+                }
             }
         }
         Ok(())

@@ -10,6 +10,7 @@ use super::footer::{Footer, Output};
 use super::options::Plan;
 use super::record::{Record, Records};
 use crate::Result;
+use crate::limits::total;
 use crate::tasks::{Crew, Task};
 
 pub(super) struct Lane {
@@ -36,10 +37,15 @@ impl Lane {
         Lane { plans: plans.into(), cutters: plans.iter().map(|_| Cutter::default()).collect(), state, task: None }
     }
 
+    /// About the bytes that [`start`](Lane::start) would encode, and 0 only if there is no page.
+    pub fn due(&self, ends: bool) -> usize {
+        total(self.cutters.iter().zip(&*self.plans).map(|(cutter, plan)| cutter.due(ends, plan)))
+    }
+
     /// Starts on the full pages, or on all if the row group `ends`.
     pub fn start(&mut self, ends: bool, crew: &Crew) -> Result<()> {
         self.join()?;
-        let loads = self.cutters.iter_mut().map(|cutter| cutter.take(ends)).collect();
+        let loads = self.cutters.iter_mut().zip(&*self.plans).map(|(cutter, plan)| cutter.take(ends, plan)).collect();
         let (mut state, plans, helpers) = (std::mem::take(&mut self.state), self.plans.clone(), crew.clone());
         self.task = Some(crew.spawn(move || state.encode(loads, &plans, &helpers).map(|()| state)));
         Ok(())

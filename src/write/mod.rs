@@ -20,6 +20,7 @@ mod options;
 mod page;
 mod physical;
 mod record;
+mod repeats;
 mod schema;
 mod scratch;
 mod sorted;

@@ -22,6 +22,8 @@ pub(super) struct Input {
     pub size: usize,
     /// The number of the first row, among all that the writer was given.
     pub first_row: u64,
+    /// For a chunk's first page: the rows of the chunk, if it ends within the pages that are looked ahead.
+    pub chunk_rows: Option<usize>,
 }
 
 /// A page that is encoded, but not compressed.

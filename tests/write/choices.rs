@@ -50,6 +50,37 @@ fn repeats_that_the_first_page_only_hints_at_are_foreseen() {
 }
 
 #[test]
+fn a_chunk_that_ends_soon_gets_no_dictionary_that_only_a_longer_one_would_repay() {
+    assert_eq!(chosen(draws(20_000, 100_000), |settings| settings), [PLAIN]);
+    assert_eq!(chosen(draws(100_000, 100_000), |settings| settings), [RLE_DICTIONARY]);
+}
+
+#[test]
+fn the_choice_comes_close_to_the_smaller_of_a_dictionary_and_none() {
+    let mut random = Random(1);
+    let mut small = |below| (0..4000).map(|_| random.below(below) as i64).collect::<Vec<_>>();
+    let columns: [Column; 8] = [
+        draws(4000, 700),
+        draws(4000, 5000),
+        small(400).into(),
+        small(5000).into(),
+        small(900).iter().map(|user| format!("https://example.org/users/{user}")).collect(),
+        (0..4000i64).map(|row| row / 4).collect(),
+        (0..4000).map(|row| Random(row % 900).bits()).collect(),
+        (0..30_000).map(|row| Random(row % 9000).bits()).collect(),
+    ];
+    for (number, batch) in columns.map(single).into_iter().enumerate() {
+        for codec in crate::codecs() {
+            let settings = uncompressed(&batch).codec(codec);
+            let size = |settings| crate::to_bytes(&settings, std::slice::from_ref(&batch)).len();
+            let best = size(settings.clone().dictionary(true)).min(size(settings.clone().dictionary(false)));
+            let chosen = size(settings);
+            assert!(chosen * 100 <= best * 103, "column {number} in {codec:?} takes {chosen} bytes, not {best}");
+        }
+    }
+}
+
+#[test]
 fn small_chunks_change_their_encoding_with_their_values() {
     let groups = [300, 300, usize::MAX, 300, 5].map(|distinct| single(draws(1000, distinct)));
     let file = File::parse(&crate::to_bytes(&uncompressed(&groups[0]).row_group_rows(1000), &groups));

@@ -7,28 +7,41 @@ use crate::column::views::{INLINE, resolve};
 use crate::write::physical::Values;
 use crate::write::scratch::Scratch;
 
+/// How many neighbours are sampled together, so that short runs of one value show.
+const GROUP: usize = 16;
+
 /// Whether less than about one in `one_in` of `values` is a repeat.
 ///
 /// Each value sets one bit of a table, by a hash of its length and its ends. A repeat always finds its bit set, and of
-/// the others a known share does.
+/// the others a known share does. Of many values, one group in every `stride` is enough: it keeps one in `stride²` of
+/// both kinds.
 pub(in crate::write) fn hardly_repeat(values: &Values<'_>, one_in: usize) -> bool {
     let count = values.len();
     let len = count.saturating_mul(16).clamp(64, 1 << 26).next_power_of_two();
     let by_chance = (count as u64 * count as u64 / (2 * len as u64)) as usize;
-    let mut table = Scratch::new();
+    let (stride, mut table) = ((count / one_in / 64).isqrt().clamp(1, 8), Scratch::new());
     table.grow(len / 8).fill(0);
-    let mut seen =
-        Seen { table: &mut table, shift: 64 - len.ilog2(), allowed: by_chance.min(count / 16) + count / one_in };
-    match values {
-        Values::Bits(_) => false,
-        Values::Fixed(4, bytes) => cast::<u32>(bytes).iter().all(|&value| seen.add(value.into())),
-        Values::Fixed(8, bytes) => cast::<u64>(bytes).iter().all(|&value| seen.add(value.into())),
-        Values::Fixed(width, bytes) => bytes.chunks_exact(*width).all(|value| seen.add(ends(value))),
-        Values::Views(runs) => runs.iter().all(|(views, buffers)| {
-            let key = |view: &u128| if *view as u32 as usize <= INLINE { *view } else { ends(resolve(view, buffers)) };
-            views.iter().all(|view| seen.add(key(view)))
-        }),
-    }
+    let allowed = (by_chance.min(count / 16) + count / one_in) / (stride * stride);
+    let mut seen = Seen { table: &mut table, shift: 64 - len.ilog2(), allowed };
+    // The groups are picked by their places among all values, however those were batched.
+    let (mut run, mut run_start) = (0, 0);
+    (0..count.div_ceil(GROUP * stride)).all(|cell| {
+        let start = GROUP * (cell * stride + (Seed::FIXED.hash(cell as u128) >> 32) as usize % stride);
+        let mut group = start.min(count)..count.min(start + GROUP);
+        match values {
+            Values::Bits(_) => false,
+            Values::Fixed(4, bytes) => cast::<u32>(bytes)[group].iter().all(|&value| seen.add(value.into())),
+            Values::Fixed(8, bytes) => cast::<u64>(bytes)[group].iter().all(|&value| seen.add(value.into())),
+            Values::Fixed(width, bytes) => group.all(|at| seen.add(ends(&bytes[at * width..][..*width]))),
+            Values::Views(runs) => group.all(|at| {
+                while at - run_start >= runs[run].0.len() {
+                    (run, run_start) = (run + 1, run_start + runs[run].0.len());
+                }
+                let view = &runs[run].0[at - run_start];
+                seen.add(if *view as u32 as usize <= INLINE { *view } else { ends(resolve(view, runs[run].1)) })
+            }),
+        }
+    })
 }
 
 struct Seen<'a> {
