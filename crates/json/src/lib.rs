@@ -24,6 +24,8 @@ macro_rules! error {
     };
 }
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod compression;
 mod cursor;
 mod number;

@@ -30,14 +30,26 @@ impl Escape {
             return;
         }
         let before = std::mem::take(json);
-        for c in String::from_utf8_lossy(&before).chars() {
-            if c >= '\x7f' && self.covers(c) {
-                c.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| write_unit(unit, json));
-            } else {
-                json.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
-            }
+        let before = simdutf8::basic::from_utf8(&before).map_or_else(|_| String::from_utf8_lossy(&before), Into::into);
+        let mut rest = &*before;
+        json.reserve(rest.len() + rest.len() / 8);
+        while let (plain, other) = rest.split_at(len_below_delete(rest.as_bytes()))
+            && let Some(c) = other.chars().next()
+        {
+            let is_escaped = self.covers(c);
+            json.extend_from_slice(&rest.as_bytes()[..plain.len() + if is_escaped { 0 } else { c.len_utf8() }]);
+            c.encode_utf16(&mut [0; 2]).iter().filter(|_| is_escaped).for_each(|&unit| write_unit(unit, json));
+            rest = &other[c.len_utf8()..];
         }
+        json.extend_from_slice(rest.as_bytes());
     }
+}
+
+/// The number of bytes before the first that is DEL or not ASCII.
+fn len_below_delete(text: &[u8]) -> usize {
+    let is_low = |block: &&[u8; 16]| u8x16::from(**block).saturating_add(u8x16::splat(1)).to_bitmask() == 0;
+    let whole = 16 * text.as_chunks().0.iter().take_while(is_low).count();
+    whole + text[whole..].iter().take_while(|&&byte| byte < 0x7f).count()
 }
 
 /// A set bit for each quote, backslash and control character.
@@ -75,7 +87,7 @@ const ESCAPES: [(u8, u8); 8] =
     [(b'"', b'"'), (b'\\', b'\\'), (b'/', b'/'), (b'b', 8), (b't', 9), (b'n', 10), (b'f', 12), (b'r', 13)];
 
 /// [`ESCAPES`] by letter and by byte, with 0 where there is none.
-const TABLES: ([u8; 256], [u8; 256]) = {
+pub(crate) const TABLES: ([u8; 256], [u8; 256]) = {
     let (mut bytes, mut letters, mut index) = ([0; 256], [0; 256], 0);
     while index < ESCAPES.len() {
         let (letter, byte) = ESCAPES[index];
@@ -92,6 +104,11 @@ const TABLES: ([u8; 256], [u8; 256]) = {
 pub(crate) fn unescape(text: &[u8], out: &mut Vec<u8>) -> Option<(usize, usize)> {
     let (mut taken, mut given) = (0, 0);
     loop {
+        #[cfg(target_arch = "x86_64")]
+        {
+            let (from, to) = crate::avx512::unescape(&text[taken..], &mut out[given..]);
+            (taken, given) = (taken + from, given + to);
+        }
         let window = text[taken..].first_chunk::<128>()?;
         if out.len() < given + 192 {
             out.resize(2 * given + 192, 0);
@@ -159,6 +176,8 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
 
 pub(crate) fn write_utf8(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
+    #[cfg(target_arch = "x86_64")]
+    let text = crate::avx512::escape(text, out);
     // Most values need no escape, which one more block, overlapping the others, shows with no loop over the tail.
     let clean = |last| specials(last) == 0 && text.as_chunks().0.iter().all(|block| specials(block) == 0);
     let mut rest = text;

@@ -173,3 +173,20 @@ fn keys_that_come_and_go_in_any_order_reach_their_own_columns() {
     let parsed: Vec<Value> = text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     assert_same_rows(&written(&read_with(&skipping().0, &text).unwrap()), &parsed);
 }
+
+#[test]
+fn long_strings_with_escapes_anywhere_are_read_and_written_as_serde_json_does() {
+    let parts = ["\\\\", "\\n", "\\\"", "\\/", "n", "/", "é", "several plain words ", "\\u00e9", "\\u0001"];
+    let faults = ["\\x", "\t", "\\\t", "\\é", "\"", "\\"];
+    for seed in 0..400 {
+        let mut random = Random(seed);
+        let (parts, mut text) = (&parts[..1 + random.below(parts.len())], "a".repeat(random.below(64)));
+        let (len, fault_at) = (random.below(120), random.below(400));
+        text.extend((0..len).map(|at| random.pick(if at == fault_at { &faults } else { parts })));
+        // The quick paths are taken only well before the end of the text.
+        let lines = column(&[&format!("\"{text}\""), &format!("\"{}\"", "z".repeat(200))]);
+        let parsed = lines.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let expected: String = parsed.map(|row| format!("{row}\n")).collect();
+        assert_eq!(written(&skipping().0.read(&input(&lines)).unwrap()), expected, "{text}");
+    }
+}

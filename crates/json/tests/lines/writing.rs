@@ -48,9 +48,10 @@ fn strings_are_escaped_as_serde_json_escapes_them() {
 #[test]
 fn more_can_be_escaped() {
     let escaped = |escape: Escape| {
-        let mut text = "\"é\u{9b}\u{7f}🦀\"\n".as_bytes().to_vec();
+        let plain = "a long stretch of ASCII, up to ~";
+        let mut text = format!("\"é{plain}\u{9b}{plain}\u{7f}{plain}🦀\"\n").into_bytes();
         escape.apply(&mut text);
-        String::from_utf8(text).unwrap()
+        String::from_utf8(text).unwrap().splitn(4, plain).collect::<String>()
     };
     assert_eq!(escaped(Escape::Controls), "\"é\\u009b\\u007f🦀\"\n");
     assert_eq!(escaped(Escape::Ascii), "\"\\u00e9\\u009b\\u007f\\ud83e\\udd80\"\n");
