@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
-use lath::Limits;
+use lath::{Crew, Limits};
 use lath_dataset::{
     Dataset, Division, FindOptions, Format, Location, Missing, Partition, ReadOptions, Sourced, Survey,
 };
@@ -89,6 +89,8 @@ pub struct Reading {
     pub options: ReadOptions,
     export: Options,
     limits: Limits,
+    /// The threads that convert batches to Arrow's layout. Each holds one, so large batches of samples get one thread.
+    converters: usize,
     /// The functions that are told of each bad line and each bad file, where those are skipped.
     handlers: Arc<[Option<Py<PyAny>>; 2]>,
 }
@@ -159,7 +161,8 @@ impl Reading {
             read = read.batch_rows(settings.take("batch_rows")?.unwrap_or(BATCH_ROWS));
             read = settings.size("batch_bytes")?.into_iter().fold(read, ReadOptions::batch_bytes);
         }
-        read = settings.apply(read, "threads", ReadOptions::threads)?;
+        let threads = settings.take("threads")?.unwrap_or(0);
+        read = read.threads(threads);
         read = settings.apply(read, "strict", ReadOptions::strict)?;
         read = settings.apply(read, "verify_checksums", ReadOptions::verify_checksums)?;
         read =
@@ -167,7 +170,8 @@ impl Reading {
         let handler = |name| Ok::<_, crate::error::Failure>(settings.object(name)?.map(Bound::unbind));
         let handlers = Arc::new([handler("on_bad_line")?, handler("on_bad_file")?]);
         settings.finish()?;
-        let reading = Reading { options: read, export, limits, handlers };
+        let reading =
+            Reading { options: read, export, limits, converters: if interleaved { 1 } else { threads }, handlers };
         Ok(Reading { options: reading.reporting().0, ..reading })
     }
 
@@ -209,6 +213,10 @@ pub struct Surveyed {
 }
 
 impl Surveyed {
+    pub fn converters(&self) -> Crew {
+        Crew::new(self.reading.converters)
+    }
+
     pub fn batches(&self) -> lath::Result<impl Iterator<Item = lath::Result<Sourced>> + Send + use<>> {
         let (options, skipped) = self.reading.reporting();
         let mut batches = options.batches(&self.dataset, &self.survey)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lath::{Crew, Error, ErrorKind, ScanBuilder};
+use lath::{Error, ErrorKind, ScanBuilder};
 use lath_interchange::{Array, Exporter};
 use pyo3::prelude::*;
 
@@ -34,7 +34,7 @@ impl Source {
             }
             Source::Dataset(dataset) => {
                 let batches = dataset.batches()?.map(|sourced| Ok(sourced?.batch));
-                Box::new(exporter.arrays(batches, Crew::new(1)))
+                Box::new(exporter.arrays(batches, dataset.converters()))
             }
         })
     }
