@@ -2,12 +2,13 @@
 
 use std::io::Read;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lath::{Error, Reader, ReaderBuilder, Result};
 use lath_json::{Compression, Input};
 use serde::{Deserialize, Serialize};
 
+use crate::find::Search;
 use crate::storage::{Object, Store};
 use crate::{FindOptions, Location};
 
@@ -96,6 +97,10 @@ pub struct DataFile {
     /// Which of the dataset's inputs led to it, and that input.
     pub(crate) input: usize,
     pub(crate) location: Arc<Location>,
+    /// How it was found, unless it was named.
+    pub(crate) search: Option<Arc<Search>>,
+    /// The keys of its folders that it stores too, once somebody has looked.
+    pub(crate) stored_keys: Arc<OnceLock<Vec<String>>>,
 }
 
 impl DataFile {
@@ -108,8 +113,8 @@ impl DataFile {
         location: Arc<Location>,
     ) -> Result<DataFile> {
         let known = format.or_else(|| Format::from_name(&object.path));
-        let mut file =
-            DataFile { object: Arc::new(object), shown, format: known.unwrap_or(Format::JsonLines), input, location };
+        let (object, format) = (Arc::new(object), known.unwrap_or(Format::JsonLines));
+        let mut file = DataFile { object, shown, format, input, location, search: None, stored_keys: Arc::default() };
         if known.is_none() && file.first_bytes()?.starts_with(b"PAR") {
             file.format = Format::Parquet;
         }

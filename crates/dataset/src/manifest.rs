@@ -13,6 +13,9 @@ use crate::versioned;
 
 pub const MANIFEST: &str = "_lath_manifest";
 
+/// How often an update may lose a race.
+const ATTEMPTS: usize = 32;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     /// The tags of the writes that have been begun here, in order.
@@ -50,8 +53,30 @@ pub struct Part {
 impl Manifest {
     pub fn load(store: &(dyn Store + 'static), folder: &str) -> Result<Option<Manifest>> {
         let path = format!("{folder}{MANIFEST}");
-        let parse = |text: String| versioned::parse(&text, "a manifest").map_err(|error| error.in_file(&path));
-        store.get(&path)?.map(parse).transpose()
+        store.get(&path)?.map(|text| Manifest::parse(&text, &path)).transpose()
+    }
+
+    fn parse(text: &str, path: &str) -> Result<Manifest> {
+        versioned::parse(text, "a manifest").map_err(|error| error.in_file(path))
+    }
+
+    /// Stores what `change` makes of the folder's manifest. If another writer has got in between, it starts again.
+    pub fn update<T>(
+        store: &(dyn Store + 'static),
+        folder: &str,
+        change: impl Fn(&mut Manifest) -> Result<T>,
+    ) -> Result<(Manifest, T)> {
+        let path = format!("{folder}{MANIFEST}");
+        for _ in 0..ATTEMPTS {
+            let old = store.get(&path)?;
+            let mut manifest =
+                old.as_ref().map_or_else(|| Ok(Manifest::default()), |old| Manifest::parse(old, &path))?;
+            let (outcome, new) = (change(&mut manifest)?, versioned::print(&manifest));
+            if old.as_ref() == Some(&new) || store.swap(&path, old.as_deref(), &new)? {
+                return Ok((manifest, outcome));
+            }
+        }
+        Err(error!(Usage, "other writes keep beginning in the folder, which takes one at a time"))
     }
 
     pub fn owned(&self) -> Owned {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use lath::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::find::Search;
 use crate::storage::{Object, split_name};
 use crate::{DataFile, Dataset, Format, Location, Piece, Span, versioned};
 
@@ -180,14 +181,19 @@ struct StoredPiece {
     rank: u64,
     span: Span,
     size: u64,
+    /// Only the first piece of each input has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    search: Option<Arc<Search>>,
 }
 
 /// One line of JSON.
 impl fmt::Display for Partition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut last = None;
         let store = |piece: &Piece| {
-            let Piece { file: DataFile { object, shown, format, input, .. }, span, size, rank } = piece.clone();
-            StoredPiece { file: object, shown, format, input, rank, span, size }
+            let Piece { file: DataFile { object, shown, format, input, search, .. }, span, size, rank } = piece.clone();
+            let search = search.filter(|_| last.replace(input) != Some(input));
+            StoredPiece { file: object, shown, format, input, rank, span, size, search }
         };
         let pieces = self.pieces().iter().map(store).collect();
         f.write_str(&versioned::print(&Stored { index: self.index, total: self.total, pieces }))
@@ -200,7 +206,7 @@ impl FromStr for Partition {
     fn from_str(text: &str) -> Result<Partition> {
         let Stored { index, total, pieces } = versioned::parse(text, "a partition")?;
         let mut locations = HashMap::new();
-        let restore = |StoredPiece { file: object, shown, format, input, rank, span, size }| {
+        let restore = |StoredPiece { file: object, shown, format, input, rank, span, size, search }| {
             let suits = matches!(
                 (&span, format),
                 (Span::Whole, _) | (Span::RowGroups(_), Format::Parquet) | (Span::Bytes(_), Format::JsonLines)
@@ -209,7 +215,8 @@ impl FromStr for Partition {
                 return Err(error!(Corrupt, "this is not a partition: the entry for {:?} is damaged", object.path));
             }
             let location = locations.entry(input).or_insert_with(|| Arc::new(Location::new(&object.path))).clone();
-            Ok(Piece { file: DataFile { object, shown, format, input, location }, span, size, rank })
+            let file = DataFile { object, shown, format, input, location, search, stored_keys: Arc::default() };
+            Ok(Piece { file, span, size, rank })
         };
         let pieces = pieces.into_iter().map(restore).collect::<Result<Vec<_>>>()?;
         Ok(Partition { index, total, dataset: Dataset::new(pieces) })

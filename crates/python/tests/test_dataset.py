@@ -106,3 +106,14 @@ def test_interleaved_samples_stay_whole(tmp_path: Path) -> None:
     assert batches[1].oversize and pa.schema(samples.schema).field("binary_content").type == pa.large_binary()
     parts = lath.write_dataset(tmp_path / "out", samples, max_file_bytes=1)
     assert [part.rows for part in parts] == [2, 2, 2]
+
+
+@pytest.mark.parametrize("limit", [None, 2])
+def test_a_folder_is_kept_apart_from_its_input(corpus: Path, tmp_path: Path, limit: int | None) -> None:
+    out = tmp_path / "out"
+    lath.write_dataset(out, lath.dataset(corpus, limit=limit))
+    with pytest.raises(lath.Error, match="holds the input"):
+        lath.write_dataset(out, lath.dataset(out, limit=limit), mode="overwrite")
+    with pytest.raises(lath.Error, match="inside an input"):
+        lath.write_dataset(corpus / "out", lath.dataset(corpus, limit=limit))
+    assert pq.read_table(out, columns=["id"])["id"].to_pylist() == [row["id"] for row in ROWS[:limit]]

@@ -9,6 +9,7 @@ use std::{io, thread};
 use lath::Result;
 pub(crate) use pattern::is_hidden;
 use pattern::{Match, Pattern, has_wildcard};
+use serde::{Deserialize, Serialize};
 
 use crate::manifest::{MANIFEST, Manifest, Owned};
 use crate::storage::{Object, Store, as_folder, not_found, split_name};
@@ -82,10 +83,11 @@ impl FindOptions {
         let inputs: Vec<_> = inputs.into_iter().map(Arc::new).collect();
         let searched = inputs.chunks(SEARCHES_AT_ONCE).flat_map(|some| self.search_each(some));
         for (input, (location, found)) in inputs.iter().zip(searched).enumerate() {
-            let (objects, shown) = found?;
+            let Found { objects, shown, search } = found?;
             for object in objects {
                 if seen.as_mut().map_or(Ok(true), |seen| seen.add(location, &object))? {
                     let file = DataFile::new(object, shown, self.format, input, location.clone())?;
+                    let file = DataFile { search: search.clone(), ..file };
                     pieces.push(Piece { size: file.size(), file, span: Span::Whole, rank: pieces.len() as u64 });
                 }
             }
@@ -93,11 +95,11 @@ impl FindOptions {
         Ok(Dataset::new(pieces))
     }
 
-    /// The files of each input, and where its own part of their paths starts. URLs wait for their servers side by side.
-    fn search_each(&self, inputs: &[Arc<Location>]) -> Vec<Result<(Vec<Object>, usize)>> {
+    /// The files of each input. URLs wait for their servers side by side.
+    fn search_each(&self, inputs: &[Arc<Location>]) -> Vec<Result<Found>> {
         let search = &|location: &Location| {
             let (path, shown) = location.whole_path()?;
-            Ok((self.search(location, &path, shown).map_err(|error| error.in_file(location))?, shown))
+            self.search(location, &path, shown).map_err(|error| error.in_file(location))
         };
         thread::scope(|scope| {
             let spawn = |location| thread::Builder::new().spawn_scoped(scope, move || search(location)).ok();
@@ -111,10 +113,10 @@ impl FindOptions {
         })
     }
 
-    fn search(&self, location: &Location, path: &str, shown: usize) -> Result<Vec<Object>> {
+    fn search(&self, location: &Location, path: &str, shown: usize) -> Result<Found> {
         let store = &**location.store()?;
         if let Some(object) = store.stat(path)? {
-            return Ok(vec![object]);
+            return Ok(Found { objects: vec![object], shown, search: None });
         }
         if location.is_http() {
             return Err(not_found("there is no such file"));
@@ -133,12 +135,14 @@ impl FindOptions {
             return Err(not_found(&format!("no {kind} is found there")));
         }
         self.check_unambiguous(&found)?;
-        Ok(found)
+        let FindOptions { format, extensions, shallow, .. } = self.clone();
+        let search = Search { root, glob: glob.to_owned(), format, extensions, shallow };
+        Ok(Found { objects: found, shown, search: Some(Arc::new(search)) })
     }
 
     /// The data below `root` in order, and whether the root is a folder that was written with no rows.
     fn list(&self, store: &(dyn Store + 'static), root: &str, pattern: &Pattern) -> Result<(Vec<Object>, bool)> {
-        let is_data = |path: &str| pattern.matches(path).is_some_and(|why| self.takes(split_name(path).1, why));
+        let is_data = |path: &str| self.is_data(pattern, path);
         let wanted = |path: &str, is_folder: bool| match split_name(path) {
             _ if is_folder => pattern.enters(path),
             (folder, MANIFEST) => pattern.enters(folder),
@@ -161,7 +165,9 @@ impl FindOptions {
         Ok((found, is_output))
     }
 
-    fn takes(&self, name: &str, why: Match) -> bool {
+    /// `path` starts below the root.
+    fn is_data(&self, pattern: &Pattern, path: &str) -> bool {
+        let (Some(why), (_, name)) = (pattern.matches(path), split_name(path)) else { return false };
         match &self.extensions {
             Some(extensions) => extensions.iter().any(|extension| name.to_lowercase().ends_with(extension)),
             None if why == Match::Named => true,
@@ -182,6 +188,33 @@ impl FindOptions {
             )),
             _ => Ok(()),
         }
+    }
+}
+
+/// The files of one input.
+struct Found {
+    objects: Vec<Object>,
+    /// Where the input's own part of their paths starts.
+    shown: usize,
+    search: Option<Arc<Search>>,
+}
+
+/// How a folder or glob was searched.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Search {
+    root: String,
+    glob: String,
+    format: Option<Format>,
+    extensions: Option<Vec<String>>,
+    shallow: bool,
+}
+
+impl Search {
+    /// Whether a file at this [canonical](Store::canonical) path would be among its results.
+    pub fn would_find(&self, store: &dyn Store, path: &str) -> Result<bool> {
+        let Some(below) = path.strip_prefix(&as_folder(&store.canonical(&self.root))) else { return Ok(false) };
+        let options = FindOptions { format: self.format, extensions: self.extensions.clone(), ..FindOptions::new() };
+        Ok(options.is_data(&Pattern::new(&self.glob, !self.shallow)?, below))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Columns whose values are in the names of `key=value` folders, and the files that a filter rules out by them.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use lath::{Batch, Column, Result, Type, Verdict};
+use lath::{Batch, Column, Crew, Expr, Result, Type, Verdict};
 use percent_encoding::percent_decode_str;
 
 use super::ReadOptions;
+use super::ahead::{self, Ahead};
 use crate::storage::split_name;
 use crate::{DataFile, Dataset, Format};
 
@@ -51,17 +53,28 @@ impl ReadOptions {
         let is_key =
             |name: &&str| dataset.pieces().iter().any(|piece| self.folders(&piece.file).keys().any(|key| key == *name));
         let mut keys: Vec<&str> = filter.columns().into_iter().filter(is_key).collect();
-        // A column that the files store wins over the folder, whose name then proves nothing.
-        let mut probes = dataset.pieces().iter().take(if keys.is_empty() { 0 } else { 3 });
-        if let Some(stored) = probes.find_map(|piece| self.probe(&piece.file).ok()) {
-            keys.retain(|key| stored.position(key).is_none());
+        let kept = self.judge_by_names(dataset, filter, &keys);
+        if kept.as_ref().is_ok_and(|kept| kept.pieces().len() == dataset.pieces().len()) {
+            return kept;
         }
+        // A column that any file stores wins over its folder, and sets the type, so the names then prove nothing.
+        let mut stored = self.stored_keys(dataset);
+        while !keys.is_empty()
+            && let Some(stored) = stored.next()
+        {
+            keys.retain(|key| !stored.iter().any(|stored| stored == key));
+        }
+        self.judge_by_names(dataset, filter, &keys)
+    }
+
+    /// The pieces that may pass, if the folders give the values of `keys`.
+    fn judge_by_names(&self, dataset: &Dataset, filter: &Expr, keys: &[&str]) -> Result<Dataset> {
         if keys.is_empty() {
             return Ok(dataset.clone());
         }
         let may_pass = |file: &DataFile| {
             let (folders, mut known) = (self.folders(file), Vec::new());
-            for &key in &keys {
+            for &key in keys {
                 known.extend(
                     folders.value(key, self.given_type(key).unwrap_or(&Type::String))?.map(|value| (key, value)),
                 );
@@ -82,13 +95,36 @@ impl ReadOptions {
         Ok(Dataset::new(kept))
     }
 
-    /// The columns that a file's footer or first rows show.
-    fn probe(&self, file: &DataFile) -> Result<lath::Schema> {
-        match file.format() {
-            Format::Parquet => Ok(file.reader_with(self.parquet())?.schema().clone()),
-            Format::JsonLines => {
-                super::survey::keys_of(&self.json(1).limit(100).skip_bad_lines(drop).infer(&file.lines())?)
+    /// The keys of folders that the files store too, for one run of files after another.
+    fn stored_keys(&self, dataset: &Dataset) -> impl Iterator<Item = Vec<String>> {
+        let options = Arc::new(self.clone());
+        let jobs = ahead::runs(dataset).into_iter().map(move |run| {
+            let (options, dataset) = (options.clone(), dataset.clone());
+            if dataset.pieces()[run.start].file.stored_keys.get().is_none() {
+                ahead::announce(&dataset.pieces()[run.clone()]);
             }
-        }
+            move || {
+                let files = dataset.pieces()[run].iter().map(|piece| &piece.file);
+                // A file that cannot be read is as its folders say: if they rule it out, its fault does not matter.
+                let keys =
+                    files.flat_map(|file| file.stored_keys.get_or_init(|| options.probe(file).unwrap_or_default()));
+                keys.cloned().collect()
+            }
+        });
+        Ahead::new(Crew::new(self.threads), jobs)
+    }
+
+    /// The keys of a file's folders that its footer or first rows show.
+    fn probe(&self, file: &DataFile) -> Result<Vec<String>> {
+        let mut keys: Vec<String> = self.folders(file).keys().map(str::to_owned).collect();
+        let stored = match file.format() {
+            Format::Parquet => file.reader_with(self.parquet())?.schema().clone(),
+            Format::JsonLines => {
+                let json = lath_json::ReadOptions::new().threads(1).max_zstd_window(self.max_zstd_window);
+                super::survey::keys_of(&json.select(&keys).limit(100).skip_bad_lines(drop).infer(&file.lines())?)?
+            }
+        };
+        keys.retain(|key| stored.position(key).is_some());
+        Ok(keys)
     }
 }

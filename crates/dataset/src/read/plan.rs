@@ -73,7 +73,7 @@ impl ReadOptions {
     }
 
     /// The columns of the files, or the given ones, and then those of the folders.
-    fn found(&self, survey: &Survey) -> Result<(Schema, Vec<Conflict>)> {
+    pub(super) fn found(&self, survey: &Survey) -> Result<(Schema, Vec<Conflict>)> {
         let inferred = survey.lines.as_ref().filter(|_| self.schema.is_none());
         let inferred = inferred.map(|lines| lath_json::ReadOptions::new().strict(self.strict).schema(&lines.inference));
         let inferred = inferred.transpose()?;

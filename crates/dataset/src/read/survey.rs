@@ -6,8 +6,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use lath::{Crew, Error, Reader, Result, Schema, Writer};
-use lath_json::{Inference, KeptAsText};
+use lath::{Batch, Crew, Error, Reader, Result, Schema, Writer};
+use lath_json::{Inference, Input, KeptAsText};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::ahead::Ahead;
@@ -66,6 +66,29 @@ impl Survey {
     /// The fields of JSON Lines that stay JSON text, because no other type holds all their values.
     pub fn kept_as_text(&self) -> Vec<KeptAsText> {
         self.lines.as_ref().map_or_else(Vec::new, |lines| lines.inference.kept_as_text())
+    }
+
+    /// Refuses a Parquet file of `schema` if it could not be read together with the surveyed files.
+    pub(crate) fn check_admits_parquet(&self, schema: &Schema) -> Result<()> {
+        let mut joined = self.clone();
+        joined.add_footer(Footer { schema: schema.clone(), first: (u64::MAX, "the new rows".to_owned()) });
+        self.check_conflicts(&joined)
+    }
+
+    /// The same for `batch` as JSON Lines, whose types follow from its values.
+    pub(crate) fn check_admits_lines(&self, batch: &Batch) -> Result<()> {
+        let (mut joined, mut text) = (self.clone(), Vec::new());
+        lath_json::encode(batch, &mut text);
+        let inference = lath_json::ReadOptions::new().threads(1).infer(&Input::from_bytes(text))?;
+        joined.add_lines(Lines { inference, first: (u64::MAX, "the new JSON Lines".to_owned()) })?;
+        self.check_conflicts(&joined)
+    }
+
+    fn check_conflicts(&self, joined: &Survey) -> Result<()> {
+        let conflicts = |survey| ReadOptions::new().found(survey).map(|(_, conflicts)| conflicts);
+        let before = conflicts(self)?;
+        let new = conflicts(joined)?.into_iter().find(|new| before.iter().all(|old| old.names != new.names));
+        new.map_or(Ok(()), |conflict| Err(conflict.error))
     }
 
     fn add_footer(&mut self, footer: Footer) {

@@ -10,7 +10,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use lath::{Error, Reader, ReaderBuilder, Result};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, UpdateVersion};
 
 use super::engine::{self, Task, lock};
 use super::fault::{Cause, Fault};
@@ -135,6 +135,27 @@ impl Bucket {
         stream::iter(empty).map(check).buffered(32).try_filter_map(|found| async { Ok(found) }).try_collect().await
     }
 
+    /// [`Store::swap`] by a conditional request.
+    async fn put_if(&self, key: &Path, old: Option<String>, new: PutPayload) -> Result<bool, Fault> {
+        let mut mode = PutMode::Create;
+        if let Some(old) = old {
+            let answer = self.call(|client| async move { client.get(key).await }).await?;
+            mode = PutMode::Update(UpdateVersion {
+                e_tag: answer.meta.e_tag.clone(),
+                version: answer.meta.version.clone(),
+            });
+            if answer.bytes().await? != old {
+                return Ok(false);
+            }
+        }
+        let (new, mode) = (&new, &mode);
+        match self.call(|client| async move { client.put_opts(key, new.clone(), mode.clone().into()).await }).await {
+            // S3 says this of two such requests at once.
+            Err(Fault { cause: Cause::Status(409), .. }) => Ok(false),
+            outcome => outcome.map(|_| true),
+        }
+    }
+
     async fn remove(&self, keys: &[Path]) -> Result<(), Fault> {
         let request = |client: Arc<dyn Client>| async move {
             let mut outcomes = client.delete_stream(stream::iter(keys.to_vec()).map(Ok).boxed());
@@ -225,6 +246,17 @@ impl Store for Arc<Bucket> {
             return Err(error!(Usage, "this names a folder, not a file").in_file(path));
         }
         Ok(Box::new(Parts::new(self.clone(), key(path).map_err(blame(path))?, path)))
+    }
+
+    fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
+        let (bucket, key, texts) = (self.clone(), key(path), (old.map(str::to_owned), new.to_owned()));
+        match engine::run(async move { bucket.put_if(&key?, texts.0, texts.1.into()).await }) {
+            // Either the object has changed, which a second look will show, or the store cannot take the condition.
+            Err(Fault { cause: Cause::Status(304 | 400 | 404 | 412 | 501) | Cause::Broken | Cause::Other, .. }) => {
+                <dyn Store>::compare_and_put(self, path, old, new)
+            }
+            outcome => outcome.map_err(blame(path)),
+        }
     }
 
     fn delete(&self, paths: &[String]) -> Result<()> {

@@ -172,6 +172,10 @@ impl Store for Arc<Web> {
         Err(read_only(path))
     }
 
+    fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
+        <dyn Store>::compare_and_put(self, path, old, new)
+    }
+
     fn delete(&self, paths: &[String]) -> Result<()> {
         paths.first().map_or(Ok(()), |path| Err(read_only(path)))
     }

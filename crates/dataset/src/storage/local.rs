@@ -7,7 +7,8 @@ use std::time::UNIX_EPOCH;
 
 use lath::{AtomicFile, Error, Reader, ReaderBuilder, Result};
 
-use super::{Object, Store, Upload};
+use super::lock::Lock;
+use super::{Object, Store, Upload, as_folder, split_name};
 
 pub struct Local;
 
@@ -69,8 +70,14 @@ impl Store for Local {
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn Upload>> {
-        Path::new(path).parent().map_or(Ok(()), fs::create_dir_all).map_err(blame(path))?;
+        make_folders(path)?;
         Ok(Box::new(AtomicFile::create(path)?))
+    }
+
+    fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
+        make_folders(path)?;
+        let _lock = Lock::take(format!("{path}.lock")).map_err(blame(path))?;
+        <dyn Store>::compare_and_put(self, path, old, new)
     }
 
     fn delete(&self, paths: &[String]) -> Result<()> {
@@ -81,7 +88,12 @@ impl Store for Local {
     }
 
     fn canonical(&self, path: &str) -> String {
-        fs::canonicalize(path).map_or_else(|_| path.to_owned(), |real| super::location::slashed(&real))
+        match (fs::canonicalize(path), split_name(path.trim_end_matches('/'))) {
+            (Ok(real), _) => super::location::slashed(&real),
+            (_, ("", _)) => path.to_owned(),
+            // It has yet to be made.
+            (_, (folder, name)) => as_folder(&self.canonical(folder)) + name,
+        }
     }
 }
 
@@ -89,6 +101,10 @@ impl Upload for AtomicFile {
     fn commit(self: Box<Self>) -> Result<()> {
         AtomicFile::commit(*self)
     }
+}
+
+fn make_folders(file: &str) -> Result<()> {
+    Path::new(file).parent().map_or(Ok(()), fs::create_dir_all).map_err(blame(file))
 }
 
 fn blame(path: &str) -> impl Fn(io::Error) -> Error {

@@ -2,6 +2,7 @@
 
 mod local;
 mod location;
+mod lock;
 
 use std::io::{self, Read, Write};
 
@@ -43,6 +44,10 @@ pub(crate) trait Store: Send + Sync {
     /// Starts a file, and makes the folders that it needs.
     fn create(&self, path: &str) -> Result<Box<dyn Upload>>;
 
+    /// Puts `new` in the small file at `path`, if that still holds `old` or is still absent. Returns whether it did. Of
+    /// two calls with the same `old`, only one does.
+    fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool>;
+
     /// Deletes those of the files that exist.
     fn delete(&self, paths: &[String]) -> Result<()>;
 
@@ -55,14 +60,27 @@ pub(crate) trait Store: Send + Sync {
 impl dyn Store {
     /// All of a small text file, if it exists.
     pub(crate) fn get(&self, path: &str) -> Result<Option<String>> {
-        let read = |object| self.stream(&object, 0).and_then(io::read_to_string);
-        self.stat(path)?.map(read).transpose().map_err(|error| Error::from(error).in_file(path))
+        let mut found = self.stat(path)?;
+        while let Some(object) = found {
+            let read = self.stream(&object, 0).and_then(io::read_to_string);
+            // A manifest may be replaced at any moment.
+            found = if read.is_err() { self.stat(path)? } else { Some(object.clone()) };
+            if found == Some(object) {
+                return read.map(Some).map_err(|error| Error::from(error).in_file(path));
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) fn put(&self, path: &str, text: &str) -> Result<()> {
         let mut file = self.create(path)?;
         file.write_all(text.as_bytes()).map_err(|error| Error::from(error).in_file(path))?;
         file.commit()
+    }
+
+    /// [`swap`](Store::swap) in two steps, for a caller that holds a lock or can get none.
+    pub(crate) fn compare_and_put(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
+        if self.get(path)?.as_deref() != old { Ok(false) } else { self.put(path, new).map(|()| true) }
     }
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Receipt, TaskWriter, WriteOptions};
 use crate::manifest::{MANIFEST, Manifest, Part};
 use crate::storage::{Store, as_folder};
-use crate::{Location, versioned};
+use crate::{Location, Survey, versioned};
 
 /// All that a task needs to know of its job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +22,9 @@ pub struct Ticket {
     /// How many tasks there are, if that is known.
     tasks: Option<usize>,
     progress: Progress,
+    /// For an append: the types that the folder has, if the new rows could conflict with them.
+    #[serde(default)]
+    pub existing: Option<Arc<Survey>>,
 }
 
 /// How far the write had come when the job began.
@@ -35,7 +38,7 @@ enum Progress {
 
 impl Ticket {
     pub fn starting(tag: String, first: u64, tasks: Option<usize>) -> Ticket {
-        Ticket { tag, first, tasks, progress: Progress::New }
+        Ticket { tag, first, tasks, progress: Progress::New, existing: None }
     }
 
     /// `None` if no write has been begun.
@@ -51,7 +54,7 @@ impl Ticket {
                 "the inputs or options are not those of its last write, so that cannot be resumed"
             ));
         }
-        Ok(Some(Ticket { tag, first, tasks, progress }))
+        Ok(Some(Ticket { tag, first, tasks, progress, existing: None }))
     }
 }
 
@@ -140,42 +143,45 @@ impl Job {
     /// Makes the parts of these receipts the folder's data, or adds them to it, in one step. Then it deletes the parts
     /// that they replace, and whatever retries and unfinished writes have left. Returns this write's parts, in order.
     pub fn commit(&self, receipts: impl IntoIterator<Item = Receipt>) -> Result<Vec<Part>> {
-        self.commit_all(receipts.into_iter().collect()).map_err(|error| error.in_file(&self.folder))
+        self.commit_all(&receipts.into_iter().collect::<Vec<_>>()).map_err(|error| error.in_file(&self.folder))
     }
 
-    fn commit_all(&self, receipts: Vec<Receipt>) -> Result<Vec<Part>> {
+    fn commit_all(&self, receipts: &[Receipt]) -> Result<Vec<Part>> {
         let is_ours = |path: &str, is_folder: bool| {
             !is_folder && !path.contains('/') && (path.contains("part-") || is_temporary_manifest(path))
         };
         let files = self.store.list(&self.folder, false, &is_ours)?;
         let sizes: HashMap<&str, u64> = files.iter().map(|file| (&file.path[self.folder.len()..], file.size)).collect();
-        let mut manifest = Manifest::load(&*self.store, &self.folder)?.unwrap_or_default();
-        if manifest.tags.last() != Some(&self.ticket.tag) {
-            return Err(error!(Usage, "another write has begun in the folder, so this one cannot be committed"));
-        }
-        if let Some(unfinished) = manifest.unfinished.take() {
-            let (parts, tasks) = self.parts_of(receipts, &sizes)?;
-            manifest.parts.retain(|_| !unfinished.replaces);
-            let is_only_data = manifest.parts.is_empty() && parts.iter().all(|part| part.rows == 0);
-            manifest.parts.extend(parts.into_iter().filter(|part| part.rows > 0 || is_only_data));
-            (manifest.fingerprint, manifest.next) = (Some(unfinished.fingerprint), self.number(tasks));
-            self.store.put(&format!("{}{MANIFEST}", self.folder), &versioned::print(&manifest))?;
-        } else if let Some(part) = manifest.parts.iter().find(|part| sizes.get(&*part.name) != Some(&part.size)) {
-            return Err(error!(
-                Usage,
-                "the write was complete, but {} has since gone or changed; overwrite", part.name
-            ));
-        }
+        let (manifest, ()) =
+            Manifest::update(&*self.store, &self.folder, |manifest| self.record(manifest, receipts, &sizes))?;
         let owned = manifest.owned();
         let strays = sizes.keys().filter(|name| owned.is_stray(name) || is_temporary_manifest(name));
         self.store.delete(&strays.map(|name| format!("{}{name}", self.folder)).collect::<Vec<_>>())?;
         Ok(manifest.parts.into_iter().filter(|part| part.name.contains(&self.ticket.tag)).collect())
     }
 
+    /// Enters the parts in `manifest`, unless that has been done. `sizes` are those of the folder's files.
+    fn record(&self, manifest: &mut Manifest, receipts: &[Receipt], sizes: &HashMap<&str, u64>) -> Result<()> {
+        if manifest.tags.last() != Some(&self.ticket.tag) {
+            return Err(error!(Usage, "another write has begun in the folder, so this one cannot be committed"));
+        }
+        if let Some(unfinished) = manifest.unfinished.take() {
+            let (parts, tasks) = self.parts_of(receipts, sizes)?;
+            manifest.parts.retain(|_| !unfinished.replaces);
+            let is_only_data = manifest.parts.is_empty() && parts.iter().all(|part| part.rows == 0);
+            manifest.parts.extend(parts.into_iter().filter(|part| part.rows > 0 || is_only_data));
+            (manifest.fingerprint, manifest.next) = (Some(unfinished.fingerprint), self.number(tasks));
+        } else if let Some(part) = manifest.parts.iter().find(|part| sizes.get(&*part.name) != Some(&part.size)) {
+            let name = &part.name;
+            return Err(error!(Usage, "the write was complete, but {name} has since gone or changed; overwrite"));
+        }
+        Ok(())
+    }
+
     /// The parts of each task in order, checked against the folder's files, and the number after the last task's.
-    fn parts_of(&self, receipts: Vec<Receipt>, sizes: &HashMap<&str, u64>) -> Result<(Vec<Part>, usize)> {
+    fn parts_of(&self, receipts: &[Receipt], sizes: &HashMap<&str, u64>) -> Result<(Vec<Part>, usize)> {
         let mut tasks: BTreeMap<usize, _> = (0..self.ticket.tasks.unwrap_or(0)).map(|task| (task, None)).collect();
-        for Receipt { tag, task, parts } in receipts {
+        for Receipt { tag, task, parts } in receipts.iter().cloned() {
             if tag != self.ticket.tag {
                 return Err(error!(Usage, "the receipt of task {task} belongs to another write"));
             }

@@ -1,10 +1,11 @@
-//! Writes a folder of parts: the settings, and the checks with which a write begins.
+//! Writes a folder of parts: the settings, and how a write claims its `target`.
 //!
 //! A `job` is one write. Each of its `task`s fills numbered `part`s and leaves a receipt, and the commit names those
 //! parts in the manifest.
 
 mod job;
 mod part;
+mod target;
 mod task;
 
 use std::fmt::{self, Debug};
@@ -12,15 +13,15 @@ use std::sync::Arc;
 
 pub use job::Job;
 use job::Ticket;
-use lath::{Result, Schema, Writer, WriterBuilder};
+use lath::{ErrorKind, Result, Schema, Writer, WriterBuilder};
 use lath_json::{Compression, Escape};
+use target::Target;
 pub use task::{Receipt, TaskWriter};
 use twox_hash::XxHash64;
 
-use crate::find::is_hidden;
-use crate::manifest::{MANIFEST, Manifest, Unfinished};
-use crate::storage::{Object, Store, as_folder, split_name};
-use crate::{Format, Location, Partition, versioned};
+use crate::manifest::{Manifest, Unfinished};
+use crate::storage::as_folder;
+use crate::{FindOptions, Format, Location, Partition, ReadOptions, Survey, versioned};
 
 /// What to do about a folder that already holds data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,7 +29,7 @@ pub enum Mode {
     /// Refuse it.
     #[default]
     Create,
-    /// Add parts, whose names sort after those of earlier writes.
+    /// Add parts, whose names sort after those of earlier writes. Types that conflict with the folder's are refused.
     Append,
     /// Go on with the last write, whose fingerprint must be the same, and skip the tasks that it finished.
     Resume,
@@ -168,64 +169,42 @@ impl WriteOptions {
         if output.is_http() || store.stat(folder.trim_end_matches('/'))?.is_some() {
             return Err(error!(Usage, "this is a file, not a folder"));
         }
-        let (mut manifest, fingerprint) = (Manifest::load(store, &folder)?.unwrap_or_default(), self.digest(inputs));
-        let tasks = (!inputs.is_empty()).then_some(inputs.len());
-        if self.mode == Mode::Resume
-            && let Some(ticket) = Ticket::resuming(&manifest, &fingerprint, tasks)?
-        {
-            return Ok(ticket);
+        let target = Target { store, folder: &folder, suffix: &suffix };
+        let (fingerprint, tasks) = (self.digest(inputs), (!inputs.is_empty()).then_some(inputs.len()));
+        let (manifest, mut ticket) = Manifest::update(store, &folder, |manifest| {
+            if self.mode == Mode::Resume
+                && let Some(ticket) = Ticket::resuming(manifest, &fingerprint, tasks)?
+            {
+                return Ok(ticket);
+            }
+            target.check_apart_from(inputs)?;
+            target.check_contents(self.mode, manifest)?;
+            let (tag, replaces) = (target.new_tag(&fingerprint, manifest)?, self.mode != Mode::Append);
+            let first = if replaces { 0 } else { manifest.next };
+            manifest.tags.push(tag.clone());
+            manifest.unfinished = Some(Unfinished { fingerprint: fingerprint.clone(), replaces, first });
+            Ok(Ticket::starting(tag, first, tasks))
+        })?;
+        if manifest.unfinished.is_some_and(|unfinished| !unfinished.replaces) {
+            ticket.existing = self.existing_types(output)?.map(Arc::new);
         }
-        self.check_contents(store, &folder, &suffix, &manifest, inputs)?;
-        let replaces = self.mode != Mode::Append;
-        let tag = format!("{:012x}", hash(&format!("{fingerprint} {}", manifest.tags.len())) >> 16);
-        let first = if replaces { 0 } else { manifest.next };
-        manifest.tags.push(tag.clone());
-        manifest.unfinished = Some(Unfinished { fingerprint, replaces, first });
-        store.put(&format!("{folder}{MANIFEST}"), &versioned::print(&manifest))?;
-        Ok(Ticket::starting(tag, first, tasks))
+        Ok(ticket)
     }
 
-    fn check_contents(
-        &self,
-        store: &dyn Store,
-        folder: &str,
-        suffix: &str,
-        manifest: &Manifest,
-        inputs: &[Partition],
-    ) -> Result<()> {
-        if !store.is_folder(folder)? {
-            return Ok(());
-        }
-        let real = as_folder(&store.canonical(folder));
-        for file in inputs.iter().flat_map(|input| input.pieces()).map(|piece| &piece.file) {
-            let (own, path) = (file.store()?, &file.object.path);
-            if [path, split_name(path).0].iter().any(|path| as_folder(&own.canonical(path)).starts_with(&real)) {
-                return Err(error!(Usage, "it holds the input {:?}; write to another folder", file.path()));
+    /// The types in the folder that new parts must agree with. One JSON Lines file never conflicts with another.
+    fn existing_types(&self, output: &Location) -> Result<Option<Survey>> {
+        let read = ReadOptions::new().hive(false).threads(self.threads).skip_bad_files(drop).skip_bad_lines(drop);
+        let is_parquet = matches!(self.encoding, Encoding::Parquet(_));
+        let mut existing: Option<Survey> = None;
+        for format in [Format::Parquet].into_iter().chain(is_parquet.then_some(Format::JsonLines)) {
+            match FindOptions::new().format(format).allow_empty(true).open([output]) {
+                Ok(found) if found.pieces().is_empty() => {}
+                // It holds only what an unfinished write has left.
+                Err(error) if error.kind() == ErrorKind::Truncated => {}
+                found => existing.get_or_insert_default().merge(read.survey(&found?)?)?,
             }
         }
-        if self.mode == Mode::Append {
-            return Ok(());
-        }
-        let is_data = |path: &str, is_folder: bool| {
-            let (above, name) = split_name(path);
-            let is_visible = !is_hidden(name, is_folder) && !above.split('/').any(|part| is_hidden(part, true));
-            is_visible && (is_folder || Format::from_name(name).is_some() || name.ends_with(suffix))
-        };
-        let (owned, data) = (manifest.owned(), store.list(folder, true, &is_data)?);
-        let names = data.iter().map(|Object { path, .. }| &path[folder.len()..]);
-        match (names.clone().filter(|name| !owned.is_ours(name)).min(), self.mode) {
-            (Some(name), _) => Err(error!(
-                Usage,
-                "it holds data that lath did not write there, such as {name:?}; append, or use another folder"
-            )),
-            (None, Mode::Create) if !data.is_empty() && manifest.unfinished.is_some() => {
-                Err(error!(Usage, "it holds a write that has not finished; resume or overwrite it"))
-            }
-            (None, Mode::Create) if !data.is_empty() => {
-                Err(error!(Usage, "it already holds data; append to it or overwrite it"))
-            }
-            _ => Ok(()),
-        }
+        Ok(existing)
     }
 
     /// What follows a part's name, from its first dot.

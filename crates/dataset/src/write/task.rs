@@ -37,6 +37,9 @@ pub struct Receipt {
 impl TaskWriter {
     pub(super) fn new(job: Job, task: usize, schema: &Schema) -> Result<TaskWriter> {
         let stored = job.options.select.as_ref().map_or_else(|| Ok(schema.clone()), |paths| schema.select(paths))?;
+        if let (Some(existing), Encoding::Parquet(_)) = (&job.ticket.existing, &job.options.encoding) {
+            existing.check_admits_parquet(&stored).map_err(|error| error.in_file(&job.folder))?;
+        }
         Ok(TaskWriter { job, task, given: schema.clone(), stored, open: None, parts: Vec::new(), failed: false })
     }
 
@@ -80,6 +83,9 @@ impl TaskWriter {
     }
 
     fn write_rows(&mut self, batch: &Batch) -> Result<()> {
+        if let (Some(existing), Encoding::JsonLines(..)) = (&self.job.ticket.existing, &self.job.options.encoding) {
+            existing.check_admits_lines(batch).map_err(|error| error.in_file(&self.job.folder))?;
+        }
         let mut start = 0;
         while start < batch.num_rows() {
             match self.current()?.write_some(batch, start..batch.num_rows())? {

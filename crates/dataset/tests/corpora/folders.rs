@@ -70,3 +70,16 @@ fn a_value_that_does_not_fit_its_type_names_the_file() {
     let error = tree.error(tree.read(all().override_type("n", Type::Int8)));
     assert_mentions(&error, &["n=x/a.jsonl: column \"n\"", "in its path"]);
 }
+
+#[test]
+fn a_column_that_only_a_later_file_stores_wins_too() {
+    for suffix in ["parquet", "jsonl"] {
+        let tree = Tree::new();
+        for (index, line) in ["{\"x\":0}"; 5].into_iter().chain(["{\"x\":1,\"k\":\"b\"}"]).enumerate() {
+            let name = format!("k=a/{index}.{suffix}");
+            if suffix == "jsonl" { tree.put(&name, line) } else { tree.parquet_of(&name, line) }
+        }
+        assert_eq!(tree.read(filtered("k = 'b'")).unwrap(), [r#"{"x":1,"k":"b"}"#]);
+        assert_eq!(tree.read(filtered("k = 'a'")).unwrap(), [r#"{"x":0,"k":"a"}"#; 5]);
+    }
+}

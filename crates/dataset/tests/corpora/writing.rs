@@ -326,3 +326,73 @@ fn the_first_layout_of_a_manifest_opens() {
     tree.put("out/_lath_manifest", &manifest[..50]);
     assert_mentions(&tree.error(ids_at(&tree, "out")), &["out/_lath_manifest", "not a manifest"]);
 }
+
+#[test]
+fn writers_that_race_lose_no_committed_rows() {
+    let tree = Tree::new();
+    let append = |id: i64| write(&tree, Mode::Append, id..id + 1).is_ok().then_some(id);
+    let mut committed = Vec::new();
+    for round in 0..25 {
+        std::thread::scope(|scope| {
+            let writers = [0, 1, 2].map(|writer| scope.spawn(move || append(3 * round + writer)));
+            committed.extend(writers.into_iter().filter_map(|writer| writer.join().unwrap()));
+        });
+    }
+    let mut found = ids(&tree);
+    found.sort();
+    assert_eq!(found, committed);
+    assert!(committed.len() >= 25, "the last to begin in each round commits: {committed:?}");
+}
+
+#[test]
+fn parts_of_any_extension_count_as_data() {
+    let tree = Tree::new();
+    write_with(&tree, WriteOptions::new().extension("bin"), &batch(0..2)).unwrap();
+    assert_mentions(&tree.error(write(&tree, Mode::Create, 2..4)), &["already holds data"]);
+    assert_eq!(ids_at(&tree, "out/*.bin").unwrap(), [0, 1]);
+}
+
+#[test]
+fn appending_replaces_no_part_that_has_lost_its_manifest() {
+    let tree = Tree::new();
+    for id in 0..3 {
+        write(&tree, Mode::Append, id..id + 1).unwrap();
+        fs::remove_file(tree.path("out/_lath_manifest")).unwrap();
+    }
+    assert_eq!((ids(&tree).len(), ids(&tree).iter().sum()), (3, 3));
+}
+
+#[test]
+fn appending_refuses_types_that_would_make_the_folder_unreadable() {
+    let [parquet, json] = [WriteOptions::new(), WriteOptions::json_lines(Compression::None, Escape::Minimal)];
+    let text = Batch::new([("id", vec!["a"])]).unwrap();
+    let wider = Batch::new([("id", vec![7i32]), ("more", vec![0])]).unwrap();
+    for (old, new) in [(&parquet, &parquet), (&parquet, &json), (&json, &parquet)] {
+        let (tree, append) = (Tree::new(), new.clone().mode(Mode::Append).fingerprint("test"));
+        write_with(&tree, old.clone(), &batch(0..1)).unwrap();
+        let ticket = append.begin(tree.path("out"), &[]).unwrap().ticket();
+        let joined = append.join(tree.path("out"), &ticket).unwrap();
+        let resumed = append.clone().mode(Mode::Resume).begin(tree.path("out"), &[]).unwrap();
+        for job in [joined, resumed] {
+            let error = tree.error(task(&job, 0, &text));
+            assert_mentions(&error, &["column \"id\"", "int64 in out/part-", "string in the new"]);
+        }
+        write_with(&tree, append, &wider).unwrap();
+        assert_eq!(ids(&tree), [0, 7]);
+    }
+}
+
+#[test]
+fn a_folder_is_refused_if_its_parts_would_become_inputs() {
+    let tree = inputs();
+    let begin = |input: &str, output: &str| {
+        let partitions = Dataset::open([tree.path(input)])?.partitions(Division::Files(9))?;
+        WriteOptions::new().begin(tree.path(output), &[partitions[0].to_string().parse()?])
+    };
+    for input in ["in", "in/*", "i?/**/*", "in/../in/"] {
+        assert_mentions(&tree.error(begin(input, "in/new/out")), &["in/new/out", "inside an input"]);
+    }
+    for (input, output) in [("in", "in/_out"), ("in/**/*.jsonl", "in/out"), ("in/0.jsonl", "in/out"), ("in", "inn")] {
+        begin(input, output).unwrap();
+    }
+}

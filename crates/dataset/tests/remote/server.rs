@@ -186,6 +186,7 @@ impl State {
                 self.objects.insert(path.clone(), named.collect::<Vec<_>>().concat().into());
                 Answer::new(200, format!("<Result><ETag>{}</ETag></Result>", tag(&self.objects[path])))
             }
+            ("PUT", None) if !self.meets_conditions(request) => Answer::error(412, "PreconditionFailed"),
             ("PUT", None) => {
                 self.objects.insert(path.clone(), body[..].into());
                 Answer::new(200, "").with("ETag", tag(body))
@@ -194,6 +195,15 @@ impl State {
             ("DELETE", None) if self.objects.remove(path).is_some() => Answer::new(204, ""),
             _ => Answer::error(404, "NoSuchKey"),
         }
+    }
+
+    fn meets_conditions(&self, request: &Request) -> bool {
+        let current = self.objects.get(&request.path).map(|bytes| tag(bytes));
+        request.headers.iter().all(|(name, wanted)| match (&**name, &**wanted) {
+            ("if-none-match", _) | ("x-goog-if-generation-match", "0") => current.is_none(),
+            ("if-match" | "x-goog-if-generation-match", _) => current.as_ref() == Some(wanted),
+            _ => true,
+        })
     }
 
     fn get(&self, request: &Request) -> Answer {
@@ -210,7 +220,8 @@ impl State {
             }
             None => Answer::new(200, &bytes[..]),
         };
-        answer.with("ETag", tag(bytes)).with("Last-Modified", "Wed, 01 May 2024 08:00:00 GMT")
+        let answer = answer.with("ETag", tag(bytes)).with("x-goog-generation", tag(bytes));
+        answer.with("Last-Modified", "Wed, 01 May 2024 08:00:00 GMT")
     }
 
     fn list(&self, request: &Request) -> Answer {

@@ -88,3 +88,41 @@ fn a_folder_is_written_and_overwritten() {
         assert!(objects.values().all(|bytes| !String::from_utf8_lossy(bytes).contains(SECRET)));
     }
 }
+
+fn append(location: Location, id: i64) -> Result<()> {
+    let batch = Batch::new([("id", Column::from(vec![id])), ("text", Column::from(vec![text(id)]))])?;
+    let job = WriteOptions::new().mode(Mode::Append).begin(location, &[])?;
+    let mut writer = job.writer(0, batch.schema())?;
+    writer.write(&batch)?;
+    job.commit([writer.finish()?]).map(drop)
+}
+
+#[test]
+fn a_write_that_gets_in_just_before_another_is_not_lost() {
+    for (at, earlier) in [Server::s3, Server::gs].into_iter().flat_map(|at| [(at, 0), (at, 1)]) {
+        let server = Server::start();
+        (0..earlier).for_each(|id| append(at(&server, "out"), id).unwrap());
+        let (rival, raced) = (at(&server, "out"), AtomicBool::new(false));
+        server.behave(move |request, honest| {
+            if request.method == "PUT" && !raced.swap(true, Ordering::Relaxed) {
+                append(rival.clone(), earlier).unwrap();
+            }
+            honest(&request)
+        });
+        append(at(&server, "out"), earlier + 1).unwrap();
+        assert_eq!(read(at(&server, "out")).unwrap(), up_to(earlier + 2));
+    }
+}
+
+#[test]
+fn a_store_that_takes_no_conditions_is_written_without() {
+    for status in [412, 501] {
+        let server = Server::start();
+        server.behave(move |request, honest| {
+            let has_condition = request.method == "PUT" && request.headers.keys().any(|name| name.starts_with("if-"));
+            if has_condition { Answer::error(status, "NotImplemented") } else { honest(&request) }
+        });
+        append(server.s3("out"), 0).unwrap();
+        assert_eq!(read(server.s3("out")).unwrap(), [0]);
+    }
+}

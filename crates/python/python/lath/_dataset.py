@@ -1,6 +1,7 @@
 """Many files as one dataset, and its division into partitions that other processes can read."""
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping
 from dataclasses import dataclass, field
@@ -148,6 +149,11 @@ class Dataset(Rows):
             return [Partition(at, len(texts), self._request, text, survey) for at, text in enumerate(texts[:limit])]
 
         return with_survey(_noted(_lath.merge_surveys(list(map(_survey_of, with_survey(""))))))
+
+    def _undivided(self) -> list[Partition]:
+        """All files as one partition, within which a limit of rows still holds."""
+        texts = self._found.divide(True, files_per_partition=sys.maxsize)
+        return [Partition(0, 1, self._request, text, self._survey) for text in texts]
 
     def __reduce__(self) -> Any:
         raise TypeError("a lath.Dataset cannot be pickled; send its partitions() instead")

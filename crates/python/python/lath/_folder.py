@@ -44,7 +44,7 @@ def write_dataset(path: _options.Path, data: _options.Data, **options: Unpack[_o
     inputs: list[Partition] = []
     if isinstance(data, Dataset):
         options.setdefault("whole_batches", data._request.interleaved)
-        inputs = [] if "limit" in data._request.options else data.partitions()
+        inputs = data._undivided() if "limit" in data._request.options else data.partitions()
     writer = FolderWriter(path, inputs, **options)
     tasks: Sequence[_options.Data] = inputs or [data]
     return writer.commit(writer.write(task, rows) for task, rows in enumerate(tasks))
