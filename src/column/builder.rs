@@ -265,7 +265,7 @@ impl ColumnBuilder {
             Layout::Null | Layout::Struct => {}
             Layout::Bits => self.bits.truncate(len),
             Layout::Fixed(width) => self.fixed.truncate(self.len * width),
-            Layout::Views => self.views.views.truncate(self.len * 16),
+            Layout::Views => self.views.truncate(self.len),
             Layout::List => {
                 self.fixed.truncate(self.len * 8);
                 children_len = self.items_end() as usize;

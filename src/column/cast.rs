@@ -49,12 +49,19 @@ impl ColumnBuilder {
     }
 
     fn push_parsed(&mut self, text: &str) -> Option<()> {
+        // A number that is too large for a float parses as infinity, and one that is too small as zero.
+        let in_range = |float: f64| {
+            let mut digits = text.bytes().take_while(|byte| !b"eE".contains(byte));
+            (float.is_finite() && float != 0.0) || !digits.any(|byte| (b'1'..=b'9').contains(&byte))
+        };
         self.push_scalar(match *self.ty() {
             Type::Bool => return self.push_bool(text.parse().ok()?).ok(),
             Type::FixedBinary(_) => return self.push_bytes(text.as_bytes()).ok(),
             Type::Decimal { precision, scale } => return self.push_decimal_text(text, precision, scale),
-            Type::Float16 | Type::Float32 => Value::Float32(text.parse().ok()?),
-            Type::Float64 => Value::Float64(text.parse().ok()?),
+            Type::Float16 | Type::Float32 => {
+                Value::Float32(text.parse().ok().filter(|&float: &f32| in_range(float.into()))?)
+            }
+            Type::Float64 => Value::Float64(text.parse().ok().filter(|&float| in_range(float))?),
             Type::Date => Value::Date(text.parse().ok()?),
             Type::Time { .. } => Value::Time(text.parse().ok()?),
             Type::Timestamp { .. } => Value::Timestamp(text.parse().ok()?),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::{Column, Data};
-use crate::buffer::Block;
+use crate::buffer::{Block, cast};
 use crate::{Buffer, Error, Result};
 
 /// The longest value that lies inside its view.
@@ -183,7 +183,8 @@ pub(crate) fn not_utf8() -> Error {
 
 #[inline(always)]
 fn words(view: u128) -> [usize; 4] {
-    bytemuck::cast::<_, [u32; 4]>(view).map(|word| word as usize)
+    let [len, prefix, buffer, offset]: [u32; 4] = bytemuck::cast(view);
+    [len as usize, prefix as usize, buffer as usize, offset as usize]
 }
 
 #[inline(always)]
@@ -278,6 +279,15 @@ impl ViewsBuilder {
         self.seal();
         self.open = (Block::with_capacity(capacity), self.buffers.len(), capacity);
         self.buffers.push(Bytes::new());
+    }
+
+    /// Drops the views after the first `len`, and the bytes that they copied to the open buffer.
+    pub fn truncate(&mut self, len: usize) {
+        let mut dropped = cast::<u128>(&self.views)[len..].iter().map(|&view| words(view));
+        if let Some([.., offset]) = dropped.find(|&[len, _, buffer, _]| len > INLINE && buffer == self.open.1) {
+            self.open.0.truncate(offset);
+        }
+        self.views.truncate(16 * len);
     }
 
     #[cfg(feature = "serde")]

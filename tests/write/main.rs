@@ -5,6 +5,7 @@ mod support;
 
 mod append;
 mod choices;
+mod columns;
 mod encodings;
 mod framing;
 mod generate;
