@@ -88,11 +88,22 @@ impl Batch {
 
     /// The column or struct field at `path`, whatever its type.
     pub fn get(&self, path: &str) -> Result<&Column> {
-        let steps = self.schema.resolve(path)?;
-        steps[1..].iter().try_fold(&self.columns[steps[0]], |column, &step| match &column.data {
-            Data::Struct(fields) => Ok(&fields[step]),
-            _ => Err(error!(Schema, "it lies inside a {}; ask for that instead", column.ty.name()).in_column(path)),
-        })
+        match self.follow(&self.schema.resolve(path)?) {
+            (column, true) => Ok(column),
+            (list, false) => {
+                Err(error!(Schema, "it lies inside a {}; ask for that instead", list.ty.name()).in_column(path))
+            }
+        }
+    }
+
+    /// The column that [`Schema::resolve`] steps lead to, and whether they all could be taken: a list ends them.
+    pub(crate) fn follow(&self, steps: &[usize]) -> (&Column, bool) {
+        let mut column = &self.columns[steps[0]];
+        for &step in &steps[1..] {
+            let Data::Struct(fields) = &column.data else { return (column, false) };
+            column = &fields[step];
+        }
+        (column, true)
     }
 
     /// A borrowed view of one row. Panics if `row` is out of range.

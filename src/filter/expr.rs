@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use super::parse::ColumnName;
 use super::{Literal, Operand, Predicate, Verdict};
-use crate::{Batch, Bitmap, Data, Result, Schema};
+use crate::{Batch, Bitmap, Result, Schema};
 
 /// A condition on rows, built from [`col`] or parsed from SQL-like text.
 ///
@@ -203,13 +203,7 @@ impl Expr {
     /// A set bit for each row of `batch` that passes, ready for [`Batch::filter`].
     pub fn evaluate(&self, batch: &Batch) -> Result<Bitmap> {
         let mut predicate = Predicate::new(self, batch.schema())?;
-        let operand = |steps: &Vec<usize>| {
-            let values = steps[1..].iter().fold(&batch.columns()[steps[0]], |column, &step| match column.data() {
-                Data::Struct(fields) => &fields[step],
-                _ => column,
-            });
-            Operand { values, dictionary: None }
-        };
+        let operand = |steps: &Vec<usize>| Operand { values: batch.follow(steps).0, dictionary: None };
         let operands: Vec<Operand<'_>> = predicate.paths().iter().map(operand).collect();
         predicate.evaluate(&operands, batch.num_rows())
     }

@@ -4,6 +4,7 @@ pub(crate) mod decimal;
 pub(crate) mod f16;
 pub(crate) mod key;
 mod nested;
+pub(crate) mod order;
 mod temporal;
 mod uuid;
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::record::{Record, Records, appended};
 use super::sorted::Sorting;
 use crate::thrift::{Encoder, LIST, STRUCT};
-use crate::{KeyValue, Result};
+use crate::{KeyValue, Result, SortingColumn};
 
 /// Counts the bytes on their way to the sink, and joins small writes.
 #[derive(Default)]
@@ -121,7 +121,8 @@ impl Footer {
         let entry = |entry: &KeyValue| 16 + entry.key.len() + entry.value.as_ref().map_or(0, |value| value.len());
         let encoded =
             [&self.schema, &self.old_groups.1, &self.column_orders, &self.chunk_metadata, &self.column_indexes];
-        let (encoded, structs) = (encoded.map(Vec::len).iter().sum::<usize>(), self.groups.len() + self.chunks.len());
+        let (encoded, structs) =
+            (encoded.iter().map(|part| part.len()).sum::<usize>(), self.groups.len() + self.chunks.len());
         128 + encoded + self.offset_indexes.len() + 48 * structs + self.key_values.iter().map(entry).sum::<usize>()
     }
 
@@ -174,10 +175,10 @@ impl Footer {
         chunks.iter().for_each(|entry| fields.struct_element(|chunk| self.write_chunk(chunk, entry, indexes_at)));
         fields.count(2, group.uncompressed_size);
         fields.count(3, group.rows);
-        if sorting.columns().len() > 0 {
+        if !sorting.columns().is_empty() {
             fields.list(4, STRUCT, sorting.columns().len());
         }
-        for (leaf, descending, nulls_first) in sorting.columns() {
+        for &SortingColumn { leaf, descending, nulls_first } in sorting.columns() {
             fields.struct_element(|column| {
                 column.i32(1, leaf as i32);
                 column.bool(2, descending);
