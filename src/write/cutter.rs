@@ -54,7 +54,7 @@ impl Cutter {
     /// A chunk's first pages wait for each other, because its encoding is best chosen knowing how long it is. In a wide
     /// table that would hold too much memory.
     fn looks_ahead(&self, plan: &Plan) -> bool {
-        !self.begun && self.full.len() < (64 / plan.leaves).clamp(1, 4)
+        !self.begun && self.full.len() < (64 / plan.leaves).clamp(1, 3)
     }
 
     /// The bytes that [`take`](Cutter::take) would give, and one more for each page.
