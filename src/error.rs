@@ -158,23 +158,24 @@ impl Error {
 
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [
-            self.row_group.map(|index| format!("row group {index}")),
-            self.line.map(|number| format!("line {number}")),
-            self.column.as_ref().map(|name| format!("column {name:?}")),
-            self.row.map(|index| format!("row {index}")),
-            self.page.map(|index| format!("page {index}")),
-        ];
-        let mut inside = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        match self.byte {
-            Some(byte) if inside.is_empty() => inside = format!("byte {byte}"),
-            Some(byte) => inside += &format!(" (byte {byte})"),
-            None => {}
+        let mut separator = "";
+        if let Some(file) = &self.file {
+            f.write_str(file)?;
+            separator = ": ";
         }
-        match &self.file {
-            Some(file) if inside.is_empty() => f.write_str(file),
-            Some(file) => write!(f, "{file}: {inside}"),
-            None => f.write_str(&inside),
+        let mut part = |name: &str, value: Option<&dyn fmt::Debug>| match value {
+            Some(value) => write!(f, "{}{name} {value:?}", std::mem::replace(&mut separator, ", ")),
+            None => Ok(()),
+        };
+        part("row group", self.row_group.as_ref().map(|index| index as _))?;
+        part("line", self.line.as_ref().map(|number| number as _))?;
+        part("column", self.column.as_ref().map(|name| name as _))?;
+        part("row", self.row.as_ref().map(|index| index as _))?;
+        part("page", self.page.as_ref().map(|index| index as _))?;
+        match self.byte {
+            Some(byte) if separator == ", " => write!(f, " (byte {byte})"),
+            Some(byte) => write!(f, "{separator}byte {byte}"),
+            None => Ok(()),
         }
     }
 }

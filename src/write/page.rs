@@ -106,7 +106,10 @@ impl Draft {
 
     pub fn seal(self, plan: &Plan) -> Result<Page> {
         let Draft { body, values_at, levels, first_row, page } = self;
-        let (count, encoding) = (levels.count as i32, page.encoding.code());
+        let too_many = |_| {
+            error!(Limit, "a page of {} values is needed, and the format allows 2^31", levels.count).at_row(first_row)
+        };
+        let (count, encoding) = (i32::try_from(levels.count).map_err(too_many)?, page.encoding.code());
         // Levels and values are unlike each other, so where levels are much of a page they compress better apart.
         let substantial = |bytes: usize| bytes >= (body.len() / 16).max(4 << 10);
         let ends = [(levels.repetition_bytes, 4 + levels.repetition_bytes), (levels.definition_bytes, values_at)];
@@ -127,7 +130,7 @@ impl Draft {
                         let lengths = [levels.definition_bytes as i32, levels.repetition_bytes as i32];
                         let fields =
                             [count, page.summary.nulls as i32, page.rows as i32, encoding, lengths[0], lengths[1]];
-                        (1..).zip(fields).for_each(|(id, value)| data.i32(id, value));
+                        (0..6).for_each(|at| data.i32(at as i16 + 1, fields[at]));
                         data.bool(7, codec != Codec::Uncompressed);
                     });
                 })
@@ -167,7 +170,9 @@ fn frame(
     let stored_size = size(bare.len() + stored.len())?;
     let mut bytes = Vec::with_capacity(64 + stored_size as usize);
     Encoder::write(&mut bytes, |header| {
-        (1..).zip([kind, uncompressed_size, stored_size]).for_each(|(id, value)| header.i32(id, value));
+        header.i32(1, kind);
+        header.i32(2, uncompressed_size);
+        header.i32(3, stored_size);
         if plan.checksums {
             let mut checksum = crc32fast::Hasher::new();
             checksum.update(bare);
@@ -177,7 +182,8 @@ fn frame(
         details(header);
     });
     let uncompressed_size = bytes.len() + uncompressed_size as usize;
-    [bare, stored].into_iter().for_each(|part| bytes.extend_from_slice(part));
+    bytes.extend_from_slice(bare);
+    bytes.extend_from_slice(stored);
     Ok(Framed { size: bytes.len(), bytes, uncompressed_size })
 }
 

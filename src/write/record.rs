@@ -38,14 +38,21 @@ impl Records {
 
     /// The record of a chunk that has all its pages.
     pub fn add(&mut self, chunk: Chunk, plan: &Plan) -> Record {
-        let framed = chunk.dictionary.iter().chain(chunk.pages.iter().map(|page| &page.framed));
-        let size = framed.clone().map(|page| page.size as u64).sum();
-        let uncompressed_size = framed.map(|page| page.uncompressed_size as u64).sum();
-        let dictionary_size = chunk.dictionary.as_ref().map_or(0, |page| page.size as u64);
+        let (dictionary_size, mut uncompressed_size) =
+            chunk.dictionary.as_ref().map_or((0, 0), |page| (page.size as u64, page.uncompressed_size as u64));
+        let (mut size, mut levels, first_page) = (dictionary_size, 0, self.pages.len());
+        for page in &chunk.pages {
+            size += page.framed.size as u64;
+            uncompressed_size += page.framed.uncompressed_size as u64;
+            levels += page.levels as u64;
+            if plan.page_index {
+                self.pages.push((page.framed.size, page.rows));
+            }
+        }
         let summaries: Vec<&Summary> = chunk.pages.iter().map(|page| &page.summary).collect();
         let head = self.fields(0, &|metadata| {
             write_description(metadata, &chunk, plan);
-            metadata.count(5, chunk.pages.iter().map(|page| page.levels as u64).sum());
+            metadata.count(5, levels);
             metadata.count(6, uncompressed_size);
             metadata.count(7, size);
         });
@@ -60,9 +67,7 @@ impl Records {
                 statistics::write_column_index(&summaries, rules.order, out);
             }
         });
-        let indexed = chunk.pages.iter().filter(|_| plan.page_index).map(|page| (page.framed.size, page.rows));
-        let pages = appended(&mut self.pages, |pages| pages.extend(indexed));
-        let bloom_filter = chunk.bloom_filter;
+        let (pages, bloom_filter) = (first_page..self.pages.len(), chunk.bloom_filter);
         Record { size, uncompressed_size, dictionary_size, bloom_filter, head, tail, column_index, pages }
     }
 
@@ -101,7 +106,7 @@ impl Records {
 }
 
 /// The part of `out` that `write` adds.
-pub(super) fn appended<T>(out: &mut Vec<T>, write: impl FnOnce(&mut Vec<T>)) -> Range<usize> {
+pub(super) fn appended(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> Range<usize> {
     let start = out.len();
     write(out);
     start..out.len()
@@ -109,9 +114,10 @@ pub(super) fn appended<T>(out: &mut Vec<T>, write: impl FnOnce(&mut Vec<T>)) -> 
 
 /// The fields of a `ColumnMetaData` up to the codec.
 fn write_description(metadata: &mut Encoder<'_>, chunk: &Chunk, plan: &Plan) {
-    let of_pages = chunk.pages.iter().map(|page| page.encoding);
-    let others = [chunk.dictionary.as_ref().map(|_| Encoding::Plain), Some(Encoding::Rle)];
-    let used = of_pages.chain(others.into_iter().flatten()).fold(0u64, |used, encoding| used | 1 << encoding.code());
+    let mut used = 1 << Encoding::Rle.code() | u64::from(chunk.dictionary.is_some()) << Encoding::Plain.code();
+    for page in &chunk.pages {
+        used |= 1 << page.encoding.code();
+    }
     metadata.i32(1, plan.leaf.physical.code());
     metadata.list(2, I32, used.count_ones() as usize);
     crate::bits::ones(used).for_each(|code| metadata.integer_element(code as i64));
@@ -122,12 +128,19 @@ fn write_description(metadata: &mut Encoder<'_>, chunk: &Chunk, plan: &Plan) {
 
 fn write_encoding_stats(metadata: &mut Encoder<'_>, chunk: &Chunk, plan: &Plan) {
     let kind = if plan.version == super::PageVersion::V1 { 0 } else { 3 };
-    let runs = chunk.pages.chunk_by(|a, b| a.encoding == b.encoding).map(|run| (kind, run[0].encoding, run.len()));
-    let all = chunk.dictionary.iter().map(|_| (2, Encoding::Plain, 1)).chain(runs);
-    metadata.list(13, STRUCT, all.clone().count());
-    for (kind, encoding, pages) in all {
+    let runs = chunk.pages.chunk_by(|a, b| a.encoding == b.encoding);
+    metadata.list(13, STRUCT, usize::from(chunk.dictionary.is_some()) + runs.clone().count());
+    let mut write = |kind, encoding: Encoding, pages: usize| {
         metadata.struct_element(|stats| {
-            (1..).zip([kind, encoding.code(), pages as i32]).for_each(|(id, value)| stats.i32(id, value))
+            stats.i32(1, kind);
+            stats.i32(2, encoding.code());
+            stats.i32(3, pages as i32);
         });
+    };
+    if chunk.dictionary.is_some() {
+        write(2, Encoding::Plain, 1);
+    }
+    for run in runs {
+        write(kind, run[0].encoding, run.len());
     }
 }

@@ -131,6 +131,21 @@ struct Bound {
     exact: bool,
 }
 
+impl Bound {
+    fn exact(value: &[u8]) -> Bound {
+        Bound { bytes: value.to_vec(), exact: true }
+    }
+
+    /// Gives a float this top bit if it is a zero.
+    fn sign_zero(&mut self, sign: u8) {
+        if let [low @ .., top @ (0 | 0x80)] = &mut self.bytes[..]
+            && low.iter().all(|&byte| byte == 0)
+        {
+            *top = sign;
+        }
+    }
+}
+
 /// How one leaf's statistics are kept.
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
@@ -158,14 +173,14 @@ impl Summary {
     /// Adds the bounds of `values`. `known` is their range as bytes, if a dictionary could tell.
     pub fn bound<'a>(&mut self, values: &'a Values<'_>, known: Option<ByteRange<'a>>, leaf: &Leaf, rules: Rules) {
         let order = rules.order;
-        let exact = |bytes: &[u8]| Bound { bytes: bytes.to_vec(), exact: true };
+        let exact = |least: &[u8], greatest: &[u8]| [Bound::exact(least), Bound::exact(greatest)];
         self.bounds = match (values, order) {
             _ if self.values == 0 || order == Order::Undefined => None,
             (Values::Bits(bits), _) => {
-                Some([bits.count_ones() == bits.len(), bits.count_ones() > 0].map(|bit| exact(&[bit.into()])))
+                Some(exact(&[(bits.count_ones() == bits.len()).into()], &[(bits.count_ones() > 0).into()]))
             }
             (Values::Fixed(width @ ..=16, bytes), Order::Bytes | Order::Decimal) => {
-                let [least, greatest] = big_endian_range(bytes, *width, order).map(u128::to_be_bytes);
+                let [least, greatest] = big_endian_range(bytes, *width, order);
                 let max_len = if order == Order::Bytes { rules.max_len } else { *width };
                 shortened(&least[..*width], &greatest[..*width], &leaf.ty, max_len)
             }
@@ -175,18 +190,13 @@ impl Summary {
             }
             (Values::Fixed(width, bytes), _) if order != Order::Decimal => {
                 let range = number_range(bytes, *width, order, &mut self.nans);
-                range.map(|range| range.map(|number| exact(&number.to_le_bytes()[..*width])))
+                range.map(|[least, greatest]| exact(&least.to_le_bytes()[..*width], &greatest.to_le_bytes()[..*width]))
             }
-            _ => range_by(values, order).map(|range| [exact(range.0), exact(range.1)]),
+            _ => range_by(values, order).map(|(least, greatest)| exact(least, greatest)),
         };
-        if order == Order::Float {
-            for (bound, sign) in self.bounds.iter_mut().flatten().zip([0x80, 0]) {
-                if let [low @ .., top] = &mut bound.bytes[..]
-                    && low.iter().fold(*top & 0x7f, |all, byte| all | byte) == 0
-                {
-                    *top = sign;
-                }
-            }
+        if let (Order::Float, Some([least, greatest])) = (order, &mut self.bounds) {
+            least.sign_zero(0x80);
+            greatest.sign_zero(0);
         }
     }
 }
@@ -215,11 +225,11 @@ fn outermost<'a>(pages: &[&'a Summary], order: Order) -> Option<[&'a Bound; 2]> 
     let mut bounds: Option<[&Bound; 2]> = None;
     for page in pages.iter().filter(|page| page.values > page.nans) {
         let new = page.bounds.as_ref()?;
-        let old = bounds.get_or_insert(new.each_ref());
-        for ((old, new), outward) in old.iter_mut().zip(new).zip([Ordering::Less, Ordering::Greater]) {
-            let ordering = order.compare(&new.bytes, &old.bytes);
-            if ordering == outward || (ordering.is_eq() && new.exact) {
-                *old = new;
+        let old = bounds.get_or_insert([&new[0], &new[1]]);
+        for side in 0..2 {
+            let ordering = order.compare(&new[side].bytes, &old[side].bytes);
+            if ordering == [Ordering::Less, Ordering::Greater][side] || (ordering.is_eq() && new[side].exact) {
+                old[side] = &new[side];
             }
         }
     }
@@ -231,28 +241,31 @@ pub(super) fn write_column_index(pages: &[&Summary], order: Order, out: &mut Vec
     if order == Order::Undefined || pages.iter().any(|page| page.values > 0 && page.bounds.is_none()) {
         return;
     }
-    let bounded = pages.iter().filter_map(|page| page.bounds.as_ref());
-    let never = |wrong: Ordering| {
-        let pairs = bounded.clone().zip(bounded.clone().skip(1));
-        pairs
-            .flat_map(|(before, after)| before.iter().zip(after))
-            .all(|(a, b)| order.compare(&a.bytes, &b.bytes) != wrong)
+    let (mut ascending, mut descending, mut before) = (true, true, None::<&[Bound; 2]>);
+    for bounds in pages.iter().filter_map(|page| page.bounds.as_ref()) {
+        for side in 0..2 {
+            let step = order.compare(&before.unwrap_or(bounds)[side].bytes, &bounds[side].bytes);
+            (ascending, descending) = (ascending && step.is_le(), descending && step.is_ge());
+        }
+        before = Some(bounds);
+    }
+    let list = |index: &mut Encoder<'_>, id, wire, element: &dyn Fn(&mut Encoder<'_>, &Summary)| {
+        index.list(id, wire, pages.len());
+        for page in pages {
+            element(index, page);
+        }
     };
     Encoder::write(out, |index| {
-        index.list(1, BOOL, pages.len());
-        pages.iter().for_each(|page| index.bool_element(page.values == 0));
+        list(index, 1, BOOL, &|list, page| list.bool_element(page.values == 0));
         for side in 0..2 {
-            index.list(2 + side as i16, BINARY, pages.len());
-            pages
-                .iter()
-                .for_each(|page| index.binary_element(page.bounds.as_ref().map_or(&[], |bounds| &bounds[side].bytes)));
+            list(index, 2 + side as i16, BINARY, &|list, page| {
+                list.binary_element(page.bounds.as_ref().map_or(&[], |bounds| &bounds[side].bytes))
+            });
         }
-        index.i32(4, if never(Ordering::Greater) { 1 } else { 2 * i32::from(never(Ordering::Less)) });
-        index.list(5, I64, pages.len());
-        pages.iter().for_each(|page| index.integer_element(page.nulls as i64));
+        index.i32(4, if ascending { 1 } else { 2 * i32::from(descending) });
+        list(index, 5, I64, &|list, page| list.integer_element(page.nulls as i64));
         if order.is_float() {
-            index.list(8, I64, pages.len());
-            pages.iter().for_each(|page| index.integer_element(page.nans as i64));
+            list(index, 8, I64, &|list, page| list.integer_element(page.nans as i64));
         }
     });
 }
@@ -261,7 +274,8 @@ pub(super) fn write_column_index(pages: &[&Summary], order: Order, out: &mut Vec
 fn number_range(bytes: &[u8], width: usize, order: Order, nans: &mut u64) -> Option<[i64; 2]> {
     // Each key is its own inverse.
     fn range<T: bytemuck::Pod + Ord + Into<i64>>(bytes: &[u8], key: impl Fn(T) -> T + Copy) -> [i64; 2] {
-        <[T; 2]>::from(bits::extremes(cast(bytes), key)).map(|extreme| key(extreme).into())
+        let (least, greatest) = bits::extremes(cast(bytes), key);
+        [key(least).into(), key(greatest).into()]
     }
     fn without_nans<const W: usize>(bytes: &[u8]) -> Block {
         let (mut numbers, mut count) = (Block::default(), 0);
@@ -296,14 +310,14 @@ fn number_range(bytes: &[u8], width: usize, order: Order, nans: &mut u64) -> Opt
 }
 
 /// The range of values of up to 16 bytes, each as the top of a big-endian integer.
-fn big_endian_range(bytes: &[u8], width: usize, order: Order) -> [u128; 2] {
+fn big_endian_range(bytes: &[u8], width: usize, order: Order) -> [[u8; 16]; 2] {
     let (sign, mut least, mut greatest) = (u128::from(order == Order::Decimal) << 127, u128::MAX, 0);
     for at in (0..bytes.len()).step_by(width) {
         // The bytes of the next value come along, and only break ties.
         let key = bits::padded::<u128>(bytes, at).swap_bytes() ^ sign;
         (least, greatest) = (least.min(key), greatest.max(key));
     }
-    [least ^ sign, greatest ^ sign]
+    [(least ^ sign).to_be_bytes(), (greatest ^ sign).to_be_bytes()]
 }
 
 fn byte_range<'a>(values: &'a Values<'_>) -> Option<(&'a [u8], &'a [u8])> {
@@ -337,8 +351,7 @@ fn range_by<'a>(values: &'a Values<'_>, order: Order) -> Option<(&'a [u8], &'a [
 fn shortened(least: &[u8], greatest: &[u8], ty: &Type, max_len: usize) -> Option<[Bound; 2]> {
     let bound = |value: &[u8], upper: bool| {
         let bytes = match ty {
-            _ if value.len() <= max_len => return Some(Bound { bytes: value.to_vec(), exact: true }),
-            Type::Uuid => return Some(Bound { bytes: value.to_vec(), exact: true }),
+            _ if value.len() <= max_len || matches!(ty, Type::Uuid) => return Some(Bound::exact(value)),
             Type::String => {
                 let text = value[..max_len].utf8_chunks().next().map_or("", |chunk| chunk.valid());
                 if upper { text_above(text, max_len)?.into() } else { text.into() }

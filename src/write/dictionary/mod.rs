@@ -52,7 +52,10 @@ impl Dictionary {
     /// The entries, PLAIN-encoded.
     pub fn page(&self) -> Cow<'_, [u8]> {
         match &self.0 {
-            Entries::Numbers(4, numbers) => numbers.keys().iter().flat_map(|&key| (key as u32).to_le_bytes()).collect(),
+            Entries::Numbers(4, numbers) => {
+                let entries: Vec<[u8; 4]> = numbers.keys().iter().map(|&key| (key as u32).to_le_bytes()).collect();
+                entries.into_flattened().into()
+            }
             Entries::Numbers(_, numbers) => bytemuck::cast_slice(numbers.keys()).into(),
             Entries::Strings(strings) => strings.page[..].into(),
         }
