@@ -72,6 +72,7 @@ impl Column {
     ///
     /// They are shared, unless they are misaligned or hold something under a null. `validity` has a set bit for each
     /// row that is not null.
+    #[inline]
     pub fn new(ty: Type, len: usize, validity: Option<Bitmap>, mut data: Data) -> Result<Column> {
         let fits = match (ty.layout(), &mut data) {
             (Layout::Null, Data::Null) => true,
@@ -275,6 +276,7 @@ pub(crate) fn alignment(ty: &Type) -> usize {
 
 /// Equal types and equal values. NaN equals NaN.
 impl PartialEq for Column {
+    #[inline]
     fn eq(&self, other: &Column) -> bool {
         let same_data = || match (&self.data, &other.data) {
             (Data::Bits(ours), Data::Bits(theirs)) => ours == theirs,
@@ -291,6 +293,7 @@ impl PartialEq for Column {
 }
 
 impl fmt::Debug for Column {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ", self.ty)?;
         f.debug_list().entries(self.iter()).finish()

@@ -56,6 +56,7 @@ impl Column {
     }
 
     /// The rows that `indices`, a column of `u32`, names; null where it is null. This expands a dictionary.
+    #[inline]
     pub fn take(&self, indices: &Column) -> Result<Column> {
         let rows = indices.typed::<u32>()?.values();
         if indices.null_count() == rows.len() {

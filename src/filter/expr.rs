@@ -1,4 +1,4 @@
-//! Filter expressions, as users build and print them.
+//! Filter expressions, as users build and print them. They are `#[inline]`, so a program compiles only what it uses.
 
 use std::collections::{HashSet, VecDeque};
 use std::fmt::{self, Display};
@@ -75,10 +75,12 @@ pub fn col(path: impl Into<String>) -> Col {
 pub struct Col(String);
 
 impl Col {
+    #[inline]
     fn test(self, condition: Condition) -> Expr {
         Expr::new(Node::Test(self.0, condition), 1)
     }
 
+    #[inline]
     pub(super) fn compare(self, comparison: Comparison, value: Literal) -> Expr {
         self.test(Condition::Compare(comparison, value))
     }
@@ -124,37 +126,44 @@ impl Col {
     }
 
     /// `column is null`. A field of a null struct is null. Lists, maps and structs can have this test too.
+    #[inline]
     pub fn is_null(self) -> Expr {
         self.test(Condition::IsNull)
     }
 
     /// `column is not null`.
+    #[inline]
     pub fn is_not_null(self) -> Expr {
         !self.is_null()
     }
 }
 
 impl Expr {
+    #[inline]
     fn new(node: Node, depth: usize) -> Expr {
         if depth > DEEPEST { Expr { node: Node::TooDeep, depth: DEEPEST } } else { Expr { node, depth } }
     }
 
+    #[inline]
     pub(super) fn constant(value: Option<bool>) -> Expr {
         Expr::new(Node::Constant(value), 1)
     }
 
     /// True where both are. A chain may have any length.
+    #[inline]
     pub fn and(self, other: Expr) -> Expr {
         self.chain(true, other)
     }
 
     /// True where either is. A chain may have any length.
+    #[inline]
     pub fn or(self, other: Expr) -> Expr {
         self.chain(false, other)
     }
 
     /// True where this is false, and null where it is null. The same as `!`.
     #[expect(clippy::should_implement_trait, reason = "it does, and this spares the import")]
+    #[inline]
     pub fn not(self) -> Expr {
         match self.node {
             Node::Not(inner) => *inner,
@@ -166,6 +175,7 @@ impl Expr {
         }
     }
 
+    #[inline]
     fn chain(self, all: bool, other: Expr) -> Expr {
         let terms_of = |expr: Expr| match expr.node {
             Node::Chain { all: same, terms } if same == all => (expr.depth, terms),
@@ -182,6 +192,7 @@ impl Expr {
     }
 
     /// The paths of the columns that it tests, each once, in the order of their first use.
+    #[inline]
     pub fn columns(&self) -> Vec<&str> {
         let (mut pending, mut seen, mut paths) = (vec![self], HashSet::new(), Vec::new());
         while let Some(expr) = pending.pop() {
@@ -196,11 +207,13 @@ impl Expr {
     }
 
     /// Fails unless `schema` has every column that is tested, with a type that its literals can be compared with.
+    #[inline]
     pub fn check(&self, schema: &Schema) -> Result<()> {
         Predicate::new(self, schema).map(drop)
     }
 
     /// A set bit for each row of `batch` that passes, ready for [`Batch::filter`].
+    #[inline]
     pub fn evaluate(&self, batch: &Batch) -> Result<Bitmap> {
         let mut predicate = Predicate::new(self, batch.schema())?;
         let operand = |steps: &Vec<usize>| Operand { values: batch.follow(steps).0, dictionary: None };
@@ -219,6 +232,7 @@ impl Expr {
     /// assert_eq!(filter.given(&Batch::new([("year", vec![2023])])?)?.verdict(), Verdict::Never);
     /// # Ok::<(), lath::Error>(())
     /// ```
+    #[inline]
     pub fn given(&self, known: &Batch) -> Result<Expr> {
         ensure!(known.num_rows() == 1, Usage, "the known values must be one row, not {}", known.num_rows());
         Ok(match &self.node {
@@ -245,10 +259,12 @@ impl Expr {
     }
 
     /// Whether rows pass, going by the constants alone, such as those that [`given`](Expr::given) leaves.
+    #[inline]
     pub fn verdict(&self) -> Verdict {
         self.verdict_on(true)
     }
 
+    #[inline]
     fn verdict_on(&self, wanted: bool) -> Verdict {
         match &self.node {
             Node::Constant(value) => Verdict::certain(*value == Some(wanted)),
@@ -264,6 +280,7 @@ impl Expr {
 impl std::ops::Not for Expr {
     type Output = Expr;
 
+    #[inline]
     fn not(self) -> Expr {
         Expr::not(self)
     }
@@ -271,11 +288,13 @@ impl std::ops::Not for Expr {
 
 /// The filter that passes every row, or none.
 impl From<bool> for Expr {
+    #[inline]
     fn from(passes: bool) -> Expr {
         Expr::constant(Some(passes))
     }
 }
 
+#[inline]
 fn write_test(f: &mut fmt::Formatter<'_>, path: &str, condition: &Condition, not: &str) -> fmt::Result {
     let name = ColumnName(path);
     match condition {
@@ -295,6 +314,7 @@ fn write_test(f: &mut fmt::Formatter<'_>, path: &str, condition: &Condition, not
 
 /// Text that parses back to the same expression.
 impl Display for Expr {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.node {
             Node::Constant(value) => Literal::from(*value).fmt(f),
@@ -313,6 +333,7 @@ impl Display for Expr {
 }
 
 impl fmt::Debug for Expr {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Expr({self})")
     }

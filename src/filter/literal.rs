@@ -40,6 +40,7 @@ impl Literal {
 macro_rules! literal_from {
     ($($($ty:ty),+ => $make:expr;)+) => {$($(
         impl From<$ty> for Literal {
+            #[inline]
             fn from(value: $ty) -> Literal {
                 let make: fn($ty) -> Constant = $make;
                 Literal(make(value))
@@ -64,6 +65,7 @@ literal_from! {
     Uuid => |value| Constant::Typed("uuid", value.to_string());
 }
 
+#[inline]
 fn double(value: f64) -> Constant {
     let text = format!("{value:?}").to_lowercase();
     // Such a value means the same with or without the exponent that marks a double.
@@ -72,12 +74,14 @@ fn double(value: f64) -> Constant {
 }
 
 impl<const N: usize> From<&[u8; N]> for Literal {
+    #[inline]
     fn from(bytes: &[u8; N]) -> Literal {
         Literal::from(&bytes[..])
     }
 }
 
 impl<T: Into<Literal>> From<Option<T>> for Literal {
+    #[inline]
     fn from(value: Option<T>) -> Literal {
         value.map_or(Literal(Constant::Null), Into::into)
     }
@@ -85,6 +89,7 @@ impl<T: Into<Literal>> From<Option<T>> for Literal {
 
 /// A list, map or struct becomes the text that it prints as.
 impl From<Value<'_>> for Literal {
+    #[inline]
     fn from(value: Value<'_>) -> Literal {
         match value {
             Value::Null => Literal(Constant::Null),

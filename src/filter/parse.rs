@@ -1,4 +1,4 @@
-//! Parses a filter's SQL-like text.
+//! Parses a filter's SQL-like text. It is all `#[inline]`, so only a program that parses one compiles it.
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -31,6 +31,7 @@ impl Expr {
     /// A test is a comparison of a column with a literal, `[not] in`, `[not] between`, `is [not] null`, or a boolean
     /// column alone. Text goes in single quotes, unusual names in double quotes, and bytes are written `x'00ff'`. An
     /// error counts characters from 1 to say where.
+    #[inline]
     pub fn parse(text: &str, limits: &Limits) -> Result<Expr> {
         let mut parser = Parser { text, rest: text.trim_start(), deepest: limits.depth.min(limits::DEEPEST) };
         let expr = parser.alternatives(0)?;
@@ -41,6 +42,7 @@ impl Expr {
 impl FromStr for Expr {
     type Err = Error;
 
+    #[inline]
     fn from_str(text: &str) -> Result<Expr> {
         Expr::parse(text, &Limits::default())
     }
@@ -50,6 +52,7 @@ impl FromStr for Expr {
 impl FromStr for Literal {
     type Err = Error;
 
+    #[inline]
     fn from_str(text: &str) -> Result<Literal> {
         let mut parser = Parser { text, rest: text.trim_start(), deepest: 0 };
         let value = parser.value()?;
@@ -65,6 +68,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    #[inline]
     fn expected(&self, what: &str) -> Error {
         let position = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
         let found: String = self.rest.chars().take(24).collect();
@@ -72,19 +76,23 @@ impl<'a> Parser<'a> {
         error!(Usage, "the filter needs {what} at character {position}, but {found}")
     }
 
+    #[inline]
     fn move_to(&mut self, rest: &'a str) {
         self.rest = rest.trim_start();
     }
 
+    #[inline]
     fn sign(&mut self, sign: &str) -> bool {
         self.rest.strip_prefix(sign).map(|rest| self.move_to(rest)).is_some()
     }
 
+    #[inline]
     fn keyword(&mut self, keyword: &str) -> bool {
         let (word, rest) = split_word(self.rest);
         (word.eq_ignore_ascii_case(keyword) && !rest.starts_with('.')).then(|| self.move_to(rest)).is_some()
     }
 
+    #[inline]
     fn alternatives(&mut self, depth: usize) -> Result<Expr> {
         limits::check("the depth of the filter's parentheses", depth as u64, "depth", self.deepest as u64)?;
         let mut expr = self.conjunction(depth)?;
@@ -94,6 +102,7 @@ impl<'a> Parser<'a> {
         Ok(expr)
     }
 
+    #[inline]
     fn conjunction(&mut self, depth: usize) -> Result<Expr> {
         let mut expr = self.term(depth)?;
         while self.keyword("and") {
@@ -102,6 +111,7 @@ impl<'a> Parser<'a> {
         Ok(expr)
     }
 
+    #[inline]
     fn term(&mut self, depth: usize) -> Result<Expr> {
         let mut negated = false;
         while self.keyword("not") {
@@ -115,10 +125,12 @@ impl<'a> Parser<'a> {
         Ok(if negated { !expr } else { expr })
     }
 
+    #[inline]
     fn comparison(&mut self) -> Option<(Comparison, Comparison)> {
         SIGNS.into_iter().find(|(sign, ..)| self.sign(sign)).map(|(_, forward, backward)| (forward, backward))
     }
 
+    #[inline]
     fn test(&mut self) -> Result<Expr> {
         if let Some(value) = self.literal()? {
             return match (self.comparison(), &value.0) {
@@ -152,17 +164,20 @@ impl<'a> Parser<'a> {
         Ok(if negated { !expr } else { expr })
     }
 
+    #[inline]
     fn ends_test(&self) -> bool {
         let word = split_word(self.rest).0.to_ascii_lowercase();
         self.rest.is_empty() || self.rest.starts_with(')') || word == "and" || word == "or"
     }
 
+    #[inline]
     fn column(&mut self) -> Result<String> {
         let (path, rest) = split_path(self.rest).ok_or_else(|| self.expected("a column"))?;
         self.move_to(rest);
         Ok(path)
     }
 
+    #[inline]
     fn values(&mut self) -> Result<Vec<Literal>> {
         if !self.sign("(") {
             return Err(self.expected("`(`"));
@@ -178,6 +193,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A literal where no column can stand, so that `nan` and `inf` need not be reserved.
+    #[inline]
     fn value(&mut self) -> Result<Literal> {
         if let Some(word) = ["nan", "inf", "infinity"].into_iter().find(|word| self.keyword(word)) {
             return Ok(Literal(Constant::Number(word.to_owned())));
@@ -185,6 +201,7 @@ impl<'a> Parser<'a> {
         self.literal()?.ok_or_else(|| self.expected("a value (text goes in single quotes)"))
     }
 
+    #[inline]
     fn literal(&mut self) -> Result<Option<Literal>> {
         let (word, after) = split_word(self.rest);
         let (word, quote) = (word.to_ascii_lowercase(), after.trim_start());
@@ -219,11 +236,13 @@ impl<'a> Parser<'a> {
     }
 }
 
+#[inline]
 fn split_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()))
 }
 
 /// Splits off a path: words and names in double quotes joined by dots, or any path in backticks.
+#[inline]
 fn split_path(text: &str) -> Option<(String, &str)> {
     let simple = |(name, rest): &(String, &str)| !name.contains(['.', '"']) && !rest.starts_with('.');
     if let Some(whole) = unquote(text, '`').or_else(|| unquote(text, '"').filter(simple)) {
@@ -243,6 +262,7 @@ fn split_path(text: &str) -> Option<(String, &str)> {
     (!reserved && !path.starts_with(|c: char| c.is_ascii_digit())).then(|| (path.to_owned(), rest))
 }
 
+#[inline]
 fn hexadecimal(text: &str) -> Option<Vec<u8>> {
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     text.as_bytes().chunks(2).map(|pair| Some((digit(&pair[0])? << 4 | digit(pair.get(1)?)?) as u8)).collect()
@@ -252,6 +272,7 @@ fn hexadecimal(text: &str) -> Option<Vec<u8>> {
 pub(super) struct ColumnName<'a>(pub &'a str);
 
 impl Display for ColumnName<'_> {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             path if split_path(path).is_some_and(|(parsed, _)| parsed == path) => f.write_str(path),

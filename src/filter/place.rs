@@ -61,6 +61,7 @@ impl Place {
 }
 
 /// Whether `text` is a value of the type that one of the type names stands for.
+#[inline]
 pub(super) fn is_valid(type_name: &str, text: &str) -> bool {
     match type_name {
         "date" => text.parse::<crate::Date>().is_ok(),

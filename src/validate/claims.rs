@@ -18,6 +18,7 @@ pub(super) struct Claims {
 
 impl Claims {
     /// `None` if the chunk has no pages that can be read.
+    #[inline]
     pub fn read(at: &mut At<'_>, misplaced: &Misplaced) -> Option<Claims> {
         if at.log.has_stopped() {
             return None;
@@ -65,6 +66,7 @@ impl Claims {
     }
 }
 
+#[inline]
 fn check_bounds(at: &mut At<'_>, statistics: &Statistics, here: &dyn Fn(Error) -> Error) {
     let (distrust, ty) = (statistics.distrust, at.leaf().ty.clone());
     require!(
@@ -87,6 +89,7 @@ fn check_bounds(at: &mut At<'_>, statistics: &Statistics, here: &dyn Fn(Error) -
 }
 
 /// Readers search the bounds by halving if the index says that they are in order.
+#[inline]
 fn check_column_index(at: &mut At<'_>, index: &ColumnIndex) {
     let (mut order, mut before) = (index.boundary_order, Statistics::default());
     for page in 0..index.len() {

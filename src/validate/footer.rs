@@ -24,6 +24,7 @@ const COLUMN: &[(usize, &str)] = &[
 struct Fields([Option<(usize, Option<i64>)>; 12]);
 
 impl Fields {
+    #[inline]
     fn read(mut thrift: Decoder<'_>) -> Fields {
         let (mut fields, mut id) = (Fields::default(), 0);
         // The whole footer has been walked once already, so this cannot fail.
@@ -40,16 +41,19 @@ impl Fields {
         fields
     }
 
+    #[inline]
     fn number(&self, id: usize) -> Option<i64> {
         self.0[id]?.1
     }
 
+    #[inline]
     fn missing(&self, required: &'static [(usize, &str)]) -> impl Iterator<Item = Error> {
         let missing = required.iter().filter(|(id, _)| self.0[*id].is_none());
         missing.map(|(_, name)| error!(Corrupt, "the footer lacks the required field {name}"))
     }
 }
 
+#[inline]
 pub(super) fn check_file(log: &mut Log) {
     let file = log.file.clone();
     let metadata = file.metadata();
@@ -77,6 +81,7 @@ pub(super) fn check_file(log: &mut Log) {
     }
 }
 
+#[inline]
 fn check_fields<'a>(log: &mut Log, fields: &'a [Field], path: &mut Vec<&'a str>) {
     let mut names = HashSet::new();
     for field in fields {
@@ -92,6 +97,7 @@ fn check_fields<'a>(log: &mut Log, fields: &'a [Field], path: &mut Vec<&'a str>)
 }
 
 /// Returns whether the row group has one chunk for each leaf.
+#[inline]
 pub(super) fn check_row_group(log: &mut Log, index: usize) -> bool {
     let file = log.file.clone();
     let (metadata, here) = (file.metadata(), |error: Error| error.in_row_group(index));
@@ -124,6 +130,7 @@ pub(super) fn check_row_group(log: &mut Log, index: usize) -> bool {
 }
 
 /// The chunk's metadata, if it can be decoded.
+#[inline]
 pub(super) fn check_chunk(at: &mut At<'_>) -> Option<Chunk> {
     let file = at.log.file.clone();
     let (metadata, rows) = (file.metadata(), at.rows());

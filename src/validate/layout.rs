@@ -16,6 +16,7 @@ pub(super) enum Part {
 }
 
 impl Display for Part {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(["chunk", "offset index", "column index", "bloom filter"][*self as usize])
     }
@@ -24,6 +25,7 @@ impl Display for Part {
 /// The parts that are not to be read, by row group and leaf. The rest lie apart, so no byte is checked twice.
 pub(super) type Misplaced = HashSet<(usize, usize, Part)>;
 
+#[inline]
 pub(super) fn check(log: &mut Log) -> Misplaced {
     let file = log.file.clone();
     let (metadata, mut parts) = (file.metadata(), Vec::new());
@@ -68,6 +70,7 @@ pub(super) fn check(log: &mut Log) -> Misplaced {
     misplaced
 }
 
+#[inline]
 fn ranges(file: &Reader, chunk: &Chunk) -> impl Iterator<Item = (Part, Range<u64>)> + use<> {
     // Without a stated length, only its header tells where a bloom filter ends. A bad header is reported later.
     let by_header = || file.metadata().bloom_bitset(file.input(), chunk).ok().flatten().map(|bits| bits.end);

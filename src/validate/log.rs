@@ -15,19 +15,23 @@ pub(super) struct Log {
 }
 
 impl Log {
+    #[inline]
     pub fn new(file: &Reader) -> Log {
         Log { file: file.clone(), findings: Vec::new(), used: [0; 2], failure: None }
     }
 
+    #[inline]
     fn has_room(&self, severity: Severity) -> bool {
         self.used[severity as usize] < ROOM
     }
 
     /// Whether there is no point in going on.
+    #[inline]
     pub fn has_stopped(&self) -> bool {
         self.failure.is_some() || !self.has_room(Severity::Error)
     }
 
+    #[inline]
     pub fn add(&mut self, severity: Severity, error: Error) {
         let error = self.file.input().blame(error);
         if error.kind() == ErrorKind::Io {
@@ -39,6 +43,7 @@ impl Log {
         }
     }
 
+    #[inline]
     fn push(&mut self, finding: Finding) {
         if self.has_room(finding.severity) {
             let names = [&finding.place().file, &finding.place().column].into_iter().flatten().map(String::len);
@@ -48,15 +53,18 @@ impl Log {
         }
     }
 
+    #[inline]
     pub fn append(&mut self, other: Log) {
         other.findings.into_iter().for_each(|finding| self.push(finding));
         self.failure = self.failure.take().or(other.failure);
     }
 
+    #[inline]
     pub fn at(&mut self, row_group: usize, leaf: usize) -> At<'_> {
         At { log: self, row_group, leaf }
     }
 
+    #[inline]
     pub fn finish(mut self) -> Result<Report> {
         for severity in [Severity::Warning, Severity::Error] {
             if !self.has_room(severity) {
@@ -76,14 +84,17 @@ pub(super) struct At<'a> {
 }
 
 impl At<'_> {
+    #[inline]
     pub fn leaf(&self) -> &Leaf {
         &self.log.file.metadata().leaves()[self.leaf]
     }
 
+    #[inline]
     pub fn rows(&self) -> u64 {
         self.log.file.metadata().row_groups()[self.row_group].num_rows
     }
 
+    #[inline]
     pub fn add(&mut self, severity: Severity, error: Error) {
         if self.log.has_room(severity) {
             self.log.add(severity, self.log.file.metadata().locate(error, self.row_group, self.leaf));

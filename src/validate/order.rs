@@ -7,6 +7,7 @@ use crate::value::order::{SortCheck, is_sortable};
 use crate::{Column, Leaf, Result, Severity, SortingColumn};
 
 /// Only the keys before the first that cannot be checked are: one that has no order, is in a list, or is not `readable`.
+#[inline]
 pub(super) fn check(log: &mut Log, row_group: usize, readable: &dyn Fn(usize) -> bool) {
     let file = log.file.clone();
     let ordered = |leaf: &Leaf| leaf.max_repetition_level == 0 && !leaf.annotation_ignored && is_sortable(&leaf.ty);
@@ -32,6 +33,7 @@ pub(super) fn check(log: &mut Log, row_group: usize, readable: &dyn Fn(usize) ->
 }
 
 /// The leaf that shows it, and the row of the file.
+#[inline]
 fn first_out_of_order(
     log: &Log,
     row_group: usize,

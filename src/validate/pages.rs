@@ -34,6 +34,7 @@ struct Totals {
 }
 
 /// The data pages, unless the chunk is too damaged for its values to be decoded.
+#[inline]
 pub(super) fn check(at: &mut At<'_>, claims: &Claims) -> Option<Vec<Filled>> {
     let (chunk, leaf) = (&claims.chunk, at.leaf());
     let levels = [leaf.max_repetition_level, leaf.max_definition_level].map(|max| vec![0; usize::from(max) + 1]);
@@ -77,6 +78,7 @@ pub(super) fn check(at: &mut At<'_>, claims: &Claims) -> Option<Vec<Filled>> {
     })
 }
 
+#[inline]
 fn check_dictionary(at: &mut At<'_>, pages: &mut Pages, totals: &mut Totals) -> Option<()> {
     let loaded = pages.dictionary();
     // The first data page reports a missing codec.
@@ -91,6 +93,7 @@ fn check_dictionary(at: &mut At<'_>, pages: &mut Pages, totals: &mut Totals) -> 
 }
 
 /// How many of `count` levels have each value, and the first of them. A run takes no longer for being long.
+#[inline]
 fn histogram(runs: &mut Hybrid, mut count: usize, max: u8) -> Result<(Vec<u64>, u8)> {
     let (mut counts, mut first, mut levels) = (vec![0; usize::from(max) + 1], None, [0; STEP + 32]);
     while count > 0 {
@@ -105,6 +108,7 @@ fn histogram(runs: &mut Hybrid, mut count: usize, max: u8) -> Result<(Vec<u64>, 
     Ok((counts, first.unwrap_or(0)))
 }
 
+#[inline]
 fn check_page(
     at: &mut At<'_>,
     claims: &Claims,
@@ -182,6 +186,7 @@ fn check_page(
 }
 
 /// Inside a list, writers differ on which of the levels below the greatest count as nulls, and readers know it.
+#[inline]
 fn check_nulls(at: &mut At<'_>, stated: Option<u64>, definition: &[u64], source: &str, here: &dyn Fn(Error) -> Error) {
     let Some(stated) = stated else { return };
     let mut ways = (0..definition.len()).map(|lowest| definition[lowest..definition.len() - 1].iter().sum::<u64>());
@@ -197,6 +202,7 @@ fn check_nulls(at: &mut At<'_>, stated: Option<u64>, definition: &[u64], source:
 
 /// A scan keeps the low bits of an 8-bit or 16-bit integer, so the stored 32 are looked at here. parquet-java lets its
 /// callers store any. A page that does not decode is left for the scan to report.
+#[inline]
 fn check_narrow_integers(at: &mut At<'_>, page: &Page, present: Option<usize>, place: PagePlace) {
     let ty = at.leaf().ty.clone();
     let (Type::Int8 | Type::Int16 | Type::UInt8 | Type::UInt16, Some(range)) = (&ty, Domain::of(&ty).numbers()) else {
@@ -219,6 +225,7 @@ fn check_narrow_integers(at: &mut At<'_>, page: &Page, present: Option<usize>, p
 }
 
 /// Readers have learnt to take these for hints, for Polars, DuckDB, parquet-mr and fastparquet have all got one wrong.
+#[inline]
 fn check_places(at: &mut At<'_>, claims: &Claims, totals: &Totals, end: u64) {
     let Some((first, _)) = totals.pages.first() else { return };
     let (chunk, Range { start, end: stated_end }) = (&claims.chunk, claims.chunk.byte_range());
@@ -240,6 +247,7 @@ fn check_places(at: &mut At<'_>, claims: &Claims, totals: &Totals, end: u64) {
     };
 }
 
+#[inline]
 fn check_counts(at: &mut At<'_>, claims: &Claims, totals: &Totals) {
     let (values, declared, pages) = (totals.values, claims.chunk.num_values, totals.pages.len());
     require!(at, values == declared, Error, "the pages hold {values} values, but the chunk declares {declared}");
@@ -259,6 +267,7 @@ fn check_counts(at: &mut At<'_>, claims: &Claims, totals: &Totals) {
     }
 }
 
+#[inline]
 fn check_encodings(at: &mut At<'_>, claims: &Claims, totals: &Totals) {
     // Writers use the two names for dictionary indices, and for the dictionary's own encoding, as one.
     let same = |one: Encoding, other: Encoding| one == other || (one.is_dictionary() && other.is_dictionary());

@@ -30,6 +30,7 @@ impl Scanner<'_> {
     ///
     /// They are scanned together, which also shows that the fields of a struct agree. A scan ends at its first fault,
     /// so then each half is tried by itself.
+    #[inline]
     pub fn check(&mut self, schema: &Schema, first: usize, chunks: &mut [Decodable]) -> bool {
         if chunks.iter().all(Option::is_none) || self.log.has_stopped() {
             return false;
@@ -58,6 +59,7 @@ impl Scanner<'_> {
         false
     }
 
+    #[inline]
     fn scan(&self, log: &mut Log, schema: &Schema, first: usize, chunks: &[Decodable]) -> Result<()> {
         let (row_group, leaves, mut tallies) = (self.row_group, first..first + chunks.len(), Vec::new());
         for (leaf, (pages, claims)) in leaves.clone().zip(chunks.iter().flatten()) {
@@ -75,7 +77,9 @@ impl Scanner<'_> {
 }
 
 /// The innermost columns, in the order of their leaves.
+#[inline]
 pub(super) fn leaf_columns(batch: &Batch) -> Vec<&Column> {
+    #[inline]
     fn gather<'a>(column: &'a Column, out: &mut Vec<&'a Column>) {
         match column.data() {
             Data::List { items, .. } => gather(items, out),
@@ -105,6 +109,7 @@ struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
+    #[inline]
     fn new(at: &mut At<'_>, claims: &'a Claims, pages: &'a [Filled]) -> Tally<'a> {
         let bloom_filter = claims.has_bloom_filter.then(|| at.log.file.bloom_filter(at.row_group, at.leaf));
         Tally {
@@ -122,6 +127,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Takes the next values. Counting those that are not null tells which page each came from.
+    #[inline]
     fn add(&mut self, at: &mut At<'_>, column: &Column) {
         let (mut start, mut present) = (0, (column.len() - column.null_count()) as u64);
         while present > 0 {
@@ -142,6 +148,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Takes rows that lie in one page.
+    #[inline]
     fn add_run(&mut self, at: &mut At<'_>, column: &Column, rows: Range<usize>) {
         let (mut run, nan, place) = (Run::default(), self.domain.nan(), self.place);
         let here = |error| place.blame(error);
@@ -168,6 +175,7 @@ impl<'a> Tally<'a> {
         self.chunk.add(at, column, &run, &here);
     }
 
+    #[inline]
     fn finish(self, at: &mut At<'_>) {
         self.page.finish(at, &|error| self.place.blame(error));
         self.chunk.finish(at, &|error| error);
@@ -208,10 +216,12 @@ struct Bounded {
 }
 
 impl Bounded {
+    #[inline]
     fn new(source: &'static str, statistics: Statistics) -> Bounded {
         Bounded { source, statistics, reached: [false; 2], broken: [false; 2], nans: 0, has_numbers: false }
     }
 
+    #[inline]
     fn add(&mut self, at: &mut At<'_>, column: &Column, run: &Run<'_>, here: &dyn Fn(Error) -> Error) {
         self.nans += run.nans;
         self.has_numbers |= run.extremes[0].is_some();
@@ -233,6 +243,7 @@ impl Bounded {
         }
     }
 
+    #[inline]
     fn finish(&self, at: &mut At<'_>, here: &dyn Fn(Error) -> Error) {
         let (keys, source, nans): ([_; 2], _, _) = (self.statistics.claimed_keys().into(), self.source, self.nans);
         for (end, bound) in [&self.statistics.min, &self.statistics.max].into_iter().enumerate() {

@@ -35,6 +35,7 @@ impl<'a> Row<'a> {
     }
 
     /// The value of the field with exactly this name. The error lists the fields that there are.
+    #[inline]
     pub fn get(&self, name: &str) -> Result<Value<'a>> {
         self.schema.position(name).map(|position| self.value(position)).ok_or_else(|| self.schema.unknown(&[name]))
     }
@@ -91,18 +92,21 @@ impl<'a> List<'a> {
     }
 
     /// The value of `key` in a map. If the key repeats, the last one wins.
+    #[inline]
     pub fn lookup(&self, key: Value<'_>) -> Option<Value<'a>> {
         self.entries().rev().find(|(stored, _)| *stored == key).map(|(_, value)| value)
     }
 }
 
 impl PartialEq for Row<'_> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.iter().eq(other.iter())
     }
 }
 
 impl PartialEq for List<'_> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.iter().eq(other.iter())
     }

@@ -1,4 +1,5 @@
 //! Continues an existing file: checks its schema, copies its pages as they are, and takes over its footer.
+//! It is `#[inline]`, so only a program that appends compiles it.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -12,6 +13,7 @@ use crate::thrift::{Encoder, STRUCT};
 use crate::{Field, Limits, Metadata, Physical, Result, Type};
 
 /// Copies `original`, up to its footer, to `copy`, and returns the writer that goes on from there.
+#[inline]
 pub(super) fn resume(options: &WriterBuilder, mut original: &File, copy: &mut File) -> Result<FileWriter> {
     let input = Input { storage: Storage::File(original.try_clone()?), size: original.metadata()?.len(), name: None };
     let old = &Metadata::read(&input, Limits::default())?;
@@ -46,6 +48,7 @@ pub(super) fn check_names(given: &[Field], expected: &[Field]) -> Result<()> {
 }
 
 /// Checks that all is the same but nullability, which is judged by the values, and ids that only one side has.
+#[inline]
 fn check_fields(given: &[Field], expected: &[Field]) -> Result<()> {
     check_names(given, expected)?;
     given
@@ -54,6 +57,7 @@ fn check_fields(given: &[Field], expected: &[Field]) -> Result<()> {
         .try_for_each(|(given, expected)| check_field(given, expected).map_err(|error| error.in_column(&given.name)))
 }
 
+#[inline]
 fn check_field(given: &Field, expected: &Field) -> Result<()> {
     if let Some((id, expected)) = given.id.zip(expected.id) {
         ensure!(id == expected, Schema, "its field id is {id}, where the file has {expected}");
@@ -70,6 +74,7 @@ fn check_field(given: &Field, expected: &Field) -> Result<()> {
 }
 
 /// The member of each leaf's `ColumnOrder` union, if the file has them.
+#[inline]
 fn column_orders(old: &Metadata) -> Result<Option<Vec<i16>>> {
     let Some(span) = &old.column_orders_span else { return Ok(None) };
     let orders = old.thrift_at(span.start).collect(STRUCT, |thrift| {
@@ -83,6 +88,7 @@ fn column_orders(old: &Metadata) -> Result<Option<Vec<i16>>> {
 }
 
 /// Keeps to the bounds that are valid under the order that the file has `declared` for a leaf.
+#[inline]
 fn follow_order(rules: &mut Rules, declared: Option<i16>, physical: Physical) {
     let signed = rules.order == Order::Signed || matches!(physical, Physical::Float | Physical::Double);
     match declared {
@@ -93,6 +99,7 @@ fn follow_order(rules: &mut Rules, declared: Option<i16>, physical: Physical) {
     }
 }
 
+#[inline]
 fn inherit(old: &Metadata) -> Result<Footer> {
     let mut footer = Footer::default();
     footer.version = old.version();
@@ -112,6 +119,7 @@ fn inherit(old: &Metadata) -> Result<Footer> {
 
 /// Copies a `RowGroup` without its ordinal. Only encryption needs that, it stops at 32,767, and arrow-rs refuses a file
 /// in which some row groups have one and others do not.
+#[inline]
 fn copy_group(old: &Metadata, start: usize, fields: &mut Encoder<'_>) -> Result<()> {
     let (mut thrift, mut id) = (old.thrift_at(start), 0);
     while let Some(wire) = thrift.field(&mut id)? {

@@ -83,6 +83,7 @@ impl AtomicFile {
     }
 
     /// Like [`create`](AtomicFile::create), but first waits for other appenders, and keeps the old file open.
+    #[inline]
     pub(super) fn continuing(path: &Path) -> io::Result<AtomicFile> {
         let irregular = || io::Error::new(ErrorKind::InvalidInput, "only a regular file can be appended to");
         if !fs::metadata(path)?.is_file() || follow_links(path)?.is_none() {

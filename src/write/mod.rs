@@ -54,6 +54,7 @@ use crate::{Batch, Error, KeyValue, Result, Schema, Table};
 /// # Ok::<(), lath::Error>(())
 /// ```
 pub fn write(path: impl AsRef<Path>, table: impl Into<Table>) -> Result<()> {
+    #[inline]
     fn write_table(path: &Path, table: &Table) -> Result<()> {
         let mut writer = Writer::builder(table.schema().clone()).metadata(table.metadata().to_vec()).create(path)?;
         table.batches().iter().try_for_each(|batch| writer.write(batch))?;
@@ -110,6 +111,7 @@ impl WriterBuilder {
     /// The old pages, indexes and bloom filters are copied, without decoding, to a file that replaces the old one at
     /// [`finish`](Writer::finish). Until then the file is locked, and another `append` to it waits.
     pub fn append(&self, path: impl AsRef<Path>) -> Result<Writer> {
+        #[inline]
         fn resume(options: &WriterBuilder, path: &Path) -> Result<Writer> {
             let mut target = AtomicFile::continuing(path)?;
             let original = target.replacement.original.as_ref().expect("a continued file keeps its original");

@@ -25,7 +25,9 @@ impl SortKey {
     }
 
     /// A key as SQL's `order by` has it, such as `fare desc nulls first`.
+    #[inline]
     pub fn parse(text: &str) -> SortKey {
+        #[inline]
         fn without<'a>(text: &'a str, ending: &str) -> Option<&'a str> {
             let (rest, end) = text.split_at_checked(text.len().checked_sub(ending.len())?)?;
             end.eq_ignore_ascii_case(ending).then(|| rest.trim_end())
