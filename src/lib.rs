@@ -25,8 +25,11 @@
 //!
 //! # Features
 //!
-//! `snappy`, `zstd`, `gzip`, `lz4` and `parallel` are on by default. `brotli` and `serde` are off. A file that needs a
-//! missing codec gets an error that names the feature.
+//! `snappy`, `zstd`, `gzip`, `lz4`, `parallel` and `write` are on by default. `brotli` and `serde` are off. A file that
+//! needs a missing codec gets an error that names the feature. A program that only reads builds sooner without `write`.
+
+// Each encoding keeps its two directions in one file. What nothing calls is not compiled.
+#![cfg_attr(not(feature = "write"), allow(dead_code, unused_imports))]
 
 #[cfg(target_endian = "big")]
 compile_error!("lath shares little-endian page bytes with its columns, so it needs a little-endian target");
@@ -55,6 +58,7 @@ mod tasks;
 mod thrift;
 mod validate;
 mod value;
+#[cfg(feature = "write")]
 mod write;
 
 pub use bits::{Bitmap, BitmapBuilder};
@@ -74,11 +78,14 @@ pub use read::{
 };
 pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
 #[cfg(feature = "serde")]
-pub use serde::{Structs, write_structs};
+pub use serde::Structs;
+#[cfg(all(feature = "serde", feature = "write"))]
+pub use serde::write_structs;
 pub use source::Source;
 pub use tasks::{Crew, Task};
 pub use validate::{Finding, Report, Severity, Validator, validate};
 pub use value::{BigDecimal, Date, Decimal, Int96, Interval, List, Row, Time, Timestamp, Uuid, Value};
+#[cfg(feature = "write")]
 pub use write::{AtomicFile, PageVersion, SortKey, Writer, WriterBuilder, write};
 
 #[cfg(doctest)]

@@ -119,6 +119,7 @@ impl Batch {
     }
 
     /// The given `rows`, sharing their memory. Panics if they are out of range.
+    #[inline]
     pub fn slice(&self, rows: Range<usize>) -> Batch {
         assert!(rows.end <= self.rows, "rows {rows:?} of {}", self.rows);
         let columns = self.columns.iter().map(|column| column.slice(rows.clone())).collect();
@@ -126,6 +127,7 @@ impl Batch {
     }
 
     /// The rows whose bit in `mask` is set. Panics unless the mask has one bit a row.
+    #[inline]
     pub fn filter(&self, mask: &Bitmap) -> Batch {
         assert_eq!(mask.len(), self.rows, "a mask needs one bit a row");
         let columns = self.columns.iter().map(|column| column.filter(mask).compact()).collect();
@@ -170,6 +172,7 @@ fn conform(column: &mut Column, field: &Field, rows: usize) -> Result<()> {
 
 /// A batch is a column of structs.
 impl From<Batch> for Column {
+    #[inline]
     fn from(batch: Batch) -> Column {
         Column::trusted(Type::Struct(batch.schema), batch.rows, None, Data::Struct(batch.columns))
     }
@@ -191,6 +194,7 @@ fn count_rows(batches: &[Batch]) -> Result<usize> {
 
 impl Table {
     /// A table of `batches`, each of which must have `schema`.
+    #[inline]
     pub fn new(schema: Schema, batches: Vec<Batch>) -> Result<Table> {
         if let Some(index) = batches.iter().position(|batch| batch.schema != schema) {
             return Err(error!(Schema, "batch {index} has another schema than the table"));
@@ -249,18 +253,21 @@ impl Table {
 }
 
 impl From<Batch> for Table {
+    #[inline]
     fn from(batch: Batch) -> Table {
         Table { schema: batch.schema.clone(), batches: vec![batch], metadata: Vec::new() }
     }
 }
 
 impl From<&Batch> for Table {
+    #[inline]
     fn from(batch: &Batch) -> Table {
         batch.clone().into()
     }
 }
 
 impl From<&Table> for Table {
+    #[inline]
     fn from(table: &Table) -> Table {
         table.clone()
     }

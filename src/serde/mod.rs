@@ -16,6 +16,7 @@ use std::fmt::Display;
 pub use read::Structs;
 use serde_core::{de, ser};
 pub(crate) use write::Pending;
+#[cfg(feature = "write")]
 pub use write::write_structs;
 
 use crate::{Error, ErrorKind, Type};

@@ -6,7 +6,9 @@ use std::path::Path;
 use serde_core::{Deserialize, Serialize};
 
 use super::slot::{Notes, Slot};
-use crate::{Batch, ColumnBuilder, Data, Result, Schema, Type, Writer};
+#[cfg(feature = "write")]
+use crate::Writer;
+use crate::{Batch, ColumnBuilder, Data, Result, Schema, Type};
 
 /// Writes `rows` to `path` with the [schema of `T`](Schema::of) and the default settings, replacing what is there only
 /// once all is written. For stated types or other settings, use [`Writer::serialize`]. Needs the feature `serde`.
@@ -26,6 +28,7 @@ use crate::{Batch, ColumnBuilder, Data, Result, Schema, Type, Writer};
 /// # std::fs::remove_file(path)?;
 /// # Ok::<(), lath::Error>(())
 /// ```
+#[cfg(feature = "write")]
 pub fn write_structs<'a, T>(path: impl AsRef<Path>, rows: impl IntoIterator<Item = &'a T>) -> Result<()>
 where
     T: Serialize + Deserialize<'a> + 'a,
@@ -54,6 +57,7 @@ impl Batch {
     }
 }
 
+#[cfg(feature = "write")]
 impl<W: Write> Writer<W> {
     /// Adds one row, whose fields match the file's columns by name. Needs the feature `serde`.
     ///

@@ -23,6 +23,7 @@ pub(crate) struct SortCheck {
 impl SortCheck {
     /// Takes more rows, at least one, as a column for each key. If one sorts before the one above it, nothing is taken,
     /// and the result is the position of the key that shows it, and the row.
+    #[inline]
     pub fn first_out_of_order(&mut self, columns: &[&Column]) -> Option<(usize, usize)> {
         let rows = columns.first()?.len();
         let domains: Vec<Domain> = columns.iter().map(|column| Domain::of(column.ty())).collect();
@@ -43,6 +44,7 @@ impl SortCheck {
         None
     }
 
+    #[inline]
     fn compare(&self, key: SortingColumn, first: Option<Key<'_>>, second: Option<Key<'_>>, domain: Domain) -> Ordering {
         let (order, reversed) = match (&first, &second) {
             (None, _) | (_, None) => (first.is_none().cmp(&second.is_none()), key.nulls_first),
@@ -53,6 +55,7 @@ impl SortCheck {
     }
 }
 
+#[inline]
 fn key_at(column: &Column, row: usize, domain: Domain) -> Option<Key<'_>> {
     (!column.is_null(row)).then(|| domain.key_at(column, row))
 }
