@@ -1,32 +1,11 @@
 //! The kernels for x86-64 processors with AVX2 and BMI2.
 
 use std::arch::x86_64::*;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use bytemuck::cast;
 
 use super::lanes::{UNPACK, WIDEST, is_sparse};
 use super::{BitmapBuilder, low_bits, scalar};
-
-/// Whether every feature that this file enables is present. One cached byte is quicker than five look-ups.
-#[inline(always)]
-pub fn available() -> bool {
-    static KNOWN: AtomicU8 = AtomicU8::new(0);
-    #[cold]
-    fn detect() -> bool {
-        let all = is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("lzcnt")
-            && is_x86_feature_detected!("popcnt");
-        KNOWN.store(1 + u8::from(all), Relaxed);
-        all
-    }
-    match KNOWN.load(Relaxed) {
-        0 => detect(),
-        known => known == 2,
-    }
-}
 
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
 pub fn run<R>(work: impl FnOnce() -> R) -> R {
@@ -79,7 +58,7 @@ fn unpack_ragged(mut packed: &[u8], width: usize, mut out: &mut [u32]) {
         unsafe { unpack_groups(if last { &tail } else { packed }, width, slots.as_chunks_mut().0) };
         (packed, out) = (packed.get(groups * width..).unwrap_or_default(), rest);
     }
-    if width == 0 { out.fill(0) } else { scalar::unpack32(packed, width, out) }
+    if width == 0 || packed.is_empty() { out.fill(0) } else { scalar::unpack32(packed, width, out) }
 }
 
 #[target_feature(enable = "avx2")]
@@ -260,4 +239,32 @@ pub fn select_bits(bits: &[u64], mask: &[u64], out: &mut BitmapBuilder) {
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn spread_bits(dense: &[u64], mask: &[u64], out: &mut [u64]) {
     scalar::spread_bits(dense, mask, out, |bits, mask| _pdep_u64(bits, mask));
+}
+
+/// Widens big-endian values of `from` bytes to `to`, at most 16, while whole vectors can be read. Returns how many.
+#[target_feature(enable = "avx2")]
+pub fn widen_big_endian(values: &[u8], from: usize, to: usize, out: &mut [u8]) -> usize {
+    // For each byte of half a vector: its source among the digits, or else that of its sign. 0x80 stands for zero.
+    let (mut digits, mut signs) = ([0x80u8; 16], [0x80u8; 16]);
+    for byte in 0..16 {
+        let (first, place) = ((byte >> to.trailing_zeros()) * from, byte & (to - 1));
+        if place < from {
+            digits[byte] = (first + from - 1 - place) as u8;
+        } else {
+            signs[byte] = first as u8;
+        }
+    }
+    let (half, count) = (16 / to * from, 32 / to);
+    // The compiler would otherwise put the orders together anew for each vector.
+    let [digits, signs]: [__m256i; 2] = std::hint::black_box(cast([[digits; 2], [signs; 2]]));
+    let (mut at, mut done) = (0, 0);
+    for slots in out.as_chunks_mut::<32>().0 {
+        let Some(window) = values[at..].first_chunk::<32>() else { break };
+        let [low, high] = [0, half.min(16)].map(|at| bytemuck::pod_read_unaligned(&window[at..at + 16]));
+        let bytes = _mm256_set_m128i(high, low);
+        let signs = _mm256_cmpgt_epi8(_mm256_setzero_si256(), _mm256_shuffle_epi8(bytes, signs));
+        *slots = cast(_mm256_or_si256(_mm256_shuffle_epi8(bytes, digits), signs));
+        (at, done) = (at + 2 * half, done + count);
+    }
+    done
 }

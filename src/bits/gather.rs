@@ -2,14 +2,14 @@
 //!
 //! Gather instructions are slower than plain loads on AMD, and on Intel since the Downfall microcode.
 
-use super::{runs_of_ones, vectorized};
+use super::{runs_of_ones, try_vector, vectorized, widest};
 
 /// Returns the largest index as an error, unless all are below `len`.
 #[inline]
 pub(crate) fn check_indices(indices: &[u32], len: usize) -> Result<(), u32> {
-    let largest = vectorized(
+    let largest = widest(
         #[inline(always)]
-        || indices.iter().fold(0, |largest, &index| index.max(largest)),
+        |_| indices.iter().fold(0, |largest, &index| index.max(largest)),
     );
     if indices.is_empty() || (largest as usize) < len { Ok(()) } else { Err(largest) }
 }
@@ -61,6 +61,7 @@ unsafe fn gather_unchecked(table: &[u8], width: usize, indices: &[u32], out: &mu
         }
         last_slots.iter_mut().zip(rest).for_each(|(slot, &index)| *slot = entry(index));
     }
+    try_vector!(avx512 if super::avx512::holds(table, width) => gather(table, width, indices, out));
     vectorized(
         #[inline(always)]
         // SAFETY: the caller vouches for each index.

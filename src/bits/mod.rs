@@ -5,6 +5,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod bitmap;
 mod gather;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -15,6 +17,8 @@ mod pack;
 pub(crate) mod scalar;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod tier;
 
 pub use bitmap::{Bitmap, BitmapBuilder};
 pub(crate) use gather::{check_indices, gather, gather_runs};
@@ -22,8 +26,15 @@ pub(crate) use pack::{PACK_SLACK, extremes, pack8, pack32, pack64, repeated_bits
 pub(crate) use scalar::{bytes_at, low_bits, padded, running_sum, unpack8, unpack64, word_at};
 
 /// Returns from the caller with the vector kernel's result, if this processor has one. All have one for AVX2, and those
-/// marked `+neon` for Arm too.
+/// marked `+neon` for Arm too. One for AVX-512 takes only the cases that its condition names.
 macro_rules! try_vector {
+    (avx512 if $applies:expr => $kernel:ident $($call:tt)+) => {
+        #[cfg(target_arch = "x86_64")]
+        if $applies && crate::bits::tier::has(crate::bits::tier::AVX512) {
+            // SAFETY: the processor has the features that the kernel is compiled for.
+            return unsafe { crate::bits::avx512::$kernel $($call)+ };
+        }
+    };
     (+neon $kernel:ident $($call:tt)+) => {
         #[cfg(target_arch = "aarch64")]
         if cfg!(target_feature = "neon") {
@@ -34,14 +45,16 @@ macro_rules! try_vector {
     };
     ($kernel:ident $($call:tt)+) => {
         #[cfg(target_arch = "x86_64")]
-        if avx2::available() {
+        if tier::has(tier::AVX2) {
             // SAFETY: the processor has the features that the kernel is compiled for.
             return unsafe { avx2::$kernel $($call)+ };
         }
     };
 }
 
-/// Runs `work` compiled for the widest vectors that this processor has. Mark the closure `#[inline(always)]`, and
+use try_vector;
+
+/// Runs `work` compiled for AVX2, if this processor has it. Mark the closure `#[inline(always)]`, and
 /// whatever it calls in its loops.
 #[inline(always)]
 pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
@@ -52,6 +65,53 @@ pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     }
     try_vector!(run(work));
     plainly(work)
+}
+
+/// The same, or compiled for AVX-512: a third copy, for the few loops that gain from it.
+#[inline(always)]
+pub(crate) fn widest<R>(work: impl FnOnce(Vectors) -> R) -> R {
+    try_vector!(avx512 if true => run(#[inline(always)] || work(Vectors { avx512: true })));
+    vectorized(
+        #[inline(always)]
+        || work(Vectors { avx512: false }),
+    )
+}
+
+/// Tells the work of [`widest`] which copy it is.
+#[derive(Clone, Copy)]
+pub(crate) struct Vectors {
+    avx512: bool,
+}
+
+/// The most that [`Vectors::block`] is.
+pub(crate) const BLOCK: usize = 64;
+
+impl Vectors {
+    /// The 32-bit values in four vectors. Short runs that are rounded up to so many leave few branches to guess.
+    #[inline(always)]
+    pub fn block(self) -> usize {
+        if self.avx512 { BLOCK } else { BLOCK / 2 }
+    }
+
+    /// See [`unpack32`].
+    #[inline(always)]
+    pub fn unpack32(self, packed: &[u8], width: usize, out: &mut [u32]) {
+        #[cfg(target_arch = "x86_64")]
+        if self.avx512 && width <= lanes::WIDEST {
+            // SAFETY: the flag is set only where the processor has the features.
+            return unsafe { avx512::unpack32(packed, width, out) };
+        }
+        if self.avx512 { scalar::unpack32(packed, width, out) } else { unpack32(packed, width, out) }
+    }
+}
+
+/// Runs `check` on the kernels of each kind of vector that this processor has.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn with_each_tier(check: &dyn Fn()) {
+    #[cfg(target_arch = "x86_64")]
+    tier::with_each(check);
+    #[cfg(not(target_arch = "x86_64"))]
+    check();
 }
 
 /// Unpacks `out.len()` values of `width` bits, at most 32. Bytes that `packed` lacks count as zeros.
@@ -77,6 +137,15 @@ pub(crate) fn running_sum32<const W: usize>(
     running_sum(deltas, step, last, out)
 }
 
+/// Widens the first big-endian `values` of `from` bytes to `to`, with their signs, if vectors can. Returns how many.
+pub(crate) fn widen_big_endian(values: &[u8], from: usize, to: usize, out: &mut [u8]) -> usize {
+    if from <= to && to <= 16 {
+        try_vector!(widen_big_endian(values, from, to, out));
+    }
+    let _ = (values, out);
+    0
+}
+
 /// Fills `out` with copies of `value`.
 pub(crate) fn fill(value: &[u8], out: &mut [u8]) {
     #[inline(always)]
@@ -96,14 +165,19 @@ pub(crate) fn fill(value: &[u8], out: &mut [u8]) {
     );
 }
 
+/// The bytes after the dense values with which [`spread`] and [`select`] keep their full speed to the end.
+pub(crate) const SLACK: usize = 256;
+
 /// Moves the `dense` values of `width` bytes to the slots of `out` whose bit is set, and zeroes the other slots.
 pub(crate) fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+    try_vector!(avx512 if matches!(width, 4 | 8 | 16) => spread(dense, width, mask, out));
     try_vector!(+neon spread(dense, width, mask, out));
     scalar::spread(dense, width, mask, out);
 }
 
 /// Copies the `values` of `width` bytes whose bit is set to the front of `out`. It may overwrite the rest of `out`.
 pub(crate) fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
+    try_vector!(avx512 if matches!(width, 4 | 8 | 16) && count_ones(mask) > width / 2 * mask.len() => select(values, width, mask, out));
     try_vector!(+neon select(values, width, mask, out));
     scalar::select(values, width, mask, out);
 }

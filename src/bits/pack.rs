@@ -19,7 +19,7 @@ pub(crate) fn pack8(values: &[u8], width: usize, out: &mut [u8]) {
 /// Packs values of `width` bits, at most 32, padding the last group of eight with zeros.
 pub(crate) fn pack32(values: &[u32], width: usize, out: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
-    if (1..=16).contains(&width) && super::avx2::available() {
+    if (1..=16).contains(&width) && super::tier::has(super::tier::AVX2) {
         // SAFETY: the processor has the features that the kernel is compiled for.
         return unsafe { avx2::pack32(values, width, out) };
     }
@@ -68,7 +68,7 @@ pub(crate) fn repeats<const W: usize>(values: &[u8]) -> Vec<u64> {
     let values = values.as_chunks::<W>().0;
     let mut mask = Vec::with_capacity(values.len() / 64 + 3);
     #[cfg(target_arch = "x86_64")]
-    if super::avx2::available() {
+    if super::tier::has(super::tier::AVX2) {
         // SAFETY: the processor has the features that the kernel is compiled for.
         unsafe { avx2::repeats(values, &mut mask) };
     }

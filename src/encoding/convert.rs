@@ -49,6 +49,8 @@ impl Conversion {
     /// Fills `out` from `values`. Views among them refer to `buffers`.
     pub fn apply(self, values: &[u8], buffers: &[Bytes], out: &mut [u8]) -> Result<()> {
         let Conversion { from, to, kind } = self;
+        let done = if kind == Kind::BigEndian { bits::widen_big_endian(values, from, to, out) } else { 0 };
+        let (values, out) = (&values[done * from..], &mut out[done * to..]);
         let fits = match (kind, to) {
             (Kind::Same, _) => {
                 out.copy_from_slice(values);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use crate::Result;
-use crate::bits::{self, low_bits, word_at};
+use crate::bits::{self, Vectors, low_bits, word_at};
 use crate::buffer::Block;
 use crate::thrift::{put_varint, varint};
 
@@ -111,18 +111,24 @@ impl Hybrid {
         (bits::bytes_at(&self.data, byte + bit / 8) >> (bit % 8) & low_bits(self.width)) as u32
     }
 
-    /// Decodes `count` values into `out`, which has room for 16 more, and returns how many it did. That is fewer only
+    /// Decodes `count` values into `out`, which has room for a [`bits::BLOCK`] more, and returns how many it did. That is fewer only
     /// if `until_long_repeat` is set and one comes up after the first value.
     pub fn read_u32(&mut self, count: usize, out: &mut [u32], until_long_repeat: bool) -> Result<usize> {
-        bits::vectorized(
+        bits::widest(
             #[inline(always)]
-            || self.read_u32_inline(count, out, until_long_repeat),
+            |vectors| self.read_u32_inline(vectors, count, out, until_long_repeat),
         )
     }
 
     #[inline(always)]
-    fn read_u32_inline(&mut self, count: usize, out: &mut [u32], until_long_repeat: bool) -> Result<usize> {
-        let mut done = 0;
+    fn read_u32_inline(
+        &mut self,
+        vectors: Vectors,
+        count: usize,
+        out: &mut [u32],
+        until_long_repeat: bool,
+    ) -> Result<usize> {
+        let (mut done, width, block) = (0, self.width, vectors.block());
         while done < count {
             self.refill()?;
             if until_long_repeat && done > 0 && self.left >= LONG_REPEAT && matches!(self.run, Run::Repeat(_)) {
@@ -130,19 +136,47 @@ impl Hybrid {
             }
             let (run, len) = self.take(count - done)?;
             match run {
-                Run::Repeat(value) => out[done..][..len.next_multiple_of(16)].as_chunks_mut().0.fill([value; 16]),
+                Run::Repeat(value) => out[done..][..len].fill(value),
                 Run::Packed(start, taken) => {
                     let head = (taken.wrapping_neg() % 8).min(len);
                     (0..head).for_each(|index| out[done + index] = self.packed_value(start, taken + index));
                     if len > head {
-                        let packed = &self.data[start + (taken + head) / 8 * self.width..];
-                        bits::unpack32(packed, self.width, &mut out[done + head..][..(len - head).next_multiple_of(8)]);
+                        let packed = &self.data[start + (taken + head) / 8 * width..];
+                        vectors.unpack32(
+                            packed,
+                            width,
+                            &mut out[done + head..][..(len - head).next_multiple_of(block)],
+                        );
                     }
                 }
             }
             done += len;
+            if self.left == 0 {
+                done += self.read_short_runs(vectors, count - done, &mut out[done..]);
+            }
         }
         Ok(done)
+    }
+
+    /// Decodes whole runs whose header is one byte, as most are, to at most `count` values. Returns how many.
+    #[inline(always)]
+    fn read_short_runs(&mut self, vectors: Vectors, count: usize, out: &mut [u32]) -> usize {
+        let (mut data, mut done, width) = (&self.data[self.next..], 0, self.width);
+        let (value_len, value_mask) = (width.div_ceil(8), low_bits(width.next_multiple_of(8)) as u32);
+        while let &[header @ ..0x80, a, b, c, d, ..] = data {
+            let (len, rest) = (usize::from(header >> 1), &data[1..]);
+            if header & 1 == 0 {
+                let Some(after) = rest.get(value_len..).filter(|_| done + len <= count) else { break };
+                out[done..][..64].fill(u32::from_le_bytes([a, b, c, d]) & value_mask);
+                (data, done) = (after, done + len);
+            } else {
+                let Some(after) = rest.get(len * width..).filter(|_| done + 8 * len <= count) else { break };
+                vectors.unpack32(rest, width, &mut out[done..][..(8 * len).next_multiple_of(vectors.block())]);
+                (data, done) = (after, done + 8 * len);
+            }
+        }
+        self.next = self.data.len() - data.len();
+        done
     }
 
     /// Passes over `count` values, and decodes only those whose bit in `keep` is set, one for each slot of `out`.

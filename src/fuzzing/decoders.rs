@@ -36,7 +36,7 @@ pub fn decoders(input: &[u8]) {
 fn read(decoder: &mut Decoder, physical: Physical, text: bool, count: usize) -> Result<Vec<Vec<u8>>> {
     match decoder {
         Decoder::Indices(runs) => {
-            let mut out = vec![0; count + 16];
+            let mut out = vec![0; count + crate::bits::BLOCK];
             runs.read_u32(count, &mut out, false)?;
             Ok(out[..count].iter().map(|index| index.to_le_bytes().to_vec()).collect())
         }

@@ -93,7 +93,7 @@ impl Dictionary {
         mut out: &mut [u8],
     ) -> Result<()> {
         let (table, width, past_the_end) = (&self.table[..], self.width, |index| self.past_the_end(index));
-        let indices: &mut [u32] = bytemuck::cast_slice_mut(scratch.0.spare(4 * (step.count + 16)));
+        let indices: &mut [u32] = bytemuck::cast_slice_mut(scratch.0.spare(4 * (step.count + bits::BLOCK)));
         if step.keep.is_some() || as_indices {
             let indices = kept_indices(runs, step, indices, scratch.1)?;
             if !as_indices {
@@ -135,7 +135,7 @@ fn kept_indices<'a>(
         return runs.pick_u32(step.count, keep, &mut all[..kept]).map(|()| &all[..kept]);
     }
     runs.read_u32(step.count, all, false)?;
-    let selected = selected.spare(4 * step.count + 32);
+    let selected = selected.spare(4 * step.count + bits::SLACK);
     bits::select(bytemuck::cast_slice(&all[..step.count]), 4, keep, selected);
     Ok(&bytemuck::cast_slice(selected)[..kept])
 }

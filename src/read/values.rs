@@ -196,13 +196,12 @@ impl Values {
             && !as_indices
             && 64 * bits::count_runs(valid) < kept
         {
-            let indices = bytemuck::cast_slice_mut(scratch.decoded.spare(4 * (kept + 16)));
+            let indices = bytemuck::cast_slice_mut(scratch.decoded.spare(4 * (kept + bits::BLOCK)));
             runs.read_u32(kept, indices, false)?;
             return bits::gather_runs(&dictionary.table, width, &indices[..kept], valid, slots)
                 .map_err(|index| dictionary.past_the_end(index));
         }
-        // The kernel reads a vector past the values that it needs.
-        let dense = scratch.dense.spare(kept * width + 32);
+        let dense = scratch.dense.spare(kept * width + bits::SLACK);
         self.read_dense(
             step,
             as_indices,
