@@ -49,6 +49,7 @@ pub mod fuzzing;
 mod limits;
 mod metadata;
 mod page;
+mod pool;
 mod read;
 mod schema;
 #[cfg(feature = "serde")]

@@ -50,6 +50,10 @@ pub(crate) fn total(sizes: impl IntoIterator<Item = usize>) -> usize {
 /// Refuses `what` if its `size` passes the limit called `setting`.
 #[inline]
 pub(crate) fn check(what: &str, size: u64, setting: &str, limit: u64) -> Result<()> {
-    ensure!(size <= limit, Limit, "{what} is {size}, above the limit of {limit} (Limits::{setting})");
-    Ok(())
+    if size <= limit { Ok(()) } else { Err(exceeded(what, size, setting, limit)) }
+}
+
+#[cold]
+pub(crate) fn exceeded(what: &str, size: u64, setting: &str, limit: u64) -> crate::Error {
+    error!(Limit, "{what} is {size}, above the limit of {limit} (Limits::{setting})")
 }

@@ -16,7 +16,7 @@ fn ramp() -> __m512i {
     unsafe { std::mem::transmute(std::array::from_fn::<u32, 16, _>(|lane| lane as u32)) }
 }
 
-#[target_feature(enable = "avx512bw,avx512vbmi,avx512vbmi2,bmi1,bmi2,lzcnt,popcnt")]
+#[target_feature(enable = "avx512bw,avx512vbmi,avx512vbmi2,avx512vpopcntdq,bmi1,bmi2,lzcnt,popcnt")]
 pub fn run<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
@@ -84,6 +84,25 @@ pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
             (from, to) = (from + 2 * width, to + 64);
         }
     });
+}
+
+/// Unpacks values of at most 8 bits, to whole vectors.
+#[target_feature(enable = "avx512bw,avx512vbmi,bmi2")]
+#[inline]
+pub fn unpack8(packed: &[u8], width: usize, out: &mut [u8]) {
+    // Each word takes the bytes of eight values, and each of its bytes the bits of one.
+    let starts = 0x0706_0504_0302_0100 * width as i64;
+    let firsts = _mm512_mullo_epi32(_mm512_srli_epi32(ramp(), 1), _mm512_set1_epi8(width as i8));
+    let bytes = _mm512_add_epi8(firsts, _mm512_set1_epi64(0x0706_0504_0302_0100));
+    for vector in 0..out.len() / 64 {
+        let at = 8 * width * vector;
+        // SAFETY: the condition checks the whole load, and the loop's bound the store.
+        unsafe {
+            let words = if at + 64 <= packed.len() { load::<true>(packed, at) } else { load::<false>(packed, at) };
+            let values = _mm512_multishift_epi64_epi8(_mm512_set1_epi64(starts), _mm512_permutexvar_epi8(bytes, words));
+            store::<true>(out, 64 * vector, _mm512_and_si512(values, _mm512_set1_epi8(low_bits(width) as i8)));
+        }
+    }
 }
 
 /// Whether [`gather`] takes such a table. Beyond these sizes, a load for each value is quicker.
@@ -166,4 +185,27 @@ pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
             (from, to) = (from + 64, to + 4 * lanes.count_ones() as usize);
         }
     });
+}
+
+#[target_feature(enable = "avx512bw,avx512vbmi2,avx512vpopcntdq,bmi1,bmi2,popcnt")]
+pub fn ranks(places: &[u64], counted: &[u64], mut before: u64, out: &mut [u64]) -> u64 {
+    let all = _mm512_add_epi8(_mm512_mullo_epi32(ramp(), _mm512_set1_epi8(4)), _mm512_set1_epi32(0x0302_0100));
+    let (out, mut at): (&mut [u8], _) = (bytemuck::cast_slice_mut(out), 0);
+    for (&places, &counted) in places.iter().zip(counted) {
+        let (mut listed, end) = (_mm512_mask_compress_epi8(all, places, all), at + 8 * places.count_ones() as usize);
+        while at < end {
+            let pair = &mut out[at..at + 128];
+            for vector in 0..2 {
+                let above =
+                    _mm512_sllv_epi64(_mm512_set1_epi8(-1), _mm512_cvtepu8_epi64(_mm512_castsi512_si128(listed)));
+                let below = _mm512_popcnt_epi64(_mm512_andnot_si512(above, _mm512_set1_epi64(counted as i64)));
+                // SAFETY: `pair` holds two vectors.
+                unsafe { store::<true>(pair, 64 * vector, _mm512_add_epi64(below, _mm512_set1_epi64(before as i64))) };
+                listed = _mm512_alignr_epi64(listed, listed, 1);
+            }
+            at += 128;
+        }
+        (at, before) = (end, before + u64::from(counted.count_ones()));
+    }
+    before
 }

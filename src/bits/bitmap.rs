@@ -100,7 +100,7 @@ impl Bitmap {
 
     /// The bits whose place is set in `mask`.
     pub(crate) fn filter(&self, mask: &Bitmap) -> Bitmap {
-        let mut out = BitmapBuilder::with_capacity(mask.ones);
+        let mut out = BitmapBuilder::default();
         select_bits(&self.words, &mask.words, &mut out);
         out.finish()
     }
@@ -174,6 +174,23 @@ impl BitmapBuilder {
             _ if count > 0 => self.words.push(word),
             _ => {}
         }
+    }
+
+    /// Appends words, each with its number of bits and zeros above them. No branch depends on those numbers.
+    #[inline(always)]
+    pub(super) fn push_each(&mut self, words: impl ExactSizeIterator<Item = (u64, usize)>) {
+        self.words.resize(self.len / 64 + words.len() + 1, 0);
+        let (out, mut len) = (&mut self.words[..], self.len);
+        let mut last = out[len / 64];
+        for (word, count) in words {
+            let (index, used) = (len / 64, len % 64);
+            out[index] = last | word << used;
+            last = std::hint::select_unpredictable(used + count < 64, out[index], word >> 1 >> (63 - used));
+            len += count;
+        }
+        out[len / 64] = last;
+        self.words.truncate(len.div_ceil(64));
+        self.len = len;
     }
 
     /// Appends the first `count` bits of `words`.

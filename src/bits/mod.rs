@@ -83,25 +83,50 @@ pub(crate) struct Vectors {
     avx512: bool,
 }
 
-/// The most that [`Vectors::block`] is.
+/// The most slots past its last value that [`Lane::unpack`] overwrites.
 pub(crate) const BLOCK: usize = 64;
 
-impl Vectors {
-    /// The 32-bit values in four vectors. Short runs that are rounded up to so many leave few branches to guess.
+/// A type that packed values are widened to.
+pub(crate) trait Lane: Copy {
+    /// The low bits of `value`.
+    fn of(value: u32) -> Self;
+
+    /// Unpacks at least `count` values. Whole vectors of them leave short runs few branches to guess.
+    fn unpack(vectors: Vectors, packed: &[u8], width: usize, count: usize, out: &mut [Self]);
+}
+
+impl Lane for u32 {
     #[inline(always)]
-    pub fn block(self) -> usize {
-        if self.avx512 { BLOCK } else { BLOCK / 2 }
+    fn of(value: u32) -> u32 {
+        value
     }
 
-    /// See [`unpack32`].
     #[inline(always)]
-    pub fn unpack32(self, packed: &[u8], width: usize, out: &mut [u32]) {
+    fn unpack(vectors: Vectors, packed: &[u8], width: usize, count: usize, out: &mut [u32]) {
         #[cfg(target_arch = "x86_64")]
-        if self.avx512 && width <= lanes::WIDEST {
+        if vectors.avx512 && width <= lanes::WIDEST {
             // SAFETY: the flag is set only where the processor has the features.
-            return unsafe { avx512::unpack32(packed, width, out) };
+            return unsafe { avx512::unpack32(packed, width, &mut out[..count.next_multiple_of(BLOCK)]) };
         }
-        if self.avx512 { scalar::unpack32(packed, width, out) } else { unpack32(packed, width, out) }
+        let out = &mut out[..count.next_multiple_of(BLOCK / 2)];
+        if vectors.avx512 { scalar::unpack32(packed, width, out) } else { unpack32(packed, width, out) }
+    }
+}
+
+impl Lane for u8 {
+    #[inline(always)]
+    fn of(value: u32) -> u8 {
+        value as u8
+    }
+
+    #[inline(always)]
+    fn unpack(vectors: Vectors, packed: &[u8], width: usize, count: usize, out: &mut [u8]) {
+        if vectors.avx512 {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: the flag is set only where the processor has the features.
+            return unsafe { avx512::unpack8(packed, width, &mut out[..count.next_multiple_of(BLOCK)]) };
+        }
+        unpack8(packed, width, &mut out[..count.next_multiple_of(8)]);
     }
 }
 
@@ -200,11 +225,21 @@ pub(crate) fn spread_bits(dense: &[u64], mask: &[u64], out: &mut [u64]) {
     scalar::spread_bits(dense, mask, out, scalar::deposit);
 }
 
-/// Counts the set bits.
-pub(crate) fn count_ones(mask: &[u64]) -> usize {
+/// For each set bit of `places`: `before`, plus the set bits of `counted` below it. Returns that sum at the end.
+/// `out` has a [`BLOCK`] to spare.
+pub(crate) fn ranks(places: &[u64], counted: &[u64], before: u64, out: &mut [u64]) -> u64 {
+    try_vector!(avx512 if count_ones(places) > 4 * places.len() => ranks(places, counted, before, out));
     vectorized(
         #[inline(always)]
-        || mask.iter().map(|word| word.count_ones() as usize).sum(),
+        || scalar::ranks(places, counted, before, out),
+    )
+}
+
+/// Counts the set bits.
+pub(crate) fn count_ones(mask: &[u64]) -> usize {
+    widest(
+        #[inline(always)]
+        |_| mask.iter().map(|word| word.count_ones() as usize).sum(),
     )
 }
 

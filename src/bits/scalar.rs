@@ -145,6 +145,9 @@ pub fn at_least(levels: &[u8], floor: u8, out: &mut [u64]) {
 
 /// Packs the `bits` that `mask` picks into the low end of a word.
 pub fn extract(bits: u64, mask: u64) -> u64 {
+    if bits & mask == mask {
+        return low_bits(mask.count_ones() as usize);
+    }
     ones(mask).enumerate().fold(0, |out, (to, from)| out | (bits >> from & 1) << to)
 }
 
@@ -155,9 +158,7 @@ pub fn deposit(bits: u64, mask: u64) -> u64 {
 
 #[inline(always)]
 pub fn select_bits(bits: &[u64], mask: &[u64], out: &mut BitmapBuilder, extract: impl Fn(u64, u64) -> u64) {
-    for (&bits, &mask) in bits.iter().zip(mask) {
-        out.push_word(if bits & mask == mask { u64::MAX } else { extract(bits, mask) }, mask.count_ones() as usize);
-    }
+    out.push_each(bits.iter().zip(mask).map(|(&bits, &mask)| (extract(bits, mask), mask.count_ones() as usize)));
 }
 
 #[inline(always)]
@@ -168,6 +169,18 @@ pub fn spread_bits(dense: &[u64], mask: &[u64], out: &mut [u64], deposit: impl F
         *word = if mask == u64::MAX { bits } else { deposit(bits, mask) };
         at += mask.count_ones() as usize;
     }
+}
+
+#[inline(always)]
+pub fn ranks(places: &[u64], counted: &[u64], mut before: u64, out: &mut [u64]) -> u64 {
+    let mut slots = out.iter_mut();
+    for (&places, &counted) in places.iter().zip(counted) {
+        for (place, slot) in ones(places).zip(&mut slots) {
+            *slot = before + u64::from((counted & ((1 << place) - 1)).count_ones());
+        }
+        before += u64::from(counted.count_ones());
+    }
+    before
 }
 
 /// Writes the values that follow `last` by `step` plus each of `deltas`, and returns the last of them.

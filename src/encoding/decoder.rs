@@ -70,7 +70,7 @@ impl Decoder {
             (Encoding::Plain, Boolean, _) => {
                 Decoder::Bits(Hybrid::packed(data.clone(), 1, data.len().saturating_mul(8)))
             }
-            (Encoding::Rle, Boolean, _) => Decoder::Bits(split_runs(&mut data, 1)?),
+            (Encoding::Rle, Boolean, _) => Decoder::Bits(Hybrid::new(split_runs(&mut data)?, 1)),
             (Encoding::Plain, ByteArray, _) => Decoder::PlainBytes(Plain { data, at: 0 }),
             (Encoding::Plain, ..) => Decoder::Plain(Plain { data, at: 0 }),
             (Encoding::DeltaBinaryPacked, Int32 | Int64, _) => Decoder::Delta(Box::new(Delta::new(data, most)?)),

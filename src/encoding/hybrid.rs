@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use crate::Result;
-use crate::bits::{self, Vectors, low_bits, word_at};
+use crate::bits::{self, Lane, Vectors, low_bits, word_at};
 use crate::buffer::Block;
 use crate::thrift::{put_varint, varint};
 
@@ -54,6 +54,11 @@ impl Hybrid {
     /// Makes sure that the current run has a value left.
     #[inline(always)]
     fn refill(&mut self) -> Result<()> {
+        if self.left == 0 { self.next_run() } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn next_run(&mut self) -> Result<()> {
         while self.left == 0 {
             let ended = || error!(Corrupt, "the page's runs end before its last value");
             let header = varint(&self.data, &mut self.next).ok_or_else(ended)?;
@@ -72,7 +77,8 @@ impl Hybrid {
                 if len > present {
                     return Err(ended());
                 }
-                self.run = Run::Repeat((bits::bytes_at(&self.data, self.next) & low_bits(8 * len)) as u32);
+                let bytes = self.data[self.next..][..len].iter().rev();
+                self.run = Run::Repeat(bytes.fold(0, |value, &byte| value << 8 | u32::from(byte)));
                 (self.left, self.next) = (count, self.next + len);
             }
         }
@@ -116,19 +122,33 @@ impl Hybrid {
     pub fn read_u32(&mut self, count: usize, out: &mut [u32], until_long_repeat: bool) -> Result<usize> {
         bits::widest(
             #[inline(always)]
-            |vectors| self.read_u32_inline(vectors, count, out, until_long_repeat),
+            |vectors| self.read(vectors, count, out, until_long_repeat),
         )
     }
 
+    /// Decodes `count` levels of up to `max` into `out`, which has room for a [`bits::BLOCK`] more.
+    pub fn read_levels(&mut self, count: usize, max: u8, out: &mut [u8]) -> Result<()> {
+        let largest = bits::widest(
+            #[inline(always)]
+            |vectors| {
+                let outcome = self.read(vectors, count, out, false);
+                let largest = out[..count].iter().fold(0, |largest, &level| level.max(largest));
+                outcome.map(|_| largest)
+            },
+        )?;
+        ensure!(largest <= max, Corrupt, "level {largest} is above the column's maximum of {max}");
+        Ok(())
+    }
+
     #[inline(always)]
-    fn read_u32_inline(
+    fn read<T: Lane>(
         &mut self,
         vectors: Vectors,
         count: usize,
-        out: &mut [u32],
+        out: &mut [T],
         until_long_repeat: bool,
     ) -> Result<usize> {
-        let (mut done, width, block) = (0, self.width, vectors.block());
+        let (mut done, width) = (0, self.width);
         while done < count {
             self.refill()?;
             if until_long_repeat && done > 0 && self.left >= LONG_REPEAT && matches!(self.run, Run::Repeat(_)) {
@@ -136,17 +156,13 @@ impl Hybrid {
             }
             let (run, len) = self.take(count - done)?;
             match run {
-                Run::Repeat(value) => out[done..][..len].fill(value),
+                Run::Repeat(value) => out[done..][..len].fill(T::of(value)),
                 Run::Packed(start, taken) => {
                     let head = (taken.wrapping_neg() % 8).min(len);
-                    (0..head).for_each(|index| out[done + index] = self.packed_value(start, taken + index));
+                    (0..head).for_each(|index| out[done + index] = T::of(self.packed_value(start, taken + index)));
                     if len > head {
                         let packed = &self.data[start + (taken + head) / 8 * width..];
-                        vectors.unpack32(
-                            packed,
-                            width,
-                            &mut out[done + head..][..(len - head).next_multiple_of(block)],
-                        );
+                        T::unpack(vectors, packed, width, len - head, &mut out[done + head..]);
                     }
                 }
             }
@@ -160,18 +176,18 @@ impl Hybrid {
 
     /// Decodes whole runs whose header is one byte, as most are, to at most `count` values. Returns how many.
     #[inline(always)]
-    fn read_short_runs(&mut self, vectors: Vectors, count: usize, out: &mut [u32]) -> usize {
+    fn read_short_runs<T: Lane>(&mut self, vectors: Vectors, count: usize, out: &mut [T]) -> usize {
         let (mut data, mut done, width) = (&self.data[self.next..], 0, self.width);
         let (value_len, value_mask) = (width.div_ceil(8), low_bits(width.next_multiple_of(8)) as u32);
         while let &[header @ ..0x80, a, b, c, d, ..] = data {
             let (len, rest) = (usize::from(header >> 1), &data[1..]);
             if header & 1 == 0 {
                 let Some(after) = rest.get(value_len..).filter(|_| done + len <= count) else { break };
-                out[done..][..64].fill(u32::from_le_bytes([a, b, c, d]) & value_mask);
+                out[done..][..bits::BLOCK].fill(T::of(u32::from_le_bytes([a, b, c, d]) & value_mask));
                 (data, done) = (after, done + len);
             } else {
                 let Some(after) = rest.get(len * width..).filter(|_| done + 8 * len <= count) else { break };
-                vectors.unpack32(rest, width, &mut out[done..][..(8 * len).next_multiple_of(vectors.block())]);
+                T::unpack(vectors, rest, width, 8 * len, &mut out[done..]);
                 (data, done) = (after, done + 8 * len);
             }
         }
@@ -197,38 +213,6 @@ impl Hybrid {
             }
             done += len;
         }
-        Ok(())
-    }
-
-    /// Decodes `count` levels of up to `max` into `out`, which has room for 32 more.
-    pub fn read_levels(&mut self, count: usize, max: u8, out: &mut [u8]) -> Result<()> {
-        bits::vectorized(
-            #[inline(always)]
-            || self.read_levels_inline(count, max, out),
-        )
-    }
-
-    #[inline(always)]
-    fn read_levels_inline(&mut self, count: usize, max: u8, out: &mut [u8]) -> Result<()> {
-        let mut done = 0;
-        while done < count {
-            let (run, len) = self.take(count - done)?;
-            match run {
-                Run::Repeat(level) if len <= 32 => out[done..][..32].fill(level as u8),
-                Run::Repeat(level) => out[done..][..len].fill(level as u8),
-                Run::Packed(start, taken) => {
-                    let head = (taken.wrapping_neg() % 8).min(len);
-                    (0..head).for_each(|index| out[done + index] = self.packed_value(start, taken + index) as u8);
-                    if len > head {
-                        let packed = &self.data[start + (taken + head) / 8 * self.width..];
-                        bits::unpack8(packed, self.width, &mut out[done + head..][..(len - head).next_multiple_of(8)]);
-                    }
-                }
-            }
-            done += len;
-        }
-        let largest = out[..count].iter().fold(0, |largest, &level| level.max(largest));
-        ensure!(largest <= max, Corrupt, "level {largest} is above the column's maximum of {max}");
         Ok(())
     }
 

@@ -1,16 +1,15 @@
 //! Compares each vector kernel with its scalar twin. Every buffer is an allocation of exactly the size that the kernel
 //! may touch, so that AddressSanitizer sees a step past it.
 
-use crate::bits::{self, scalar};
+use crate::bits::{self, BLOCK, Lane, scalar};
 use crate::thrift::{Decoder, Patterns, STRUCT};
 use crate::{Bitmap, BitmapBuilder};
 
 /// The first three bytes are the kernel, a width and a length.
 pub fn kernels(input: &[u8]) {
     let &[kernel, width, len, ref data @ ..] = input else { return };
-    let check =
-        [unpack, pack, gather, select_and_spread, select_and_spread_bits, compare, sum, skip][usize::from(kernel % 8)];
-    check(width.into(), len.into(), data);
+    let checks = [unpack, pack, gather, select_and_spread, select_and_spread_bits, compare, sum, skip, rank, widen];
+    bits::with_each_tier(&|| checks[usize::from(kernel) % checks.len()](width.into(), len.into(), data));
 }
 
 fn bitmap(bytes: &[u8], len: usize) -> Bitmap {
@@ -22,8 +21,13 @@ fn unpack(width: usize, len: usize, packed: &[u8]) {
     bits::unpack32(packed, width % 33, &mut vector);
     scalar::unpack32(packed, width % 33, &mut twin);
     assert_eq!(vector, twin);
+    let (mut blocks, mut narrow_blocks) = (vec![4; len + BLOCK], vec![5; len + BLOCK]);
+    bits::widest(|vectors| u32::unpack(vectors, packed, width % 33, len, &mut blocks));
+    assert_eq!(blocks[..len], twin);
     if width <= 8 {
         bits::unpack8(packed, width, &mut narrow);
+        bits::widest(|vectors| u8::unpack(vectors, packed, width, len, &mut narrow_blocks));
+        assert_eq!(narrow_blocks[..len], narrow);
         assert!(narrow.into_iter().map(u32::from).eq(twin));
     }
 }
@@ -104,6 +108,24 @@ fn sum(width: usize, len: usize, data: &[u8]) {
     assert_eq!(bits::running_sum32(&deltas, width, step, last, &mut wide), end);
     assert_eq!(bits::running_sum32(&deltas, width, step, last, &mut narrow) as u32, end as u32);
     assert!(wide == twin && narrow.iter().zip(&twin).all(|(narrow, wide)| wide.starts_with(narrow)));
+}
+
+fn rank(_: usize, len: usize, data: &[u8]) {
+    let (places, counted) = (bitmap(data, 2 * len), bitmap(&data[data.len() / 2..], 2 * len));
+    let (mut vector, mut twin) = (vec![1; places.count_ones() + BLOCK], vec![2; places.count_ones()]);
+    let end = scalar::ranks(places.words(), counted.words(), 7, &mut twin);
+    assert_eq!(bits::ranks(places.words(), counted.words(), 7, &mut vector), end);
+    assert_eq!(vector[..twin.len()], twin);
+}
+
+fn widen(from: usize, to: usize, data: &[u8]) {
+    let (from, to) = (from % 17 + 1, 4 << (to % 4));
+    let mut out = vec![1; data.len() / from * to];
+    let done = bits::widen_big_endian(&data[..data.len() / from * from], from, to, &mut out);
+    for (value, slot) in data.chunks(from).zip(out.chunks(to)).take(done) {
+        let sign = std::iter::repeat_n((value[0] as i8 >> 7) as u8, to - from);
+        assert!(value.iter().rev().copied().chain(sign).eq(slot.iter().copied()));
+    }
 }
 
 /// Skipping Thrift structs by pattern ends where walking them does.

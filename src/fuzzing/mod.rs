@@ -31,8 +31,10 @@ pub fn page(input: &[u8]) {
         annotation_ignored: false,
     };
     let Ok(page) = Page::decode(&header, body, Compression::from_code(codec.into()), &leaf) else { return };
-    for (mut levels, max) in [(page.repetition, max_repetition_level), (page.definition, max_definition_level)] {
-        let (count, mut out) = (page.count.min(STEP), [0; STEP + 32]);
+    let count = page.count.min(STEP);
+    let (repetition, definition, _) = page.into_parts(max_repetition_level, max_definition_level);
+    for (mut levels, max) in [(repetition, max_repetition_level), (definition, max_definition_level)] {
+        let mut out = [0; STEP + crate::bits::BLOCK];
         if levels.read_levels(count, max, &mut out).is_ok() {
             assert!(out[..count].iter().all(|&level| level <= max));
         }

@@ -163,6 +163,6 @@ impl Metadata {
 
     pub(crate) fn bloom_filter(&self, input: &Input, chunk: &Chunk, leaf: usize) -> Result<Option<BloomFilter>> {
         let Some(range) = self.bloom_bitset(input, chunk)? else { return Ok(None) };
-        Ok(Some(BloomFilter { leaf: self.leaves[leaf].clone(), bitset: self.read_index(input, range)? }))
+        Ok(Some(BloomFilter { leaf: self.leaves()[leaf].clone(), bitset: self.read_index(input, range)? }))
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use crate::thrift::{BINARY, Decoder, I32, I64, LIST, STRUCT, read_struct};
+use crate::thrift::{ABSENT, BINARY, Decoder, I32, I64, LIST, OTHER, STRUCT, read_struct};
 use crate::{Compression, Leaf, Result};
 
 /// How the values of a page are laid out.
@@ -172,7 +172,7 @@ impl Chunk {
             encodings: 0,
             parts: Parts::default(),
         };
-        let (mut physical, mut indexes) = (None, [0; 4]);
+        let (mut physical, mut indexes) = (ABSENT, [0; 4]);
         read_struct!(thrift, {
             (1, BINARY) => chunk.external = !thrift.binary()?.is_empty(),
             (3, STRUCT) => if !chunk.read_column_metadata(thrift, &mut physical, pages_only)? {
@@ -182,9 +182,9 @@ impl Chunk {
         });
         let range = |start: i64, len: i64| offset(start).filter(|_| len > 0).map(|start| start..start + len as u64);
         (chunk.offset_index, chunk.column_index) = (range(indexes[0], indexes[1]), range(indexes[2], indexes[3]));
-        ensure!(physical.is_some(), Corrupt, "the chunk has no metadata");
+        ensure!(physical != ABSENT, Corrupt, "the chunk has no metadata");
         ensure!(
-            physical == Some(leaf.physical.code()),
+            physical == leaf.physical.code().into(),
             Corrupt,
             "the chunk's type is not the schema's {}",
             leaf.physical
@@ -192,45 +192,36 @@ impl Chunk {
         Ok(chunk)
     }
 
-    fn knows_its_pages(&self) -> bool {
-        let counts = self.num_values.min(self.compressed_size).min(self.uncompressed_size);
-        counts > 0 && self.data_page_offset.is_some() && self.dictionary_page_offset.is_some()
-    }
-
     /// Reads a `ColumnMetaData`, with the number of its `physical` type. Returns whether it read to the end.
-    fn read_column_metadata(
-        &mut self,
-        thrift: &mut Decoder<'_>,
-        physical: &mut Option<i32>,
-        pages_only: bool,
-    ) -> Result<bool> {
-        let mut has_codec = false;
-        let count = |thrift: &mut Decoder<'_>| thrift.i64().map(|count| count.max(0) as u64);
+    fn read_column_metadata(&mut self, thrift: &mut Decoder<'_>, physical: &mut i64, pages_only: bool) -> Result<bool> {
+        let (mut numbers, mut whole) = ([ABSENT; 12], true);
+        let knows_pages = |numbers: &[i64; 12]| [1, 4, 5, 6, 7, 9, 11].iter().all(|&id| numbers[id] != ABSENT);
         let later = |thrift: &mut Decoder<'_>, wire: u8| {
             let start = thrift.position();
             thrift.skip(wire).map(|()| Some(start))
         };
-        read_struct!(thrift, {
-            (1, I32) => *physical = Some(thrift.i32()?),
+        read_struct!(thrift, [OTHER, I32, OTHER, OTHER, I32, I64, I64, I64, OTHER, I64, OTHER, I64] => numbers, {
+            (12.., _) if pages_only && knows_pages(&numbers) => {
+                whole = false;
+                break;
+            },
             (2, LIST) => for _ in 0..thrift.list(I32)? {
                 self.encodings |= 1u32.checked_shl(thrift.i32()? as u32).unwrap_or(0);
             },
             (3, LIST) => self.parts.path = later(thrift, LIST)?,
-            (4, I32) => (self.compression, has_codec) = (Compression::from_code(thrift.i32()?), true),
-            (5, I64) => self.num_values = count(thrift)?,
-            (6, I64) => self.uncompressed_size = count(thrift)?,
-            (7, I64) => self.compressed_size = count(thrift)?,
             (8, LIST) => self.parts.key_values = later(thrift, LIST)?,
-            (9, I64) => self.data_page_offset = offset(thrift.i64()?),
-            (11, I64) => self.dictionary_page_offset = offset(thrift.i64()?),
-            (12.., _) if pages_only && has_codec && physical.is_some() && self.knows_its_pages() => return Ok(false),
             (12, STRUCT) => self.parts.statistics = later(thrift, STRUCT)?,
             (13, LIST) => self.parts.encoding_stats = later(thrift, LIST)?,
             (14, I64) => self.bloom_filter_offset = offset(thrift.i64()?),
-            (15, I32) => self.bloom_filter_length = Some(count(thrift)?).filter(|&len| len > 0),
+            (15, I32) => self.bloom_filter_length = u64::try_from(thrift.i64()?).ok().filter(|&len| len > 0),
             (16, STRUCT) => self.parts.size_statistics = later(thrift, STRUCT)?,
             (17, STRUCT) => self.parts.geospatial_statistics = later(thrift, STRUCT)?,
         });
-        Ok(true)
+        let [_, code, _, _, codec, values, uncompressed, compressed, _, data, _, dictionary] = numbers;
+        (*physical, self.compression) = (code, Compression::from_code(if codec == ABSENT { 0 } else { codec as i32 }));
+        [self.num_values, self.uncompressed_size, self.compressed_size] =
+            [values, uncompressed, compressed].map(|count| count.max(0) as u64);
+        (self.data_page_offset, self.dictionary_page_offset) = (offset(data), offset(dictionary));
+        Ok(whole)
     }
 }

@@ -49,6 +49,7 @@ impl Metadata {
             column_orders: Vec::new(),
             schema: Schema::default(),
             leaves: Vec::new(),
+            named_leaves: Default::default(),
             row_groups: Vec::new(),
             chunk_starts: Vec::new(),
             created_by: None,
@@ -68,27 +69,28 @@ impl Metadata {
     fn index(&mut self, thrift: &mut Decoder<'_>) -> Result<()> {
         let mut has_row_groups = false;
         read_struct!(thrift, {
-            (1, I32) => self.version = thrift.i32()?,
-            (2, LIST) => {
-                let start = thrift.position();
-                (self.schema, self.leaves) = schema::tree::read(thrift, self.footer.len(), self.limits.depth)?;
+                    (1, I32) => self.version = thrift.i32()?,
+                    (2, LIST) => {
+                        let start = thrift.position();
+                        (self.schema, self.leaves) = schema::tree::read(thrift, self.footer.len(), self.limits.depth, false)?;
                 self.schema_span = start..thrift.position();
-            },
-            (3, I64) => self.declared_rows = thrift.i64()?,
-            (4, LIST) => {
-                has_row_groups = true;
-                let mut patterns = Patterns::default();
-                (0..thrift.list(STRUCT)?).try_for_each(|_| self.index_row_group(thrift, &mut patterns))?;
-            },
-            (5, LIST) => self.key_values = read_key_values(thrift, &self.footer)?,
-            (6, BINARY) => self.created_by = Some(thrift.string()?),
-            (7, LIST) => {
-                let start = thrift.position();
-                self.column_orders = read_column_orders(thrift)?;
-                self.column_orders_span = Some(start..thrift.position());
-            },
-            (8, STRUCT) => return Err(encrypted()),
-        });
+                    },
+                    (3, I64) => self.declared_rows = thrift.i64()?,
+                    (4, LIST) => {
+                        has_row_groups = true;
+        self.chunk_starts.reserve(self.leaves.len());
+                        let mut patterns = Patterns::default();
+                        (0..thrift.list(STRUCT)?).try_for_each(|_| self.index_row_group(thrift, &mut patterns))?;
+                    },
+                    (5, LIST) => self.key_values = read_key_values(thrift, &self.footer)?,
+                    (6, BINARY) => self.created_by = Some(thrift.string()?),
+                    (7, LIST) => {
+                        let start = thrift.position();
+                        self.column_orders = read_column_orders(thrift)?;
+                        self.column_orders_span = Some(start..thrift.position());
+                    },
+                    (8, STRUCT) => return Err(encrypted()),
+                });
         ensure!(!self.schema_span.is_empty(), Corrupt, "it has no schema");
         ensure!(has_row_groups, Corrupt, "it has no list of row groups");
         // Writers get the total wrong, so the row groups decide; but none declares rows and then lists no group for them.

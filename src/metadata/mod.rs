@@ -10,6 +10,7 @@ mod statistics;
 mod writers;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 pub use bloom::{BloomFilter, Presence};
 use bytes::Bytes;
@@ -20,7 +21,7 @@ pub use offset_index::PageLocation;
 pub use statistics::{Bound, ColumnOrder, Distrust, Statistics};
 
 use crate::thrift::Decoder;
-use crate::{Error, KeyValue, Leaf, Limits, Result, Schema};
+use crate::{Error, KeyValue, Leaf, Limits, Result, Schema, schema};
 
 /// A file's footer.
 pub struct Metadata {
@@ -38,7 +39,9 @@ pub struct Metadata {
     version: i32,
     column_orders: Vec<ColumnOrder>,
     schema: Schema,
-    leaves: Vec<Leaf>,
+    /// The leaves without their paths, which no read needs, and which would be two thirds of a schema's allocations.
+    pub(crate) leaves: Vec<Leaf>,
+    named_leaves: OnceLock<Vec<Leaf>>,
     row_groups: Vec<RowGroup>,
     /// Where in `footer` each `ColumnChunk` starts, row group after row group.
     chunk_starts: Vec<u32>,
@@ -89,7 +92,15 @@ impl Metadata {
 
     /// The primitive columns as they are stored.
     pub fn leaves(&self) -> &[Leaf] {
-        &self.leaves
+        self.named_leaves.get_or_init(|| {
+            let read = schema::tree::read(
+                &mut self.thrift_at(self.schema_span.start),
+                self.footer.len(),
+                self.limits.depth,
+                true,
+            );
+            read.expect("the same bytes were read when the file was opened").1
+        })
     }
 
     /// The position among the [`leaves`](Metadata::leaves) of the one that `path` names (see [`Schema::field`]). A list
@@ -164,7 +175,7 @@ impl Metadata {
     /// Names the chunk in which `error` arose.
     #[cold]
     pub(crate) fn locate(&self, error: Error, row_group: usize, leaf: usize) -> Error {
-        error.in_row_group(row_group).in_column(self.leaves[leaf].name())
+        error.in_row_group(row_group).in_column(self.leaves()[leaf].name())
     }
 
     /// A decoder at `position` in the footer.

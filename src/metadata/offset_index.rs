@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::{Chunk, Metadata};
 use crate::source::Input;
-use crate::thrift::{Decoder, I32, I64, LIST, STRUCT, read_struct};
+use crate::thrift::{Decoder, I32, I64, LIST, OTHER, STRUCT, read_struct};
 use crate::{Result, limits};
 
 /// One data page's entry in an offset index.
@@ -59,12 +59,9 @@ impl Metadata {
 }
 
 fn read_location(thrift: &mut Decoder<'_>) -> Result<PageLocation> {
-    let (mut offset, mut size, mut row) = (-1, -1, -1);
-    read_struct!(thrift, {
-        (1, I64) => offset = thrift.i64()?,
-        (2, I32) => size = thrift.i32()?,
-        (3, I64) => row = thrift.i64()?,
-    });
+    let mut numbers = [-1; 4];
+    read_struct!(thrift, [OTHER, I64, I32, I64] => numbers, {});
+    let [_, offset, size, row] = numbers;
     ensure!(offset >= 0 && size > 0 && row >= 0, Corrupt, "an entry of the offset index is incomplete or negative");
     Ok(PageLocation { bytes: offset as u64..offset as u64 + size as u64, rows: row as u64..row as u64 })
 }

@@ -1,6 +1,6 @@
 //! The Thrift header before each page.
 
-use crate::thrift::{BOOL, Decoder, I32, STRUCT, read_struct};
+use crate::thrift::{BOOL, Decoder, I32, OTHER, STRUCT, read_struct};
 use crate::{Encoding, Error, Result};
 
 #[derive(Clone, Debug)]
@@ -22,8 +22,8 @@ pub(crate) enum Kind {
     },
     /// Writers get `nulls` and `rows` wrong, so only the validator looks at them.
     V2 {
-        repetition_bytes: usize,
-        definition_bytes: usize,
+        repetition_bytes: u32,
+        definition_bytes: u32,
         compressed: bool,
         nulls: i32,
         rows: i32,
@@ -33,19 +33,8 @@ pub(crate) enum Kind {
     Other,
 }
 
-/// The numbers in one of the three inner headers, by field id from 1. One that is missing is -1, which is never valid.
-type Inner = [i32; 6];
-
-fn read_inner(thrift: &mut Decoder<'_>, numbers: &mut Inner, compressed: &mut bool) -> Result<()> {
-    read_struct!(thrift, {
-        (id @ 1..=6, I32) => numbers[id as usize - 1] = thrift.i32()?,
-        (7, BOOL) => *compressed = thrift.flag(),
-    });
-    Ok(())
-}
-
 #[inline(always)]
-fn size(value: i32, what: &str) -> Result<usize> {
+fn size(value: i64, what: &str) -> Result<usize> {
     value.try_into().map_err(|_| missing(what))
 }
 
@@ -55,27 +44,34 @@ fn missing(what: &str) -> Error {
 }
 
 #[inline(always)]
-fn encoding(value: i32) -> Result<Encoding> {
-    size(value, "encoding").map(|_| Encoding::from_code(value))
+fn encoding(value: i64) -> Result<Encoding> {
+    size(value, "encoding").map(|code| Encoding::from_code(code as i32))
 }
 
 impl Header {
     pub fn read(thrift: &mut Decoder<'_>) -> Result<Header> {
-        let (mut outer, mut inner, mut checksum, mut compressed) = ([-1; 3], [[-1; 6]; 4], None, true);
-        read_struct!(thrift, {
-            (id @ 1..=3, I32) => outer[id as usize - 1] = thrift.i64()?.try_into().unwrap_or(-1),
+        // The numbers of this struct and of each inner header, by field id. -1, for a missing one, is never valid.
+        let (mut outer, mut inner, mut checksum, mut compressed) = ([-1; 4], [[-1; 7]; 3], None, true);
+        read_struct!(thrift, [OTHER, I32, I32, I32] => outer, {
             (4, I32) => checksum = Some(thrift.i64()? as u32),
-            (id @ (5 | 7 | 8), STRUCT) => read_inner(thrift, &mut inner[id as usize - 5], &mut compressed)?,
+            (part @ (5 | 7 | 8), STRUCT) => {
+                let numbers = &mut inner[(part as usize).saturating_sub(6)];
+                read_struct!(thrift, [OTHER, I32, I32, I32, I32, I32, I32] => *numbers, {
+                    (7, BOOL) => compressed = thrift.flag(),
+                });
+            },
         });
-        let (kind, count, values) = match inner.get(size(outer[0], "type")?).map(|&inner| (outer[0], inner)) {
-            Some((0 | 2 | 3, [-1, -1, -1, -1, -1, -1])) => return Err(missing("part for its type")),
-            Some((0, [count, values, definition, repetition, ..])) => {
+        let [_, kind, uncompressed_size, compressed_size] = outer;
+        let (kind, count, values) = match (size(kind, "type")?, &inner[(kind as usize).clamp(1, 3) - 1]) {
+            (0 | 2 | 3, [_, -1, -1, -1, -1, -1, -1]) => return Err(missing("part for its type")),
+            (0, &[_, count, values, definition, repetition, ..]) => {
                 (Kind::V1 { repetition: encoding(repetition)?, definition: encoding(definition)? }, count, values)
             }
-            Some((2, [count, values, ..])) => (Kind::Dictionary, count, values),
-            Some((3, [count, nulls, rows, values, definition, repetition])) => {
-                let repetition_bytes = size(repetition, "length of repetition levels")?;
-                let definition_bytes = size(definition, "length of definition levels")?;
+            (2, &[_, count, values, ..]) => (Kind::Dictionary, count, values),
+            (3, &[_, count, nulls, rows, values, definition, repetition]) => {
+                let repetition_bytes = size(repetition, "length of repetition levels")? as u32;
+                let definition_bytes = size(definition, "length of definition levels")? as u32;
+                let (nulls, rows) = (nulls as i32, rows as i32);
                 (Kind::V2 { repetition_bytes, definition_bytes, compressed, nulls, rows }, count, values)
             }
             _ => (Kind::Other, 0, 0),
@@ -84,8 +80,8 @@ impl Header {
             kind,
             count: size(count, "number of values")?,
             encoding: encoding(values)?,
-            compressed_size: size(outer[2], "compressed size")?,
-            uncompressed_size: size(outer[1], "uncompressed size")?,
+            compressed_size: size(compressed_size, "compressed size")?,
+            uncompressed_size: size(uncompressed_size, "uncompressed size")?,
             checksum,
         })
     }

@@ -11,31 +11,32 @@ use crate::source::end_aligned;
 use crate::{Compression, Encoding, Leaf, Result};
 
 /// A decompressed page.
+#[derive(Clone)]
 pub(crate) struct Page {
     /// The number of levels, or of a dictionary's entries.
     pub count: usize,
     pub encoding: Encoding,
-    pub repetition: Hybrid,
-    pub definition: Hybrid,
+    /// The runs of each kind of level.
+    repetition: Bytes,
+    definition: Bytes,
     pub values: Bytes,
 }
 
 impl Page {
     pub fn decode(header: &Header, mut body: Bytes, compression: Compression, leaf: &Leaf) -> Result<Page> {
-        let widths = [leaf.max_repetition_level, leaf.max_definition_level].map(level_width);
         let (repetition, definition) = match header.kind {
             Kind::V1 { repetition, definition } => {
                 body = decompress(compression, body, header.uncompressed_size)?;
-                let repetition = split_v1_levels(&mut body, repetition, widths[0], header.count)?;
-                (repetition, split_v1_levels(&mut body, definition, widths[1], header.count)?)
+                let repetition = split_v1_levels(&mut body, repetition, leaf.max_repetition_level, header.count)?;
+                (repetition, split_v1_levels(&mut body, definition, leaf.max_definition_level, header.count)?)
             }
             Kind::V2 { repetition_bytes, definition_bytes, compressed, .. } => {
                 // The lengths count even where the maximum level is 0.
-                let mut levels = split(&mut body, repetition_bytes.saturating_add(definition_bytes))?;
+                let mut levels = split(&mut body, (repetition_bytes + definition_bytes) as usize)?;
                 let size = header.uncompressed_size.checked_sub(levels.len());
                 let size = size.ok_or_else(|| error!(Corrupt, "the page is smaller than its levels"))?;
                 body = decompress(if compressed { compression } else { Compression::Uncompressed }, body, size)?;
-                (Hybrid::new(levels.split_to(repetition_bytes), widths[0]), Hybrid::new(levels, widths[1]))
+                (levels.split_to(repetition_bytes as usize), levels)
             }
             Kind::Dictionary | Kind::Other => {
                 body = decompress(compression, body, header.uncompressed_size)?;
@@ -43,6 +44,13 @@ impl Page {
             }
         };
         Ok(Page { count: header.count, encoding: header.encoding, repetition, definition, values: body })
+    }
+
+    /// Its repetition and definition levels, given the largest of each, and its values.
+    #[inline]
+    pub fn into_parts(self, max_repetition: u8, max_definition: u8) -> (Hybrid, Hybrid, Bytes) {
+        let repetition = Hybrid::new(self.repetition, level_width(max_repetition));
+        (repetition, Hybrid::new(self.definition, level_width(max_definition)), self.values)
     }
 }
 
@@ -69,18 +77,20 @@ fn split(body: &mut Bytes, len: usize) -> Result<Bytes> {
 }
 
 /// Takes runs that follow their length in four bytes off the front of `body`.
-pub(crate) fn split_runs(body: &mut Bytes, width: usize) -> Result<Hybrid> {
+#[inline]
+pub(crate) fn split_runs(body: &mut Bytes) -> Result<Bytes> {
     let len = bytes::Buf::try_get_u32_le(body).map_err(|_| error!(Corrupt, "the page ends before its runs"))?;
-    Ok(Hybrid::new(split(body, len as usize)?, width))
+    split(body, len as usize)
 }
 
-fn split_v1_levels(body: &mut Bytes, encoding: Encoding, width: usize, count: usize) -> Result<Hybrid> {
+#[inline]
+fn split_v1_levels(body: &mut Bytes, encoding: Encoding, max: u8, count: usize) -> Result<Bytes> {
     match encoding {
-        _ if width == 0 => Ok(Hybrid::default()),
-        _ if count == 0 => Ok(Hybrid::default()),
-        Encoding::Rle => split_runs(body, width),
+        _ if max == 0 || count == 0 => Ok(Bytes::new()),
+        Encoding::Rle => split_runs(body),
         Encoding::BitPacked => {
-            Ok(bit_packed::to_hybrid(&split(body, count.saturating_mul(width).div_ceil(8))?, width, count))
+            let width = level_width(max);
+            Ok(bit_packed::to_run(&split(body, count.saturating_mul(width).div_ceil(8))?, width, count))
         }
         other => Err(error!(Unsupported, "the level encoding {other} is not supported")),
     }

@@ -19,7 +19,7 @@ const BLOCK: u64 = 64 << 10;
 pub(crate) struct Fetcher {
     pub file: Reader,
     ranges: Vec<Range<u64>>,
-    /// For a caller's storage: the bytes of each small range, which several chunks may share, once it is fetched.
+    /// For a caller's storage, and for indexes: the bytes of each small range, once it is fetched.
     fetched: Vec<Mutex<Option<Bytes>>>,
     /// For a file on disk: the blocks that small chunks have been read from, in the order of where they start.
     blocks: Mutex<Vec<(u64, Bytes)>>,
@@ -71,9 +71,9 @@ impl Fetcher {
         let range = &self.ranges[index];
         let end = match input.storage {
             Storage::Memory(_) => range.end,
-            Storage::File(_) => ahead,
-            Storage::Custom(_) if range.end - range.start > LARGEST_REQUEST => needed.start + LARGEST_REQUEST,
-            Storage::Custom(_) => {
+            Storage::File(_) if self.fetched.is_empty() => ahead,
+            _ if range.end - range.start > LARGEST_REQUEST => needed.start + LARGEST_REQUEST,
+            _ => {
                 let mut fetched = self.fetched[index].lock().unwrap_or_else(PoisonError::into_inner);
                 let bytes = match &mut *fetched {
                     Some(bytes) => bytes,
@@ -86,17 +86,24 @@ impl Fetcher {
     }
 }
 
-/// A file from which some small ranges, such as indexes, are about to be read. A caller's storage is told of them, and
-/// asked once for those that lie close together.
+/// A file from which some small ranges, such as indexes, are about to be read. Those that lie close together are
+/// read at once, and a caller's storage is told of them all.
 pub(super) struct Gathered<'a>(&'a Input, Option<Input>);
 
 impl<'a> Gathered<'a> {
     pub fn new(file: &'a Reader, mut ranges: Vec<Range<u64>>) -> Gathered<'a> {
         let input = file.input();
         ranges.retain(|range| range.end <= input.size && range.end - range.start <= LARGEST_REQUEST);
-        let gathered = (matches!(input.storage, Storage::Custom(_)) && !ranges.is_empty()).then(|| {
+        let fewest = match input.storage {
+            Storage::Memory(_) => usize::MAX,
+            Storage::File(_) => 3,
+            Storage::Custom(_) => 1,
+        };
+        let gathered = (ranges.len() >= fewest).then(|| {
             let ranges = super::plan::merge(ranges.into_iter().map(|range| (range, 0)).collect(), None);
-            Input::from_source(Box::new(Fetcher::new(file.clone(), ranges)))
+            let mut fetcher = Fetcher::new(file.clone(), ranges);
+            fetcher.fetched.resize_with(fetcher.ranges.len(), Mutex::default);
+            Input::from_source(Box::new(fetcher))
         });
         Gathered(input, gathered)
     }

@@ -66,10 +66,8 @@ impl GroupScan {
         let lanes = if threads == 1 { 1 } else { jobs.clamp(1, 4 * threads) }.min(leaves.max(1));
         let round_bytes = if threads == 1 { 0.0 } else { (lanes as f64 * JOB_BYTES).min(request.batch_bytes as f64) };
         let rows = request.file.metadata().row_groups()[summary.index].num_rows;
-        let (fetcher, total_work) = (
-            Fetcher::new(request.file.clone(), summary.ranges).into(),
-            chunks.iter().map(|plan| plan.work(rows)).sum(),
-        );
+        let (fetcher, total_work) =
+            (Fetcher::new(request.file.clone(), summary.ranges).into(), chunks.iter().map(|plan| plan.work).sum());
         let mut group = GroupScan {
             index: summary.index,
             stripes: Stripes::new(summary.rows, stripe_rows),

@@ -38,7 +38,7 @@ impl Request {
     fn work(&self, position: usize) -> f64 {
         let metadata = self.file.metadata();
         let rows = self.rows_in(self.row_groups[position]);
-        let stored = metadata.footer_offset as f64 / metadata.num_rows() as f64 / metadata.leaves().len() as f64;
+        let stored = metadata.footer_offset as f64 / metadata.num_rows() as f64 / metadata.leaves.len() as f64;
         let leaves = self.projection.leaves.len() + usize::from(self.filter.is_some());
         (rows.end - rows.start) as f64 * leaves as f64 * 4.0 * (1.0 + stored)
     }

@@ -50,7 +50,7 @@ impl Reader {
     pub fn probe_all(&self, path: &str, values: &[Literal]) -> Result<Vec<Vec<Presence>>> {
         let blame = |error| self.input().blame(error);
         let leaf = self.metadata().leaf(path).map_err(blame)?;
-        let keys = values.iter().map(|value| equal_key(value, &self.metadata().leaves()[leaf].ty));
+        let keys = values.iter().map(|value| equal_key(value, &self.metadata().leaves[leaf].ty));
         let keys = keys.collect::<Result<Vec<_>>>().map_err(|error| blame(error.in_column(path)))?;
         let mut answers = vec![Vec::new(); keys.len()];
         for row_group in 0..self.metadata().row_groups().len() {

@@ -26,25 +26,19 @@ pub(super) struct Chunks {
     pub total_work: f64,
 }
 
-impl ChunkPlan {
-    /// A guess at the time that a row takes, of a row group with so many `rows`.
-    pub fn work(&self, rows: u64) -> f64 {
-        self.row_bytes + 4.0 * self.chunk.uncompressed_size as f64 / rows as f64
-    }
-}
-
 impl Chunks {
     /// The part of the row group's work that the chunk at `index` is.
     pub fn share(&self, index: usize) -> f64 {
-        self.plans[index].work(self.rows) / self.total_work
+        self.plans[index].work / self.total_work
     }
 
+    #[inline]
     pub fn open(&self, index: usize, shape: &Shape) -> LeafReader {
         // A leaf that is too much of the work for one thread has its pages loaded by the others.
         let (plan, threads) = (&self.plans[index], self.crew.threads());
         let crew = (threads > 1 && self.share(index) * threads as f64 > 0.5).then(|| self.crew.clone());
-        let pages = Pages::new(self.fetcher.clone(), shape.leaf, &plan.chunk, plan.pages.clone(), crew);
-        LeafReader::new(shape.clone(), pages, self.rows, plan.chunk.num_values, self.request.batch_bytes)
+        let pages = Pages::new(self.fetcher.clone(), shape.leaf, plan.outline.clone(), plan.pages.clone(), crew);
+        LeafReader::new(shape.clone(), pages, self.rows, plan.outline.num_values, self.request.batch_bytes)
     }
 }
 
@@ -94,20 +88,31 @@ impl Readers {
         let (request, mut earlier) = (&chunks.request, 0);
         let has_work = |member: &&mut Member| !member.paused && member.stripe < self.round.len();
         for Member { reader: slot, chunk, output, stripe, .. } in self.list.iter_mut().filter(has_work) {
-            let reader = slot.get_or_insert_with(|| Box::new(chunks.open(*chunk, &request.projection.leaves[*output])));
-            let mut memory = 0;
-            while let Some(rows) = self.round.get(*stripe).filter(|_| memory < request.batch_bytes) {
-                let within_limit =
-                    |bytes: usize| request.file.check_decoded("a batch's size in memory", earlier + bytes as u64);
-                let piece = within_limit(0).and_then(|()| reader.next_piece(rows, false, &mut self.scratch));
-                memory += piece.as_ref().map_or(0, |piece| piece.memory);
-                let piece = piece.and_then(|piece| within_limit(memory.max(reader.held())).map(|()| piece));
-                *stripe =
-                    if piece.is_ok() { *stripe + usize::from(reader.has_finished(rows)) } else { self.round.len() };
-                self.pieces.push((*output, piece));
+            let mut fresh = None;
+            let reader = match slot {
+                Some(reader) => &mut **reader,
+                None => fresh.insert(chunks.open(*chunk, &request.projection.leaves[*output])),
+            };
+            let within_limit =
+                |bytes: usize| request.file.check_decoded("a batch's size in memory", earlier + bytes as u64);
+            let (mut memory, mut outcome) = (0, within_limit(0));
+            while let Some(rows) = self.round.get(*stripe).filter(|_| memory < request.batch_bytes && outcome.is_ok()) {
+                outcome = reader.next_piece(rows, false, &mut self.scratch).and_then(|piece| {
+                    memory += piece.memory;
+                    within_limit(memory.max(reader.held())).map(|()| self.pieces.push((*output, Ok(piece))))
+                });
+                *stripe += usize::from(reader.has_finished(rows));
+            }
+            if let Err(error) = outcome {
+                self.pieces.push((*output, Err(error)));
+                *stripe = self.round.len();
             }
             earlier += memory.max(reader.held()) as u64;
-            slot.take_if(|reader| reader.is_at_end());
+            if reader.is_at_end() {
+                *slot = None;
+            } else if fresh.is_some() {
+                *slot = fresh.map(Box::new);
+            }
         }
     }
 }

@@ -46,8 +46,9 @@ pub(super) struct LeafReader {
 }
 
 impl LeafReader {
+    #[inline]
     pub fn new(shape: Shape, pages: Pages, rows: u64, num_values: u64, budget: usize) -> LeafReader {
-        let leaf = &pages.file().metadata().leaves()[shape.leaf];
+        let leaf = &pages.file().metadata().leaves[shape.leaf];
         LeafReader {
             max_definition: leaf.max_definition_level,
             max_repetition: leaf.max_repetition_level,
@@ -91,38 +92,35 @@ impl LeafReader {
     /// Decodes the wanted rows of `stripe` that are left, or as many as the budget allows. With `as_indices`, rows
     /// that come from a dictionary are given as indices into it.
     pub fn next_piece(&mut self, stripe: &Stripe, as_indices: bool, scratch: &mut Scratch) -> Result<Piece> {
-        ensure!(!self.failed, Corrupt, "the column cannot be read past a fault");
-        self.read_piece(stripe, as_indices, scratch).map_err(|error| {
-            self.failed = true;
-            let error = if self.place.offset > 0 { self.place.blame(error) } else { error };
-            error.in_column(self.pages.file().metadata().leaves()[self.shape.leaf].name())
-        })
-    }
-
-    fn read_piece(&mut self, stripe: &Stripe, as_indices: bool, scratch: &mut Scratch) -> Result<Piece> {
         let expected = (stripe.len() as f64 * self.values_per_row) as usize;
         let mut out = Output::new(&self.shape, expected.min(self.budget.min(64 << 20) / self.values.conversion.to));
+        if let Err(error) = self.read_rows(stripe, as_indices, &mut out, scratch) {
+            self.failed = true;
+            let error = if self.place.offset > 0 { self.place.blame(error) } else { error };
+            return Err(error.in_column(self.pages.file().metadata().leaves()[self.shape.leaf].name()));
+        }
+        Ok(out.finish(&self.shape, is_sparse(stripe.len(), (stripe.rows.end - stripe.rows.start) as usize)))
+    }
+
+    fn read_rows(&mut self, stripe: &Stripe, as_indices: bool, out: &mut Output, scratch: &mut Scratch) -> Result<()> {
+        ensure!(!self.failed, Corrupt, "the column cannot be read past a fault");
         let mut empty = true;
         while let Some(row) = stripe.next_wanted(self.row).filter(|_| empty || out.memory() < self.budget) {
             self.skip_to(row, scratch)?;
             if as_indices && self.has_levels(true)? {
                 if empty {
-                    out.dictionary = self.values.dictionary_column(&mut self.pages)?;
+                    out.dictionary = self.values.dictionary_column(&mut self.pages)?.map(Box::new);
                 } else if out.dictionary.is_some() && !self.values.encoding.is_dictionary() {
                     break;
                 }
             }
-            self.advance(stripe.rows.end - row, Some((stripe.pick(row), &mut out)), scratch)?;
+            self.advance(stripe.rows.end - row, Some((stripe.pick(row), out)), scratch)?;
             empty = false;
         }
         if self.is_at_end() {
             ensure!(!self.has_levels(false)?, Corrupt, "the column has more rows than its row group's {}", self.rows);
         }
-        let mut piece = out.finish(&self.shape);
-        if is_sparse(stripe.len(), (stripe.rows.end - stripe.rows.start) as usize) {
-            piece.column = piece.column.compact();
-        }
-        Ok(piece)
+        Ok(())
     }
 
     fn skip_to(&mut self, row: u64, scratch: &mut Scratch) -> Result<()> {
@@ -169,22 +167,26 @@ impl LeafReader {
         Ok(true)
     }
 
+    #[inline(never)]
     fn next_page(&mut self, needed: bool) -> Result<bool> {
+        if !self.pages.may_have_more(needed) {
+            return Ok(false);
+        }
         // Letting go first lets the next page reuse this one's memory, which is still in the cache.
-        (self.repetition, self.definition) = Default::default();
-        self.values.start_page(Encoding::Plain, Default::default(), 0, None);
+        if self.place.offset > 0 {
+            (self.repetition, self.definition) = Default::default();
+            self.values.finish_page();
+        }
         let Some((Loaded { page, viewed }, place)) = self.pages.next(needed)? else { return Ok(false) };
+        let encoding = page.encoding;
         (self.place, self.left) = (place, page.count);
         if let Some(rows) = self.pages.indexed_rows(place).filter(|_| self.max_repetition == 0) {
-            ensure!(
-                rows == page.count as u64,
-                Corrupt,
-                "the page has {} rows, but the offset index says {rows}",
-                page.count
-            );
+            let count = self.left;
+            ensure!(rows == count as u64, Corrupt, "the page has {count} rows, but the offset index says {rows}");
         }
-        (self.repetition, self.definition) = (page.repetition, page.definition);
-        self.values.start_page(page.encoding, page.values, page.count, viewed);
+        let values;
+        (self.repetition, self.definition, values) = page.into_parts(self.max_repetition, self.max_definition);
+        self.values.start_page(encoding, values, self.left, viewed);
         Ok(true)
     }
 
@@ -242,15 +244,12 @@ impl LeafReader {
         while (repeated || started == 0) && self.has_levels(false)? {
             self.buffer_levels()?;
             let len = self.buffered.len().min(self.values.affordable(self.budget)?);
-            let starts = repeated.then(|| {
-                let mut starts = Mask::row_starts(&self.levels.0, self.buffered.start..self.buffered.start + len);
-                starts.keep_ones(rows - started);
-                starts
-            });
-            let step =
-                self.buffered.start..self.buffered.start + starts.as_ref().map_or(len.min(rows), |starts| starts.len);
+            let mut step = self.buffered.start..self.buffered.start + len;
+            let mut starts = self.levels.0.below(step.clone(), 1);
+            let begun = starts.as_mut().map_or(len.min(rows - started), |starts| starts.keep_ones(rows - started));
+            step.end = step.start + starts.as_ref().map_or(begun, |starts| starts.len);
             ensure!(
-                started > 0 || starts.is_none_or(|starts| starts.words[0] & 1 == 1),
+                started > 0 || starts.as_ref().is_none_or(|starts| starts.words[0] & 1 == 1),
                 Corrupt,
                 "a row starts with a repetition level that is not 0"
             );
@@ -265,15 +264,21 @@ impl LeafReader {
             if let Some((pick, out)) = &mut target {
                 let wanted = match &starts {
                     Some(starts) => Mask::of_levels(*pick, starts, started),
-                    None => Mask::of_rows(*pick, step.len()),
+                    None => Mask::of_rows(pick.after(started), step.len()),
                 };
-                let levels =
-                    Levels { repetition, definition, step: step.clone(), starts: starts.as_ref(), before, wanted };
-                slots = levels.build(&self.shape.layers, &mut out.layers, &mut scratch.valid)?;
+                let levels = Levels {
+                    repetition,
+                    definition,
+                    step: step.clone(),
+                    starts: starts.as_ref(),
+                    before,
+                    wanted: wanted.as_ref(),
+                };
+                levels.build(&self.shape.layers, &mut out.layers, &mut slots, &mut scratch.valid)?;
             }
             let out = target.as_mut().map(|(_, out)| &mut **out);
-            self.move_values(step.len(), Some(&present), slots.as_ref(), out, scratch)?;
-            (started, before) = (started + starts.as_ref().map_or(step.len(), Mask::count), last);
+            self.move_values(step.len(), present.as_ref(), slots.as_ref(), out, scratch)?;
+            (started, before) = (started + begun, last);
             if let Some(memory) = target.as_ref().map(|(_, out)| out.memory()).filter(|&memory| memory >= self.budget) {
                 self.pages.file().check_decoded("a row's size in memory", memory as u64)?;
                 rows = started;
@@ -304,10 +309,12 @@ impl LeafReader {
         let count = present.map_or(len, Mask::count);
         let Some(out) = out else { return self.values.skip(count, &mut scratch.values) };
         let present = present.filter(|_| count < len);
+        let slot_count = slots.map_or(len, Mask::count);
+        let slots = slots.filter(|_| slot_count < len);
         let step = Step {
             count,
             keep: slots.and_then(|slots| slots.at(present, &mut scratch.keep)),
-            slots: slots.map_or(len, Mask::count),
+            slots: slot_count,
             valid: present.and_then(|present| present.at(slots, &mut scratch.valid)),
         };
         self.values.read(&step, &mut self.pages, &mut scratch.values, out)

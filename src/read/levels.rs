@@ -14,7 +14,8 @@ use crate::encoding::STEP;
 use crate::encoding::hybrid::{Hybrid, SPARE_WORDS};
 use crate::{BitmapBuilder, Result};
 
-/// One bit for each level of a step, with the spare words that decoding bits needs.
+/// One bit for each level of a step, with the spare words that decoding bits needs. Where a mask is optional, `None`
+/// has every bit set, which is the usual case and costs nothing.
 #[derive(Clone, Copy)]
 pub(super) struct Mask {
     pub words: [u64; STEP / 64 + SPARE_WORDS],
@@ -40,16 +41,29 @@ impl Mask {
         mask
     }
 
-    /// The levels at which a row starts.
-    pub fn row_starts(repetition: &LevelBuffer, step: Range<usize>) -> Mask {
-        let continues = repetition.at_least(step, 1);
-        Mask::from_fn(continues.len, |index| !continues.words[index])
+    /// The `len` bits of `bytes` from bit `first`, each flipped if `flip` is all ones.
+    fn from_bits(bytes: &[u8], first: usize, len: usize, flip: u64) -> Mask {
+        match bytes[first / 8..].as_chunks().0.get(..len.div_ceil(64)) {
+            Some(words) if first.is_multiple_of(8) => {
+                Mask::from_fn(len, |index| u64::from_le_bytes(words[index]) ^ flip)
+            }
+            _ => Mask::from_fn(len, |index| word_at(bytes, first + 64 * index) ^ flip),
+        }
     }
 
-    /// The next `len` rows of a pick, or `None` if all are wanted.
+    /// The next `len` rows of a pick.
     pub fn of_rows(pick: Pick<'_>, len: usize) -> Option<Mask> {
         let Pick::Some(bytes, first) = pick else { return None };
-        Some(Mask::from_fn(len, |index| word_at(bytes, first + 64 * index))).filter(|mask| mask.count() < len)
+        Some(Mask::from_bits(bytes, first, len, 0))
+    }
+
+    /// Clears the bits of `mask` that `other` lacks.
+    fn narrow(mask: &mut Option<Mask>, other: Option<&Mask>) {
+        match (mask, other) {
+            (Some(mask), Some(other)) => mask.words.iter_mut().zip(&other.words).for_each(|(own, other)| *own &= other),
+            (mask, Some(other)) => *mask = Some(*other),
+            (_, None) => {}
+        }
     }
 
     /// The levels of the wanted rows, given where rows start. Levels before the first start belong to the row before
@@ -75,24 +89,31 @@ impl Mask {
         bits::count_ones(self.words())
     }
 
-    /// Cuts the mask just before its set bit number `count`, if it has that many.
-    pub fn keep_ones(&mut self, mut count: usize) {
-        if self.count() <= count {
-            return;
+    fn is_full(&self) -> bool {
+        self.words[..self.len / 64].iter().all(|&word| word == u64::MAX)
+            && self.words[self.len / 64] == low_bits(self.len % 64)
+    }
+
+    /// Cuts the mask just before its set bit number `count`, if it has that many. Returns the set bits left.
+    pub fn keep_ones(&mut self, most: usize) -> usize {
+        let (all, mut count) = (self.count(), most);
+        if all <= most {
+            return all;
         }
         for index in 0..self.len.div_ceil(64) {
             let ones = self.words[index].count_ones() as usize;
             if let Some(place) = (count < ones).then(|| bits::ones(self.words[index]).nth(count)).flatten() {
                 *self = Mask::from_fn(64 * index + place, |index| self.words[index]);
-                return;
+                break;
             }
             count -= ones;
         }
+        most
     }
 
     /// The bits at the places that are set in `places`, or `None` if they are all set.
     pub fn at<'a>(&'a self, places: Option<&Mask>, scratch: &'a mut BitmapBuilder) -> Option<&'a [u64]> {
-        let Some(places) = places else { return (self.count() < self.len).then(|| self.words()) };
+        let Some(places) = places else { return (!self.is_full()).then(|| self.words()) };
         if self.words().iter().zip(places.words()).fold(0, |missing, (own, place)| missing | place & !own) == 0 {
             return None;
         }
@@ -122,7 +143,7 @@ impl LevelBuffer {
             None if max == 1 => {
                 runs.read_bits(len, bytemuck::cast_slice_mut(self.data.grow(8 * (len / 64 + SPARE_WORDS))))
             }
-            None => runs.read_levels(len, max, self.data.grow(len + 32)),
+            None => runs.read_levels(len, max, self.data.grow(len + bits::BLOCK)),
         }
     }
 
@@ -132,12 +153,25 @@ impl LevelBuffer {
     }
 
     /// Which of the levels in `step` reach `floor`.
-    pub fn at_least(&self, step: Range<usize>, floor: u8) -> Mask {
-        match self.constant.or((floor == 0 || floor > self.max).then_some(0)) {
-            Some(level) if level < floor => Mask::zeros(step.len()),
-            Some(_) => Mask::from_fn(step.len(), |_| u64::MAX),
-            None if self.max == 1 => Mask::from_fn(step.len(), |index| word_at(&self.data, step.start + 64 * index)),
-            None => Mask::at_least(&self.data[step], floor),
+    #[inline]
+    pub fn at_least(&self, step: Range<usize>, floor: u8) -> Option<Mask> {
+        (self.constant.unwrap_or(0) < floor).then(|| self.compare(step, floor, 0))
+    }
+
+    /// Which of them do not.
+    #[inline]
+    pub fn below(&self, step: Range<usize>, floor: usize) -> Option<Mask> {
+        (floor <= self.constant.unwrap_or(self.max).into()).then(|| self.compare(step, floor as u8, u64::MAX))
+    }
+
+    fn compare(&self, step: Range<usize>, floor: u8, flip: u64) -> Mask {
+        match self.constant {
+            Some(level) => Mask::from_fn(step.len(), |_| u64::from(level >= floor).wrapping_neg() ^ flip),
+            None if self.max == 1 => Mask::from_bits(&self.data, step.start, step.len(), flip),
+            None if flip == 0 => Mask::at_least(&self.data[step], floor),
+            None => {
+                Mask::from_bits(bytemuck::cast_slice(&self.compare(step.clone(), floor, 0).words), 0, step.len(), flip)
+            }
         }
     }
 }
@@ -148,73 +182,73 @@ pub(super) struct Levels<'a> {
     pub definition: &'a LevelBuffer,
     /// Where the step lies in those.
     pub step: Range<usize>,
-    /// The levels at which a row starts, if the leaf is in a list.
+    /// The levels at which a row starts.
     pub starts: Option<&'a Mask>,
     /// The definition level before the first.
     pub before: u8,
     /// The levels of the wanted rows, unless all are wanted.
-    pub wanted: Option<Mask>,
+    pub wanted: Option<&'a Mask>,
 }
 
 impl Levels<'_> {
-    /// Adds the step to each layer. Returns the levels at which the leaf has a slot, unless it has one at all of them.
-    pub fn build(&self, layers: &[Layer], out: &mut [Slots], scratch: &mut BitmapBuilder) -> Result<Option<Mask>> {
+    /// Adds the step to each layer. `slots` starts as `None`, and becomes the levels at which the leaf has a slot.
+    pub fn build(
+        &self,
+        layers: &[Layer],
+        out: &mut [Slots],
+        slots: &mut Option<Mask>,
+        scratch: &mut BitmapBuilder,
+    ) -> Result<()> {
         let (len, reaching) = (self.step.len(), |floor| self.definition.at_least(self.step.clone(), floor));
-        let wanted = |index: usize| self.wanted.as_ref().map_or(u64::MAX, |wanted| wanted.words[index]);
-        let (mut slots, mut continuing) = (self.wanted, Mask::zeros(len));
-        if let Some(starts) = self.starts {
-            continuing = Mask::from_fn(len, |index| !starts.words[index]);
-            slots = Some(Mask::from_fn(len, |index| starts.words[index] & wanted(index)));
-        }
-        // The repetition and definition level of the elements of the innermost list so far.
-        let (mut depth, mut floor) = (0, 0);
+        // The levels at which an element of the innermost list so far starts, and that list's repetition and definition.
+        let (mut elements, mut depth, mut floor) = (None, 0, 0);
+        Mask::narrow(slots, self.starts);
+        Mask::narrow(slots, self.wanted);
         for (layer, out) in layers.iter().zip(out) {
             let count = slots.as_ref().map_or(len, Mask::count);
-            if layer.defined > floor {
-                out.add(count, reaching(layer.defined).at(slots.as_ref(), scratch));
-            } else {
-                out.add(count, None);
-            }
-            if let (true, Some(lists)) = (layer.is_list(), &slots) {
-                (depth, floor) = (depth + 1, layer.defined + 1);
-                let filled = reaching(floor);
-                check_continuations(&continuing, &filled, self.before >= floor)?;
-                let deeper = |level| self.repetition.at_least(self.step.clone(), level);
-                continuing = u8::checked_add(depth, 1).map_or_else(|| Mask::zeros(len), deeper);
-                let items = Mask::from_fn(len, |index| filled.words[index] & !continuing.words[index] & wanted(index));
-                add_offsets(lists, &items, count, out);
-                slots = Some(items);
+            let defined = if layer.defined > floor { reaching(layer.defined) } else { None };
+            out.add(count, defined.as_ref().and_then(|defined| defined.at(slots.as_ref(), scratch)));
+            if layer.is_list() {
+                floor = layer.defined + 1;
+                let (starts, mut items) = (if depth == 0 { self.starts } else { elements.as_ref() }, reaching(floor));
+                check_continuations(starts, items.as_ref(), self.before >= floor)?;
+                depth += 1;
+                elements = self.repetition.below(self.step.clone(), depth + 1);
+                Mask::narrow(&mut items, elements.as_ref());
+                Mask::narrow(&mut items, self.wanted);
+                add_offsets(slots.as_ref(), items.as_ref(), len, count, out);
+                *slots = None;
+                Mask::narrow(slots, items.as_ref());
             }
         }
-        Ok(slots.filter(|slots| slots.count() < len))
+        Ok(())
     }
 }
 
-/// A level can add to a list only if both it and the level before it lie inside that list.
-fn check_continuations(continuing: &Mask, filled: &Mask, filled_before: bool) -> Result<()> {
-    let (mut carry, mut stray) = (u64::from(filled_before), 0);
-    for (continuing, filled) in continuing.words().iter().zip(filled.words()) {
-        stray |= continuing & !(filled & (filled << 1 | carry));
-        carry = filled >> 63;
+/// A level that `starts` no list adds to one, so both it and the level before it must lie inside that list.
+fn check_continuations(starts: Option<&Mask>, filled: Option<&Mask>, filled_before: bool) -> Result<()> {
+    let Some(starts) = starts else { return Ok(()) };
+    let mut sound = filled_before || starts.words[0] & 1 == 1;
+    if let Some(filled) = filled {
+        let before =
+            |index: usize| filled.words[index] << 1 | index.checked_sub(1).map_or(1, |last| filled.words[last] >> 63);
+        sound &= Mask::from_fn(starts.len, |index| starts.words[index] | filled.words[index] & before(index)).is_full();
     }
-    ensure!(stray == 0, Corrupt, "a repetition level continues a list that is null or empty");
+    ensure!(sound, Corrupt, "a repetition level continues a list that is null or empty");
     Ok(())
 }
 
-/// Adds the start of each of the `count` lists: the number of items before its level.
-fn add_offsets(lists: &Mask, items: &Mask, count: usize, out: &mut Slots) {
-    let mut total = out.items;
-    let mut offsets = bytemuck::cast_slice_mut::<_, u64>(out.data.grow(8 * count)).iter_mut();
-    bits::vectorized(
-        #[inline(always)]
-        || {
-            for (&lists, &items) in lists.words().iter().zip(items.words()) {
-                for (place, offset) in bits::ones(lists).zip(&mut offsets) {
-                    *offset = total + u64::from((items & ((1 << place) - 1)).count_ones());
-                }
-                total += u64::from(items.count_ones());
-            }
-        },
-    );
-    out.items = total;
+/// Adds the start of each of the `count` lists among `len` levels: the number of items before its level.
+fn add_offsets(lists: Option<&Mask>, items: Option<&Mask>, len: usize, count: usize, out: &mut Slots) {
+    let all;
+    let (lists, items) = match lists.zip(items) {
+        Some(both) => both,
+        None => {
+            all = Mask::from_fn(len, |_| u64::MAX);
+            (lists.unwrap_or(&all), items.unwrap_or(&all))
+        }
+    };
+    let room = bytemuck::cast_slice_mut(out.data.spare(8 * (count + bits::BLOCK)));
+    out.items = bits::ranks(lists.words(), items.words(), out.items, room);
+    out.data.grow(8 * count);
 }

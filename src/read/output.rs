@@ -1,5 +1,7 @@
 //! The buffers of a piece while it is being decoded.
 
+use std::mem::take;
+
 use bytes::Bytes;
 
 use super::projection::Shape;
@@ -32,7 +34,7 @@ impl Slots {
     }
 
     fn take_validity(&mut self) -> Option<Bitmap> {
-        let mut validity = Some(std::mem::take(&mut self.validity)).filter(|bits| !bits.is_empty())?;
+        let mut validity = Some(take(&mut self.validity)).filter(|bits| !bits.is_empty())?;
         validity.push_run(true, self.len - validity.len());
         Some(validity.finish())
     }
@@ -50,19 +52,21 @@ pub(super) struct Output {
     /// No less than the bytes of the values that came from the dictionary.
     pub dictionary_payload: usize,
     /// The dictionary, if the piece is to hold its indices and not their values.
-    pub dictionary: Option<Column>,
+    pub dictionary: Option<Box<Column>>,
     /// The slots that the leaf is expected to get.
     pub expected: usize,
 }
 
 impl Output {
+    #[inline]
     pub fn new(shape: &Shape, expected: usize) -> Output {
-        let mut output = Output { expected, ..Output::default() };
-        if shape.ty == Type::Bool {
-            output.bits = BitmapBuilder::with_capacity(expected);
+        let bits =
+            if shape.ty.layout() == Layout::Bits { BitmapBuilder::with_capacity(expected) } else { Default::default() };
+        let mut layers = Vec::new();
+        if !shape.layers.is_empty() {
+            layers.resize_with(shape.layers.len(), Slots::default);
         }
-        output.layers.resize_with(shape.layers.len(), Slots::default);
-        output
+        Output { layers, bits, expected, ..Output::default() }
     }
 
     /// Adds slots to the leaf. Its validity is sized once: growing it takes a lock that other threads' frees want too.
@@ -90,31 +94,43 @@ impl Output {
         layers + self.leaf.data.len() + self.leaf.len / 4 + self.pinned.payload.max(self.pinned.extra)
     }
 
-    pub fn finish(mut self, shape: &Shape) -> Piece {
+    /// Takes the piece. If it is `sparse`, its text is copied out of the pages.
+    #[inline]
+    pub fn finish(&mut self, shape: &Shape, sparse: bool) -> Piece {
         let (memory, len) = (self.memory(), self.leaf.len);
         let (ty, validity) =
             (if self.dictionary.is_some() { Type::UInt32 } else { shape.ty.clone() }, self.leaf.take_validity());
-        let values = self.shared.unwrap_or_else(|| self.leaf.data.freeze());
-        let mut size_bound =
+        let values = self.shared.take().unwrap_or_else(|| take(&mut self.leaf.data).freeze());
+        let size_bound =
             values.len().max(len) + self.pinned.payload.saturating_add(self.dictionary_payload).min(usize::MAX / 2);
         let data = match ty.layout() {
-            Layout::Bits => Data::Bits(self.bits.finish()),
+            Layout::Bits => Data::Bits(take(&mut self.bits).finish()),
             Layout::Fixed(_) => Data::Fixed(values),
-            Layout::Views => Data::Views(Views::trusted(values, self.pinned.buffers)),
+            Layout::Views => Data::Views(Views::trusted(values, take(&mut self.pinned.buffers))),
             _ => Data::Null,
         };
-        let mut column = Column::trusted(ty, len, validity, data);
-        for (layer, mut slots) in shape.layers.iter().zip(self.layers).rev() {
-            let validity = slots.take_validity();
-            size_bound += slots.data.len();
-            let data = if layer.is_list() {
-                slots.data.extend(&(column.len() as i64).to_le_bytes());
-                Data::List { offsets: Buffer::from_bytes(slots.data.freeze()), items: Box::new(column) }
-            } else {
-                Data::Struct(vec![column])
-            };
-            column = Column::trusted(layer.ty.clone(), slots.len, validity, data);
+        let compact = sparse && matches!(data, Data::Views(_));
+        let column = Column::trusted(ty, len, validity, data);
+        let mut piece = Piece { column, dictionary: self.dictionary.take(), size_bound, memory, taken: 0 };
+        if compact {
+            piece.column = piece.column.compact();
         }
-        Piece { column, dictionary: self.dictionary, size_bound, memory, taken: 0 }
+        if shape.layers.is_empty() { piece } else { self.wrap(piece, shape) }
+    }
+
+    /// Puts the lists and structs around a piece's leaf.
+    fn wrap(&mut self, mut piece: Piece, shape: &Shape) -> Piece {
+        for (layer, mut slots) in shape.layers.iter().zip(take(&mut self.layers)).rev() {
+            let validity = slots.take_validity();
+            piece.size_bound += slots.data.len();
+            let data = if layer.is_list() {
+                slots.data.extend(&(piece.column.len() as i64).to_le_bytes());
+                Data::List { offsets: Buffer::from_bytes(slots.data.freeze()), items: Box::new(piece.column) }
+            } else {
+                Data::Struct(vec![piece.column])
+            };
+            piece.column = Column::trusted(layer.ty.clone(), slots.len, validity, data);
+        }
+        piece
     }
 }

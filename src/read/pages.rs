@@ -11,6 +11,7 @@ use bytes::{Buf, Bytes};
 
 use super::Reader;
 pub(crate) use super::fetch::Fetcher;
+use super::fetch::LARGEST_REQUEST;
 use crate::encoding::plain::Viewed;
 use crate::page::{Header, Kind, Page};
 use crate::source::Storage;
@@ -68,7 +69,7 @@ pub(crate) struct Loaded {
 /// What it takes to load a page of a chunk.
 #[derive(Clone)]
 struct Loader {
-    file: Reader,
+    fetcher: Arc<Fetcher>,
     leaf: usize,
     compression: Compression,
 }
@@ -77,13 +78,13 @@ impl Loader {
     fn load(&self, header: &Header, body: Body) -> Result<Loaded> {
         let body = match body {
             Body::Fetched(bytes) => bytes,
-            Body::At(range) => self.file.input().read(range)?,
+            Body::At(range) => self.fetcher.file.input().read(range)?,
             Body::Loading(task) => return task.join(),
         };
-        if self.file.0.verify_checksums {
+        if self.fetcher.file.0.verify_checksums {
             header.verify(&body)?;
         }
-        let leaf = &self.file.metadata().leaves()[self.leaf];
+        let leaf = &self.fetcher.file.metadata().leaves[self.leaf];
         let page = self.decode(header, body, leaf)?;
         // Long values are decoded here, so that the work is spread over threads and finds the page in the cache.
         let byte_arrays =
@@ -94,10 +95,10 @@ impl Loader {
 
     /// A V2 page may be compressed though its header denies it. Its sizes show that, unless they happen to be equal.
     fn decode(&self, header: &Header, body: Bytes, leaf: &Leaf) -> Result<Page> {
-        let mut corrected = header.clone();
-        if let Kind::V2 { compressed: compressed @ false, .. } = &mut corrected.kind {
-            *compressed = true;
-            let known_to_err = self.file.metadata().is_by_parquet_cpp_1();
+        if let Kind::V2 { compressed: false, repetition_bytes, definition_bytes, nulls, rows } = header.kind {
+            let kind = Kind::V2 { compressed: true, repetition_bytes, definition_bytes, nulls, rows };
+            let corrected = Header { kind, ..*header };
+            let known_to_err = self.fetcher.file.metadata().is_by_parquet_cpp_1();
             let resized = header.compressed_size != header.uncompressed_size;
             if known_to_err || resized {
                 let page = Page::decode(&corrected, body.clone(), self.compression, leaf);
@@ -110,9 +111,22 @@ impl Loader {
     }
 }
 
+/// What a walk needs of a [`Chunk`], which is too large to keep for thousands of columns.
+#[derive(Clone)]
+pub(crate) struct Outline {
+    pub bytes: Range<u64>,
+    pub compression: Compression,
+    pub num_values: u64,
+}
+
+impl From<&Chunk> for Outline {
+    fn from(chunk: &Chunk) -> Outline {
+        Outline { bytes: chunk.byte_range(), compression: chunk.compression, num_values: chunk.num_values }
+    }
+}
+
 pub(crate) struct Pages {
     loader: Loader,
-    fetcher: Arc<Fetcher>,
     /// The chunk's stated bytes, and how far past them a page may start.
     bytes: Range<u64>,
     slack: u64,
@@ -132,25 +146,26 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
+    #[inline]
     pub fn new(
         fetcher: Arc<Fetcher>,
         leaf: usize,
-        chunk: &Chunk,
+        chunk: impl Into<Outline>,
         locations: Vec<PageLocation>,
         crew: Option<Crew>,
     ) -> Pages {
-        let bytes = chunk.byte_range();
+        let Outline { bytes, compression, num_values } = chunk.into();
         Pages {
-            loader: Loader { file: fetcher.file.clone(), leaf, compression: chunk.compression },
-            fetcher,
+            window_size: if bytes.end - bytes.start <= WINDOW { WINDOW } else { HEADER_WINDOW },
+            loader: Loader { fetcher, leaf, compression },
             at: bytes.start,
             bytes,
             slack: 0,
             locations,
             window: Bytes::new(),
-            window_size: if chunk.compressed_size <= WINDOW { WINDOW } else { HEADER_WINDOW },
+
             ordinal: 0,
-            values_left: Some(chunk.num_values),
+            values_left: Some(num_values),
             dictionary: None,
             queue: VecDeque::new(),
             crew,
@@ -159,13 +174,17 @@ impl Pages {
     }
 
     pub fn file(&self) -> &Reader {
-        &self.loader.file
+        &self.loader.fetcher.file
     }
 
     /// The header of the next data page, or `None` at the chunk's end. `needed` says that rows are still missing, which
     /// outweighs the footer's count of values.
     pub fn peek(&mut self, needed: bool) -> Result<Option<&Header>> {
-        while self.queue.is_empty() && self.advance(needed)? {}
+        if self.queue.is_empty()
+            && let Some(stored) = self.advance(needed)?
+        {
+            self.queue.push_back(stored);
+        }
         Ok(self.queue.front().map(|stored| &stored.header))
     }
 
@@ -186,10 +205,11 @@ impl Pages {
     }
 
     /// Loads the next data page.
+    #[inline]
     pub fn next(&mut self, needed: bool) -> Result<Option<(Loaded, PagePlace)>> {
-        self.peek(needed)?;
-        let Some(Stored { header, place, body }) = self.queue.pop_front() else { return Ok(None) };
-        if !std::mem::take(&mut self.skipping) {
+        let stored = if self.queue.is_empty() { self.advance(needed)? } else { self.queue.pop_front() };
+        let Some(Stored { header, place, body }) = stored else { return Ok(None) };
+        if !std::mem::take(&mut self.skipping) && self.crew.is_some() {
             self.load_ahead();
         }
         let loaded = self.loader.load(&header, body).map_err(|error| place.blame(error))?;
@@ -200,18 +220,18 @@ impl Pages {
         let Some(crew) = self.crew.clone() else { return };
         let mut bytes: usize = self.queue.iter().map(|stored| stored.header.uncompressed_size).sum();
         // A fault ahead is met again, and reported, when the walk gets there.
-        while self.queue.len() < 2 * crew.threads() && bytes < READ_AHEAD && self.fetcher.planned(self.at).is_some() {
-            let queued = self.queue.len();
-            if !self.advance(false).unwrap_or(false) {
-                break;
-            }
-            let Some(stored) = self.queue.get_mut(queued) else { continue };
+        while self.queue.len() < 2 * crew.threads()
+            && bytes < READ_AHEAD
+            && self.loader.fetcher.planned(self.at).is_some()
+        {
+            let Ok(Some(mut stored)) = self.advance(false) else { break };
             bytes = bytes.saturating_add(stored.header.uncompressed_size);
             if (LARGE_PAGE / 2..8 * READ_AHEAD).contains(&stored.header.uncompressed_size) {
                 let (loader, header) = (self.loader.clone(), stored.header.clone());
                 let body = std::mem::replace(&mut stored.body, Body::At(0..0));
                 stored.body = Body::Loading(crew.spawn(move || loader.load(&header, body)));
             }
+            self.queue.push_back(stored);
         }
     }
 
@@ -223,7 +243,7 @@ impl Pages {
         self.queue.retain(|stored| stored.place.offset >= page.bytes.start);
         if self.queue.is_empty() {
             self.move_to(page.bytes.start);
-            self.ordinal = ordinal;
+            (self.ordinal, self.window_size) = (ordinal, page.bytes.end - page.bytes.start);
         }
         (self.values_left, self.skipping) = (None, true);
         Some(page.rows.start)
@@ -239,7 +259,8 @@ impl Pages {
     pub fn dictionary(&mut self) -> Result<(Page, PagePlace)> {
         if self.dictionary.is_none() && self.values_left.is_none() {
             let walk = (self.at, std::mem::take(&mut self.window), self.window_size);
-            (self.at, self.window_size) = (self.bytes.start, HEADER_WINDOW);
+            let len = self.locations.first().map_or(HEADER_WINDOW, |first| first.bytes.start - self.bytes.start);
+            (self.at, self.window_size) = (self.bytes.start, len);
             self.dictionary = Some(self.read_stored()?).filter(|first| first.header.kind == Kind::Dictionary);
             (self.at, self.window, self.window_size) = walk;
         }
@@ -253,38 +274,51 @@ impl Pages {
         self.values_left = None;
     }
 
-    /// Reads one more header. Returns false at the chunk's end.
-    fn advance(&mut self, needed: bool) -> Result<bool> {
-        let overrun = self.at >= self.bytes.end;
+    /// Whether the walk has another header to read.
+    fn goes_on(&self, needed: bool) -> bool {
         let promised = self.values_left.map(|left| left > 0);
-        let goes_on = if overrun {
-            promised == Some(true) && self.at - self.bytes.end < self.slack
-        } else {
-            needed || promised != Some(false)
-        };
-        if !goes_on || self.at >= self.file().metadata().footer_offset && overrun {
-            return Ok(false);
+        if self.at < self.bytes.end {
+            return needed || promised != Some(false);
         }
-        let stored = self.read_stored()?;
-        match stored.header.kind {
-            Kind::V1 { .. } | Kind::V2 { .. } => {
-                self.values_left = self.values_left.map(|left| left.saturating_sub(stored.header.count as u64));
-                self.ordinal += 1;
-                self.queue.push_back(stored);
+        promised == Some(true)
+            && self.at - self.bytes.end < self.slack
+            && self.at < self.file().metadata().footer_offset
+    }
+
+    /// Whether a data page may be left.
+    pub fn may_have_more(&self, needed: bool) -> bool {
+        !self.queue.is_empty() || self.goes_on(needed)
+    }
+
+    /// Reads headers up to that of the next data page, if there is one.
+    fn advance(&mut self, needed: bool) -> Result<Option<Stored>> {
+        while self.goes_on(needed) {
+            let stored = self.read_stored()?;
+            match stored.header.kind {
+                Kind::V1 { .. } | Kind::V2 { .. } => {
+                    self.values_left = self.values_left.map(|left| left.saturating_sub(stored.header.count as u64));
+                    self.ordinal += 1;
+                    return Ok(Some(stored));
+                }
+                Kind::Dictionary if self.ordinal == 0 && self.slack == 0 => {
+                    // Old parquet-mr leaves this page's header out of the chunk's size, and old fastparquet all of it.
+                    self.slack = self.at - stored.place.offset;
+                    self.dictionary = Some(stored);
+                }
+                Kind::Dictionary => {
+                    self.move_to(stored.place.offset);
+                    let at = self.at;
+                    ensure!(
+                        at >= self.bytes.end,
+                        Corrupt,
+                        "a dictionary page at byte {at} is not the chunk's first page"
+                    );
+                    break;
+                }
+                Kind::Other => {}
             }
-            Kind::Dictionary if self.ordinal == 0 && self.slack == 0 => {
-                // Old parquet-mr leaves this page's header out of the chunk's size, and old fastparquet all of it.
-                self.slack = self.at - stored.place.offset;
-                self.dictionary = Some(stored);
-            }
-            Kind::Dictionary => {
-                self.move_to(stored.place.offset);
-                ensure!(overrun, Corrupt, "a dictionary page at byte {} is not the chunk's first page", self.at);
-                return Ok(false);
-            }
-            Kind::Other => {}
         }
-        Ok(true)
+        Ok(None)
     }
 
     /// Reads the header at `at` and moves past its page. After an error, `at` has not moved.
@@ -339,13 +373,18 @@ impl Pages {
         }
     }
 
+    #[inline]
     fn fill_window(&mut self, len: u64) -> Result<()> {
+        if self.window.len() as u64 >= len { Ok(()) } else { self.extend_window(len) }
+    }
+
+    fn extend_window(&mut self, len: u64) -> Result<()> {
         if self.window.is_empty() && self.at == self.bytes.start {
-            self.window = self.fetcher.small_chunk(&self.bytes)?.unwrap_or_default();
+            self.window = self.loader.fetcher.small_chunk(&self.bytes)?.unwrap_or_default();
         }
         if (self.window.len() as u64) < len {
-            let ahead = (self.at + self.window_size).max(self.at + len + HEADER_WINDOW).min(self.bytes.end);
-            self.window = self.fetcher.read(&self.window, self.at..self.at + len, ahead)?;
+            let ahead = (self.at + self.window_size.min(LARGEST_REQUEST).max(len + HEADER_WINDOW)).min(self.bytes.end);
+            self.window = self.loader.fetcher.read(&self.window, self.at..self.at + len, ahead)?;
         }
         Ok(())
     }

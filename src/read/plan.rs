@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::builder::Request;
 use super::fetch::{Gathered, LARGEST_REQUEST};
+use super::pages::Outline;
 use super::projection::Shape;
 use super::prune::Pruner;
 use super::sieve::Filter;
@@ -67,11 +68,13 @@ pub(super) struct GroupPlan {
 pub(super) type Planned = Result<GroupPlan, SkippedRowGroup>;
 
 pub(super) struct ChunkPlan {
-    pub chunk: Chunk,
+    pub outline: Outline,
     /// Empty unless rows are skipped and the chunk has a sound offset index.
     pub pages: Vec<PageLocation>,
     /// An estimate of the bytes that a row decodes to.
     pub row_bytes: f64,
+    /// A guess at the time that a row takes.
+    pub work: f64,
 }
 
 /// Why a leaf is read.
@@ -153,34 +156,39 @@ impl Request {
         let group = &metadata.row_groups()[index];
         let wanted: u64 = rows.iter().map(|rows| rows.end - rows.start).sum();
         let (mut tested, every_page) = (tested.into_iter().flatten(), wanted == group.num_rows);
-        let (mut chunks, mut unindexed) = (Vec::with_capacity(self.projection.leaves.len()), Vec::new());
+        let leaves = self.projection.leaves.len();
+        let (mut chunks, mut ranges, mut partial) =
+            (Vec::with_capacity(leaves), Vec::with_capacity(leaves), Vec::new());
         for Role { shape, .. } in self.roles(filtered) {
-            let (leaf, blame) = (&metadata.leaves()[shape.leaf], |error| metadata.locate(error, index, shape.leaf));
+            let (leaf, blame) = (&metadata.leaves[shape.leaf], |error| metadata.locate(error, index, shape.leaf));
             let chunk = metadata.decode_part_of_chunk(index, shape.leaf, every_page).map_err(blame)?;
             // Even a null fills a slot of the width that the schema declares.
             let width = Conversion::of(leaf).to;
             self.file.check_decoded("a value's size", width as u64).map_err(blame)?;
             let values = chunk.num_values.max(group.num_rows) as f64 * width as f64;
-            let payload = if leaf.physical == Physical::ByteArray { chunk.uncompressed_size as f64 } else { 0.0 };
-            let row_bytes = (values + payload) / group.num_rows as f64 + 8.0 * f64::from(leaf.max_repetition_level);
-            let pages = if every_page { Some(Vec::new()) } else { tested.next().flatten() };
-            unindexed.extend(pages.is_none().then_some(chunks.len()));
-            chunks.push(ChunkPlan { chunk, pages: pages.unwrap_or_default(), row_bytes });
+            let (stored, count) = (chunk.uncompressed_size as f64, group.num_rows as f64);
+            let payload = if leaf.physical == Physical::ByteArray { stored } else { 0.0 };
+            let row_bytes = (values + payload) / count + 8.0 * f64::from(leaf.max_repetition_level);
+            let (bytes, work) = (chunk.locate(metadata).map_err(blame)?, row_bytes + 4.0 * stored / count);
+            chunks.push(ChunkPlan { outline: Outline::from(&chunk), pages: Vec::new(), row_bytes, work });
+            if every_page {
+                ranges.push((bytes, shape.leaf));
+            } else {
+                partial.push((chunk, bytes, shape.leaf, tested.next().flatten()));
+            }
         }
-        let indexes = unindexed.iter().filter_map(|&chunk| chunks[chunk].chunk.offset_index.clone());
-        let input = Gathered::new(&self.file, indexes.collect());
-        for chunk in unindexed {
-            let ChunkPlan { chunk, pages, .. } = &mut chunks[chunk];
-            *pages = optional(metadata.offset_index(&input, chunk, group.num_rows))?.unwrap_or_default();
-        }
-        let mut ranges = Vec::with_capacity(chunks.len());
-        for (Role { shape, .. }, ChunkPlan { chunk, pages, .. }) in self.roles(filtered).zip(&chunks) {
-            let mut bytes = chunk.locate(metadata).map_err(|error| metadata.locate(error, index, shape.leaf))?;
-            if !pages.is_empty() && is_past_dictionary(metadata, chunk, pages, &rows) {
+        let unindexed = partial.iter().filter(|(.., pages)| pages.is_none());
+        let input = Gathered::new(&self.file, unindexed.filter_map(|(chunk, ..)| chunk.offset_index.clone()).collect());
+        for ((chunk, mut bytes, leaf, known), ChunkPlan { pages, .. }) in partial.into_iter().zip(&mut chunks) {
+            *pages = match known {
+                Some(pages) => pages,
+                None => optional(metadata.offset_index(&input, &chunk, group.num_rows))?.unwrap_or_default(),
+            };
+            if !pages.is_empty() && is_past_dictionary(metadata, &chunk, pages, &rows) {
                 bytes.start = pages[0].bytes.start;
             }
-            let repeated = metadata.leaves()[shape.leaf].max_repetition_level > 0;
-            add_ranges(bytes, pages, &rows, repeated, |range| ranges.push((range, shape.leaf)));
+            let repeated = metadata.leaves[leaf].max_repetition_level > 0;
+            add_ranges(bytes, pages, &rows, repeated, |range| ranges.push((range, leaf)));
         }
         let decoded_bytes = (chunks.iter().map(|chunk| chunk.row_bytes).sum::<f64>() * wanted as f64) as u64;
         let ranges = merge(ranges, self.merge_gap);

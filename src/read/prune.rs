@@ -119,7 +119,7 @@ impl<'a> Pruner<'a> {
     pub fn new(file: &'a Reader, filter: &'a Filter, row_group: usize, rows: Range<u64>) -> Result<Pruner<'a>> {
         let metadata = file.metadata();
         let chunks = filter.leaves.iter().map(|(shape, _)| metadata.chunk(row_group, shape.leaf));
-        let proof = |test: &Test| Proof::of_type(test, &metadata.leaves()[filter.leaves[test.column].0.leaf]);
+        let proof = |test: &Test| Proof::of_type(test, &metadata.leaves[filter.leaves[test.column].0.leaf]);
         Ok(Pruner {
             file,
             filter,
@@ -176,7 +176,7 @@ impl<'a> Pruner<'a> {
             if chunk.bloom_filter_offset.is_none() || self.proofs[index].values != Verdict::Maybe {
                 continue;
             }
-            let hashes = |key: &Key<'_>| bloom::hashes(&self.file.metadata().leaves()[leaf], key);
+            let hashes = |key: &Key<'_>| bloom::hashes(&self.file.metadata().leaves[leaf], key);
             let hashes =
                 test.set.points(MOST_PROBES).and_then(|keys| keys.iter().map(hashes).collect::<Option<Vec<_>>>());
             if let Some(hashes) = hashes
@@ -275,7 +275,7 @@ impl<'a> Pruner<'a> {
                     Vec::new(),
                     None,
                 );
-                let values = Values::new(&metadata.leaves()[leaf], &self.filter.leaves[test.column].0.ty);
+                let values = Values::new(&metadata.leaves[leaf], &self.filter.leaves[test.column].0.ty);
                 dictionaries[test.column] = Some(optional(values.entries(&mut pages).map(Some))?);
             }
             let Some(Some(entries)) = &dictionaries[test.column] else { continue };

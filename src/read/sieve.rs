@@ -89,9 +89,9 @@ impl Sieve {
     /// Tests the next `rows` of the current pieces, and keeps the rows that pass of those that are output.
     fn evaluate(&mut self, rows: usize) -> Result<Bitmap> {
         let take = |slot: &mut Option<Piece>| Some((slot.as_ref()?.dictionary.clone(), Piece::take(slot, rows)?));
-        let columns: Vec<(Option<Column>, Column)> = self.current.iter_mut().filter_map(take).collect();
+        let columns: Vec<(Option<Box<Column>>, Column)> = self.current.iter_mut().filter_map(take).collect();
         let operands: Vec<Operand<'_>> =
-            columns.iter().map(|(dictionary, values)| Operand { values, dictionary: dictionary.as_ref() }).collect();
+            columns.iter().map(|(dictionary, values)| Operand { values, dictionary: dictionary.as_deref() }).collect();
         let mask = self.predicate.evaluate(&operands, rows)?;
         for ((_, output), (dictionary, values)) in self.readers.iter().zip(&columns) {
             let Some(output) = output.filter(|_| mask.count_ones() > 0) else { continue };

@@ -54,6 +54,13 @@ pub(super) enum Pick<'a> {
     Some(&'a [u8], usize),
 }
 
+impl Pick<'_> {
+    /// The same, once `rows` have been passed.
+    pub fn after(self, rows: usize) -> Self {
+        if let Pick::Some(bytes, first) = self { Pick::Some(bytes, first + rows) } else { self }
+    }
+}
+
 /// Cuts planned rows into stripes.
 pub(super) struct Stripes {
     /// The rows that are left, last first.
@@ -88,7 +95,7 @@ pub(super) struct Piece {
     /// The leaf inside its lists and structs. Those have their full types, but only this one child.
     pub column: Column,
     /// If this is given, `column` holds indices into it.
-    pub dictionary: Option<Column>,
+    pub dictionary: Option<Box<Column>>,
     /// No less than the column's `byte_size`, and known without looking at each value.
     pub size_bound: usize,
     /// The memory that the piece holds on to.
@@ -103,6 +110,7 @@ impl Piece {
     }
 
     /// Takes the next `rows` of the piece in `slot`, which is emptied when they are its last.
+    #[inline]
     pub fn take(slot: &mut Option<Piece>, rows: usize) -> Option<Column> {
         let piece = slot.as_mut()?;
         if rows == piece.column.len() {

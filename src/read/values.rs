@@ -50,6 +50,7 @@ pub(super) struct Values {
 
 impl Values {
     /// Values of `leaf` that are read as `ty`.
+    #[inline]
     pub fn new(leaf: &Leaf, ty: &Type) -> Values {
         Values {
             physical: leaf.physical,
@@ -63,11 +64,19 @@ impl Values {
         }
     }
 
+    /// Lets go of the current page, but for the last value of a page of prefixes.
+    pub fn finish_page(&mut self) {
+        if !matches!(self.decoder, Some(Decoder::DeltaPrefix(_))) {
+            self.decoder = None;
+        }
+        (self.waiting, self.held.0) = (None, 0);
+    }
+
+    #[inline]
     pub fn start_page(&mut self, encoding: Encoding, data: Bytes, count: usize, viewed: Option<Box<Viewed>>) {
-        self.decoder.take_if(|decoder| !matches!(decoder, Decoder::DeltaPrefix(_)));
         (self.encoding, self.held.0) = (encoding, data.len());
         match viewed {
-            Some(viewed) => (self.waiting, self.decoder) = (None, Some(Decoder::Viewed(viewed))),
+            Some(viewed) => self.decoder = Some(Decoder::Viewed(viewed)),
             None => self.waiting = Some((encoding, data, count)),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Edges, Physical, Repetition, TimeUnit, Type};
 use crate::Result;
-use crate::thrift::{BINARY, BOOL, BYTE, Decoder, I32, STRUCT, read_struct};
+use crate::thrift::{ABSENT, BINARY, BOOL, BYTE, Decoder, I32, OTHER, STRUCT, read_struct};
 
 /// The most digits in a decimal. Printing one takes time in the square of this; PostgreSQL allows 1,000.
 pub(crate) const MAX_PRECISION: u16 = 4096;
@@ -32,20 +32,14 @@ pub(crate) enum Annotation {
 impl Element {
     pub fn read(thrift: &mut Decoder<'_>) -> Result<Element> {
         let mut element = Element::default();
-        let (mut physical, mut len, mut repetition, mut children) = (None, 0, 0, 0);
-        let (mut converted, mut logical, mut scale, mut precision) = (None, None, 0, 0);
-        read_struct!(thrift, {
-            (1, I32) => physical = Some(thrift.i32()?),
-            (2, I32) => len = thrift.i32()?,
-            (3, I32) => repetition = thrift.i32()?,
+        let (mut numbers, mut logical) = ([0, ABSENT, 0, 0, 0, 0, ABSENT, 0, 0, ABSENT], None);
+        read_struct!(thrift, [OTHER, I32, I32, I32, OTHER, I32, I32, I32, I32, I32] => numbers, {
             (4, BINARY) => element.name = thrift.string()?,
-            (5, I32) => children = thrift.i32()?,
-            (6, I32) => converted = Some(thrift.i32()?),
-            (7, I32) => scale = thrift.i32()?,
-            (8, I32) => precision = thrift.i32()?,
-            (9, I32) => element.id = Some(thrift.i32()?),
             (10, STRUCT) => logical = read_logical(thrift)?,
         });
+        let [_, _, len, repetition, _, children, _, scale, precision, _] = numbers.map(|number| number as i32);
+        let [physical, converted, id] = [1, 6, 9].map(|id| i32::try_from(numbers[id]).ok());
+        element.id = id;
         let name = &element.name;
         ensure!(children >= 0, Corrupt, "the field {name:?} has {children} children");
         element.children = children as usize;

@@ -10,12 +10,25 @@ use super::{Field, Leaf, Repetition, Schema, Type};
 use crate::thrift::{Decoder, STRUCT};
 use crate::{Result, limits};
 
-/// Reads a `list<SchemaElement>` from a footer of `footer_size` bytes.
-pub(crate) fn read(thrift: &mut Decoder<'_>, footer_size: usize, max_depth: usize) -> Result<(Schema, Vec<Leaf>)> {
+/// Reads a `list<SchemaElement>` from a footer of `footer_size` bytes. The leaves get their paths only `with_paths`.
+pub(crate) fn read(
+    thrift: &mut Decoder<'_>,
+    footer_size: usize,
+    max_depth: usize,
+    with_paths: bool,
+) -> Result<(Schema, Vec<Leaf>)> {
     let remaining = thrift.list(STRUCT)?;
     // Each chunk spells out its path, so the footer of any file with rows backs this much.
     let (room, max_depth) = (footer_size.saturating_mul(32).max(16 << 20), max_depth.min(limits::DEEPEST));
-    let mut walk = Walk { thrift, remaining, max_depth, room, path: Vec::new(), leaves: Vec::new() };
+    let mut walk = Walk {
+        thrift,
+        remaining,
+        max_depth,
+        room,
+        with_paths,
+        path: Vec::new(),
+        leaves: Vec::with_capacity(remaining.min(1024)),
+    };
     // The root's own repetition is ignored: arrow-go and early parquet-cpp mark it repeated.
     let root = walk.next_element()?;
     let fields = Schema::new(walk.children(root.children, (0, 0))?.into_iter().map(Node::into_field));
@@ -29,6 +42,7 @@ struct Walk<'a, 'b> {
     max_depth: usize,
     /// The memory that is left for the leaves' paths, each of which repeats the names of its groups.
     room: usize,
+    with_paths: bool,
     path: Vec<String>,
     leaves: Vec<Leaf>,
 }
@@ -73,7 +87,11 @@ impl Walk<'_, '_> {
             ensure!(size <= self.room, Corrupt, "its columns' paths are far longer than the footer that holds them");
             self.room -= size;
             self.leaves.push(Leaf {
-                path: self.path.iter().chain([&element.name]).cloned().collect(),
+                path: if self.with_paths {
+                    self.path.iter().chain([&element.name]).cloned().collect()
+                } else {
+                    Vec::new()
+                },
                 physical,
                 ty: ty.clone(),
                 repetition: element.repetition,

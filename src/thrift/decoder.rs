@@ -1,7 +1,6 @@
 //! Reads and skips compact-protocol values in a slice.
 
-use super::skip::{self, Fault};
-use super::{BOOL, FALSE, Patterns};
+use super::{BOOL, FALSE, I32, Patterns, skip};
 use crate::{Error, Result, limits};
 
 /// Reads the unsigned LEB128 number at `*at` and moves past it. `None` if it is cut short or longer than ten bytes.
@@ -22,6 +21,11 @@ pub(crate) fn varint(bytes: &[u8], at: &mut usize) -> Option<u64> {
 #[inline(always)]
 pub(crate) fn zigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+#[cold]
+fn too_wide(value: i64) -> Error {
+    error!(Corrupt, "the Thrift integer {value} does not fit 32 bits")
 }
 
 pub(crate) struct Decoder<'a> {
@@ -87,11 +91,8 @@ impl<'a> Decoder<'a> {
 
     #[inline(never)]
     fn long_unsigned(&mut self) -> Result<u64> {
-        match varint(self.bytes, &mut self.at) {
-            Some(value) => Ok(value),
-            None if self.at == self.bytes.len() => Err(self.ends_early()),
-            None => Err(error!(Corrupt, "a Thrift integer is too long")),
-        }
+        varint(self.bytes, &mut self.at)
+            .ok_or_else(|| self.fault(if self.at < self.bytes.len() { skip::LONG } else { 0 }))
     }
 
     #[inline]
@@ -102,7 +103,7 @@ impl<'a> Decoder<'a> {
     #[inline]
     pub fn i32(&mut self) -> Result<i32> {
         let value = self.i64()?;
-        i32::try_from(value).map_err(|_| error!(Corrupt, "the Thrift integer {value} does not fit 32 bits"))
+        i32::try_from(value).map_err(|_| too_wide(value))
     }
 
     pub fn double(&mut self) -> Result<f64> {
@@ -117,7 +118,8 @@ impl<'a> Decoder<'a> {
 
     /// Text, with U+FFFD in place of what is not UTF-8.
     pub fn string(&mut self) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.binary()?).into_owned())
+        let bytes = self.binary()?;
+        Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), str::to_owned))
     }
 
     /// The value of the boolean field whose header was just read.
@@ -144,6 +146,27 @@ impl<'a> Decoder<'a> {
         };
         self.flag = wire == BOOL;
         Ok(Some(if wire == FALSE { BOOL } else { wire }))
+    }
+
+    /// Reads fields into `numbers[id]` for as long as their type is `wires[id]`, and returns the last id. It leaves any
+    /// field that is unusual or damaged. Page headers and chunks are mostly integers, which this loop is quick for.
+    #[inline(always)]
+    pub fn leading_numbers(&mut self, mut id: i16, wires: &[u8], numbers: &mut [i64]) -> i16 {
+        while let Some(&header @ 16..) = self.bytes.get(self.at) {
+            let (next, mut at) = (usize::from(id as u16) + usize::from(header >> 4), self.at + 1);
+            if wires.get(next) != Some(&(header & 15)) {
+                break;
+            }
+            let Some(number @ ..=0xffff_ffff) = varint(self.bytes, &mut at) else { break };
+            (numbers[next], self.at, id) = (zigzag(number), at, next as i16);
+        }
+        id
+    }
+
+    /// An integer of either width.
+    #[inline(never)]
+    pub fn number(&mut self, wire: u8) -> Result<i64> {
+        if wire == I32 { self.i32().map(i64::from) } else { self.i64() }
     }
 
     /// Reads a list's header. Every element takes a byte at least, so the length is one that the input can back.
@@ -193,21 +216,22 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    fn skip_to(&mut self, end: skip::End) -> Result<()> {
-        self.at = match end {
-            Ok(end) if end <= self.bytes.len() => end,
-            Ok(_) | Err(Fault::Short) => return Err(self.ends_early()),
-            Err(Fault::Long) => return Err(error!(Corrupt, "a Thrift integer is too long")),
-            Err(Fault::Type) => return Err(error!(Corrupt, "a Thrift value has an unknown type")),
-            Err(Fault::Deep) => {
-                return limits::check(
-                    "the depth of Thrift nesting",
-                    self.max_depth as u64 + 1,
-                    "depth",
-                    self.max_depth as u64,
-                );
-            }
-        };
+    fn skip_to(&mut self, end: usize) -> Result<()> {
+        if end > self.bytes.len() {
+            return Err(self.fault(end));
+        }
+        self.at = end;
         Ok(())
+    }
+
+    #[cold]
+    fn fault(&mut self, end: usize) -> Error {
+        let depth = self.max_depth as u64;
+        match end {
+            skip::LONG => error!(Corrupt, "a Thrift integer is too long"),
+            skip::TYPE => error!(Corrupt, "a Thrift value has an unknown type"),
+            skip::DEEP => limits::exceeded("the depth of Thrift nesting", depth + 1, "depth", depth),
+            _ => self.ends_early(),
+        }
     }
 }

@@ -3,8 +3,7 @@
 //! Where a struct ends depends on its field headers, its lengths and the top bits of its numbers. Bytes that agree with
 //! an earlier struct in all of those end at the same place, and comparing is ten times as quick as walking.
 
-use super::STRUCT;
-use super::skip::{self, End};
+use super::{STRUCT, skip};
 
 /// The longest struct that gets a pattern.
 const SPAN: usize = 256;
@@ -37,7 +36,7 @@ pub(crate) struct Patterns {
 }
 
 impl Patterns {
-    pub(super) fn skip_struct(&mut self, bytes: &[u8], at: usize, depth: usize) -> End {
+    pub(super) fn skip_struct(&mut self, bytes: &[u8], at: usize, depth: usize) -> usize {
         self.skipped += 1;
         // A miss costs more than a walk, so a short list, or one of unlike structs, gets few tries.
         let worthwhile = self.skipped > 64 && self.misses < 8 + self.skipped / 8;
@@ -48,15 +47,15 @@ impl Patterns {
             (self.last_hit..self.list.len()).chain(0..self.last_hit).find(|&index| self.list[index].matches(next))
         {
             self.last_hit = hit;
-            return Ok(at + self.list[hit].len);
+            return at + self.list[hit].len;
         }
         self.misses += 1;
         let mut free = [0; SPAN];
         let mut mark = |bytes: std::ops::Range<usize>, bits| {
             free.get_mut(bytes.start - at..bytes.end - at).unwrap_or_default().fill(bits)
         };
-        let end = skip::element(bytes, at, STRUCT, depth, &mut mark)?;
-        if let Some(after) = free.get_mut(end - at..) {
+        let end = skip::element(bytes, at, STRUCT, depth, &mut mark);
+        if let Some(after) = free.get_mut(end - at..).filter(|_| end <= bytes.len()) {
             after.fill(0xff);
             let pattern = Pattern { len: end - at, bytes: *next, free };
             match self.list.len() {
@@ -64,6 +63,6 @@ impl Patterns {
                 _ => self.list.push(pattern),
             }
         }
-        Ok(end)
+        end
     }
 }

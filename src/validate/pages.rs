@@ -82,20 +82,21 @@ pub(super) fn check(at: &mut At<'_>, claims: &Claims) -> Option<Vec<Filled>> {
 fn check_dictionary(at: &mut At<'_>, pages: &mut Pages, totals: &mut Totals) -> Option<()> {
     let loaded = pages.dictionary();
     // The first data page reports a missing codec.
-    let (page, place) = if loaded.as_ref().is_err_and(|error| error.kind() == crate::ErrorKind::Unsupported) {
+    let (mut page, place) = if loaded.as_ref().is_err_and(|error| error.kind() == crate::ErrorKind::Unsupported) {
         None
     } else {
         at.ok(loaded)
     }?;
     totals.encodings.insert((true, page.encoding), 1);
-    check_narrow_integers(at, &Page { encoding: Encoding::Plain, ..page }, None, place);
+    page.encoding = Encoding::Plain;
+    check_narrow_integers(at, &page, None, place);
     Some(())
 }
 
 /// How many of `count` levels have each value, and the first of them. A run takes no longer for being long.
 #[inline]
 fn histogram(runs: &mut Hybrid, mut count: usize, max: u8) -> Result<(Vec<u64>, u8)> {
-    let (mut counts, mut first, mut levels) = (vec![0; usize::from(max) + 1], None, [0; STEP + 32]);
+    let (mut counts, mut first, mut levels) = (vec![0; usize::from(max) + 1], None, [0; STEP + crate::bits::BLOCK]);
     while count > 0 {
         let repeats = runs.peek_repeat()?.map_or(0, |(_, repeats)| repeats.min(count));
         let (len, skipped) = if repeats > 32 { (1, repeats - 1) } else { (count.min(STEP), 0) };
@@ -113,11 +114,13 @@ fn check_page(
     at: &mut At<'_>,
     claims: &Claims,
     header: &Header,
-    (mut page, place, end): (Page, PagePlace, u64),
+    (page, place, end): (Page, PagePlace, u64),
     totals: &mut Totals,
 ) -> Result<()> {
-    let (repetition, first) = histogram(&mut page.repetition, page.count, at.leaf().max_repetition_level)?;
-    let (definition, _) = histogram(&mut page.definition, page.count, at.leaf().max_definition_level)?;
+    let (mut repetition, mut definition, _) =
+        page.clone().into_parts(at.leaf().max_repetition_level, at.leaf().max_definition_level);
+    let (repetition, first) = histogram(&mut repetition, page.count, at.leaf().max_repetition_level)?;
+    let (definition, _) = histogram(&mut definition, page.count, at.leaf().max_definition_level)?;
     let (rows, present, here) = (repetition[0], definition[definition.len() - 1], |error| place.blame(error));
     let (nulls, first_row, ordinal) = (page.count as u64 - present, totals.levels[0][0], totals.pages.len());
     if let Kind::V2 { nulls: stated_nulls, rows: stated_rows, compressed, .. } = header.kind {

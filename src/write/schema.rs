@@ -27,7 +27,7 @@ impl FileSchema {
             schema.fields().iter().for_each(|field| write_field(list, field, &field.name, field.nullable));
         });
         // Reading it back gives the leaves by the reader's own rules.
-        let (fields, leaves) = tree::read(&mut Decoder::new(&encoded, usize::MAX), usize::MAX, usize::MAX)?;
+        let (fields, leaves) = tree::read(&mut Decoder::new(&encoded, usize::MAX), usize::MAX, usize::MAX, true)?;
         Ok(FileSchema { fields: if fields == *schema { schema.clone() } else { fields }, leaves, encoded })
     }
 }
