@@ -85,6 +85,11 @@ impl Inputs {
         Inputs { names, from: None, extensions: Vec::new(), no_recursive: false, allow_empty: false }
     }
 
+    /// Takes out the last name, if there are several.
+    pub fn take_last(&mut self) -> Option<PathBuf> {
+        self.names.pop().filter(|_| !self.names.is_empty())
+    }
+
     /// The name of the input, if there is only one.
     pub fn only(&self) -> Option<&Path> {
         self.names.first().filter(|_| self.names.len() == 1).map(PathBuf::as_path)

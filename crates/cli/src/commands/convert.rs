@@ -18,6 +18,7 @@ use crate::terminal::{self, Stdout};
 
 /// Convert between Parquet and JSON Lines, join or divide files, or rewrite them with other settings
 #[derive(clap::Args)]
+#[command(override_usage = "lath convert [OPTIONS] <INPUT>... <OUTPUT>", mut_arg("names", with_output))]
 #[command(after_help = "\
 Examples:
   lath convert events.jsonl.gz events.parquet
@@ -30,8 +31,7 @@ kept, and so is the key-value metadata of a lone input.")]
 pub struct Convert {
     #[command(flatten)]
     inputs: Inputs,
-    /// A path or URL that ends in .parquet, .jsonl, .jsonl.gz or .jsonl.zst, or in / for a folder; or - for standard
-    /// output
+    #[arg(skip)]
     output: PathBuf,
     /// The output's format [default: by its suffix, or else Parquet for a folder]
     #[arg(long, value_name = "FORMAT")]
@@ -50,8 +50,19 @@ pub struct Convert {
     folder: Folder,
 }
 
+/// The output is parsed as the last input. As an argument of its own, clap would allow no option just before it.
+fn with_output(inputs: clap::Arg) -> clap::Arg {
+    let help = format!(
+        "{}\n\nThe last is the OUTPUT: a path or URL that ends in .parquet, .jsonl, .jsonl.gz or .jsonl.zst, or in / for \
+         a folder; or - for standard output",
+        inputs.get_help().unwrap_or_default()
+    );
+    inputs.help(help)
+}
+
 impl Convert {
-    pub fn run(self, stores: &Stores) -> Result {
+    pub fn run(mut self, stores: &Stores) -> Result {
+        self.output = self.inputs.take_last().ok_or_else(|| Failure::usage("give an <OUTPUT> after the input"))?;
         let output = stores.locate(&self.output)?;
         if output.to_string().ends_with('/') || !self.is_stdout() && self.output.is_dir() {
             return self.write_folder(output, stores);

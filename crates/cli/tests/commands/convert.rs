@@ -162,3 +162,11 @@ fn parquet_goes_through_pipes() {
     assert_eq!(ran.code, Some(0), "{}", ran.stderr);
     assert_eq!(rows(&Reader::from_bytes(ran.stdout).unwrap()), trips());
 }
+
+#[test]
+fn options_may_stand_between_the_input_and_the_output() {
+    let output = Output::new();
+    lath(&["convert", TRIPS, "--limit", "3", &output.path]).text();
+    assert_eq!(Reader::open(&output.path).unwrap().num_rows(), 3);
+    lath(&["convert", &output.path]).fails(2, "<OUTPUT>");
+}
