@@ -16,6 +16,8 @@ use crate::{FindOptions, Location};
 #[derive(Clone, Debug, Default)]
 pub struct Dataset {
     pieces: Arc<[Piece]>,
+    /// Whether other files, unknown here, have a say in its types.
+    pub(crate) is_partition: bool,
 }
 
 impl Dataset {
@@ -25,7 +27,7 @@ impl Dataset {
     }
 
     pub(crate) fn new(pieces: impl IntoIterator<Item = Piece>) -> Dataset {
-        Dataset { pieces: pieces.into_iter().collect() }
+        Dataset { pieces: pieces.into_iter().collect(), is_partition: false }
     }
 
     /// What there is to read. Only a [`Partition`](crate::Partition) has pieces that are not whole files.

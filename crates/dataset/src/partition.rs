@@ -59,7 +59,7 @@ impl Dataset {
             Division::WholeFiles(size) => pack(self.pieces(), size, false)?,
         };
         let total = groups.len();
-        let partition = |(index, pieces)| Partition { index, total, dataset: Dataset::new(pieces) };
+        let partition = |(index, pieces)| Partition::new(index, total, pieces);
         Ok(groups.into_iter().enumerate().map(partition).collect())
     }
 }
@@ -127,6 +127,12 @@ fn cut_parquet(file: &DataFile, blocksize: u64) -> Result<Vec<(Span, u64)>> {
 }
 
 impl Partition {
+    fn new(index: usize, total: usize, pieces: Vec<Piece>) -> Partition {
+        let mut dataset = Dataset::new(pieces);
+        dataset.is_partition = true;
+        Partition { index, total, dataset }
+    }
+
     /// Its position, from 0.
     pub fn index(&self) -> usize {
         self.index
@@ -153,7 +159,7 @@ impl Partition {
             let input = input.ok_or_else(|| file.blame(error!(Usage, "it was not found in these inputs")))?;
             file.location = shared.entry(file.input).or_insert_with(|| Arc::new(input.clone())).clone();
         }
-        Ok(Partition { dataset: Dataset::new(pieces), ..self })
+        Ok(Partition::new(self.index, self.total, pieces))
     }
 }
 
@@ -219,6 +225,6 @@ impl FromStr for Partition {
             Ok(Piece { file, span, size, rank })
         };
         let pieces = pieces.into_iter().map(restore).collect::<Result<Vec<_>>>()?;
-        Ok(Partition { index, total, dataset: Dataset::new(pieces) })
+        Ok(Partition::new(index, total, pieces))
     }
 }

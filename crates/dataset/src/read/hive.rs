@@ -54,6 +54,8 @@ impl ReadOptions {
             |name: &&str| dataset.pieces().iter().any(|piece| self.folders(&piece.file).keys().any(|key| key == *name));
         let mut keys: Vec<&str> = filter.columns().into_iter().filter(is_key).collect();
         let kept = self.judge_by_names(dataset, filter, &keys);
+        // The key need not be text, if a file in another partition stores it.
+        let kept = kept.or_else(|error| if dataset.is_partition { Ok(dataset.clone()) } else { Err(error) });
         if kept.as_ref().is_ok_and(|kept| kept.pieces().len() == dataset.pieces().len()) {
             return kept;
         }

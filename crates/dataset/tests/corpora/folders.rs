@@ -1,7 +1,7 @@
 //! The `key=value` folders of Hive and Spark.
 
 use lath::{Expr, Type};
-use lath_dataset::{Dataset, ReadOptions};
+use lath_dataset::{Dataset, Division, ReadOptions};
 
 use crate::{Tree, all, assert_mentions};
 
@@ -61,6 +61,12 @@ fn a_stored_column_wins_over_its_folder() {
         assert_eq!(tree.read(all()).unwrap(), [r#"{"n":5,"x":1}"#, r#"{"n":2,"x":2}"#]);
         assert_eq!(tree.read(filtered("n = 5")).unwrap(), [r#"{"n":5,"x":1}"#]);
         assert_eq!(tree.read(filtered("n = 1")).unwrap(), [""; 0]);
+
+        let (read, partitions) = (filtered("n = 2"), tree.dataset().partitions(Division::Files(1)).unwrap());
+        let mut survey = read.survey(&partitions[0]).unwrap();
+        survey.merge(read.survey(&partitions[1]).unwrap()).unwrap();
+        let last = read.batches(&partitions[1], &survey).unwrap().next().unwrap().unwrap();
+        assert_eq!(crate::lines([&last.batch]), [r#"{"n":2,"x":2}"#]);
     }
 }
 
