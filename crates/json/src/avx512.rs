@@ -56,10 +56,12 @@ fn escape_blocks<'a>(mut text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
     while !text.is_empty() {
         let len = text.len().min(64);
         let present = u64::MAX >> (64 - len);
-        // Text is often in no cache, and waiting for it took two thirds of the time.
-        _mm_prefetch::<_MM_HINT_T0>(text.as_ptr().wrapping_add(4096).cast());
-        // SAFETY: only the first `len` bytes are read.
-        let bytes = unsafe { _mm512_maskz_loadu_epi8(present, text.as_ptr().cast()) };
+        // SAFETY: a prefetch may name any address, and the load reads only the first `len` bytes.
+        let bytes = unsafe {
+            // Text is often in no cache, and waiting for it took two thirds of the time.
+            _mm_prefetch::<_MM_HINT_T0>(text.as_ptr().wrapping_add(4096).cast());
+            _mm512_maskz_loadu_epi8(present, text.as_ptr().cast())
+        };
         let letters = look_up(&TABLES.1, bytes);
         let escaped = _mm512_mask_cmpneq_epi8_mask(_mm512_test_epi8_mask(letters, letters), bytes, splat(b'/'));
         if _mm512_mask_cmplt_epu8_mask(present & !escaped, bytes, splat(b' ')) != 0 {
