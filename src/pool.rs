@@ -74,11 +74,15 @@ fn size_class(size: usize) -> usize {
     size.checked_next_multiple_of(1 << (size.ilog2() - 2)).unwrap_or(size)
 }
 
-/// The most that the pool keeps.
+/// The most that the pool keeps of all but large blocks.
 const POOL_BYTES: usize = 64 << 20;
-const CLASSES: usize = 4 * POOL_BYTES.ilog2() as usize;
+/// Blocks of this size and more are kept apart, up to a sum of their own: a reader of images frees several at once.
+const LARGE: usize = 8 << 20;
+const LARGE_POOL_BYTES: usize = 128 << 20;
+const CLASSES: usize = 4 * LARGE.ilog2() as usize;
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { shelves: [const { Vec::new() }; CLASSES], bytes: 0, next_to_clear: 0 });
+static POOL: Mutex<Pool> =
+    Mutex::new(Pool { shelves: [const { Vec::new() }; CLASSES], bytes: 0, next_to_clear: 0, large: Vec::new() });
 
 /// The lock is tried for a moment and never waited for: a thread that held it when the process forked would not let go.
 fn lock() -> Option<MutexGuard<'static, Pool>> {
@@ -90,6 +94,8 @@ struct Pool {
     shelves: [Vec<(BytesMut, u32)>; CLASSES],
     bytes: usize,
     next_to_clear: usize,
+    /// The oldest is first.
+    large: Vec<BytesMut>,
 }
 
 impl Pool {
@@ -99,8 +105,12 @@ impl Pool {
     }
 
     fn take(&mut self, size: usize, core: u32) -> Option<BytesMut> {
+        if size >= LARGE {
+            let fitting = (0..self.large.len()).filter(|&at| (size..=2 * size).contains(&self.large[at].len()));
+            return fitting.min_by_key(|&at| self.large[at].len()).map(|at| self.large.remove(at));
+        }
         // A block one class up is better than fresh memory, which faults on every page.
-        let shelf = self.shelves.get_mut(Pool::shelf(size)..)?.iter_mut().take(2).find(|shelf| !shelf.is_empty())?;
+        let shelf = self.shelves[Pool::shelf(size)..].iter_mut().take(2).find(|shelf| !shelf.is_empty())?;
         let depth = shelf.iter().rev().take(256).position(|entry| entry.1 == core).unwrap_or(0);
         let (memory, _) = shelf.swap_remove(shelf.len() - 1 - depth);
         self.bytes -= memory.len();
@@ -108,8 +118,11 @@ impl Pool {
     }
 
     fn give(&mut self, memory: BytesMut, core: u32) {
-        let shelf = Pool::shelf(memory.len());
-        if shelf >= CLASSES {
+        if memory.len() >= LARGE {
+            self.large.extend((memory.len() <= LARGE_POOL_BYTES / 2).then_some(memory));
+            while self.large.iter().map(BytesMut::len).sum::<usize>() > LARGE_POOL_BYTES {
+                self.large.remove(0);
+            }
             return;
         }
         // Make room by clearing shelves in turn, so that sizes an earlier job used do not stay for ever.
@@ -120,6 +133,6 @@ impl Pool {
             }
         }
         self.bytes += memory.len();
-        self.shelves[shelf].push((memory, core));
+        self.shelves[Pool::shelf(memory.len())].push((memory, core));
     }
 }

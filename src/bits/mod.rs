@@ -235,6 +235,22 @@ pub(crate) fn ranks(places: &[u64], counted: &[u64], before: u64, out: &mut [u64
     )
 }
 
+/// The length of a start of `bytes` that is all ASCII: all of them, if they are and are not few.
+#[inline]
+pub(crate) fn ascii_start(bytes: &[u8]) -> usize {
+    let Some(last) = bytes.last_chunk::<256>() else { return 0 };
+    widest(
+        #[inline(always)]
+        |_| {
+            let is_ascii = |block: &[u8; 256]| block.iter().fold(0, |all, byte| all | byte) < 0x80;
+            match bytes.as_chunks().0.iter().position(|block| !is_ascii(block)) {
+                Some(block) => 256 * block,
+                None => bytes.len() - if is_ascii(last) { 0 } else { bytes.len() % 256 },
+            }
+        },
+    )
+}
+
 /// Counts the set bits.
 pub(crate) fn count_ones(mask: &[u64]) -> usize {
     widest(

@@ -174,7 +174,9 @@ pub(crate) const LONGEST: usize = i32::MAX as usize;
 
 #[inline]
 pub(crate) fn is_utf8(bytes: &[u8]) -> bool {
-    simdutf8::basic::from_utf8(bytes).is_ok()
+    // Most text is ASCII, which is passed over twice as quickly in larger blocks.
+    let rest = &bytes[crate::bits::ascii_start(bytes)..];
+    rest.is_empty() || simdutf8::basic::from_utf8(rest).is_ok()
 }
 
 pub(crate) fn not_utf8() -> Error {

@@ -44,6 +44,8 @@ pub(super) struct Request {
     pub rows: Range<u64>,
     pub batch_rows: usize,
     pub batch_bytes: usize,
+    /// The size that batches are cut for: under the budget, so that larger rows than usual still make one batch.
+    pub stripe_bytes: usize,
     pub threads: usize,
     pub merge_gap: Option<u64>,
 }
@@ -183,7 +185,13 @@ impl ScanBuilder {
             Some((schema, leaves)) => Projection::of_leaves(schema, leaves),
             None => Projection::new(&schema, self.columns.as_deref())?,
         };
-        let batch_bytes = self.batch_bytes.unwrap_or(default_bytes.max(projection.leaves.len() * (16 << 10)));
+        let for_leaves = projection.leaves.len() * (16 << 10);
+        // Leave room under the limit for pages, and for a piece to finish its step.
+        let budget = self.batch_bytes.unwrap_or(default_bytes.max(for_leaves));
+        let batch_bytes = (self.file.decoded_limit() / 8).clamp(1, budget as u64) as usize;
+        // Unless asked for more, a batch holds on to few enough pages that they stay in the cache.
+        let aim =
+            if self.batch_bytes.is_some() { batch_bytes } else { batch_bytes.min((default_bytes / 2).max(for_leaves)) };
         Ok(Request {
             file: self.file.clone(),
             filter: self.filter.as_ref().map(|(expr, bind)| bind(expr, &schema, &projection)).transpose()?,
@@ -192,8 +200,8 @@ impl ScanBuilder {
             row_groups: self.row_groups_to_read()?,
             rows: start..end,
             batch_rows: self.batch_rows.unwrap_or(default_rows),
-            // Leave room under the limit for pages, and for a piece to finish its step.
-            batch_bytes: (self.file.decoded_limit() / 8).clamp(1, batch_bytes as u64) as usize,
+            batch_bytes,
+            stripe_bytes: (0.85 * aim as f64) as usize,
             threads: self.threads,
             merge_gap: self.merge_gap,
         })

@@ -58,8 +58,7 @@ impl GroupScan {
         let (leaves, threads) = (request.projection.leaves.len(), crew.threads());
         // The sum of no floats is -0.0, by which no row would fit.
         let row_bytes = chunks.iter().map(|chunk| chunk.row_bytes).sum::<f64>().abs();
-        // Aim a little under the budget, so that a stripe of larger rows than usual still makes one batch.
-        let fitting = (0.85 * request.batch_bytes as f64 / row_bytes) as usize;
+        let fitting = (request.stripe_bytes as f64 / row_bytes) as usize;
         let stripe_rows = request.batch_rows.min(if fitting > 64 { fitting & !63 } else { fitting.max(1) });
         let fetched: u64 = summary.ranges.iter().map(|range| range.end - range.start).sum();
         let jobs = ((summary.decoded_bytes as f64 + 4.0 * fetched as f64) / JOB_BYTES) as usize;

@@ -369,7 +369,7 @@ impl Pages {
                 Err(error) => return Err(error),
             }
             limits::check("the page header's size", len + 1, "page_size", limits.page_size as u64)?;
-            wanted = if len < in_chunk { (2 * len).min(in_chunk) } else { 2 * len };
+            wanted = if len < in_chunk { (2 * len).max(8 << 10).min(in_chunk) } else { 2 * len };
         }
     }
 
