@@ -4,10 +4,10 @@ use super::dictionary::{self, Dictionary};
 use super::options::Plan;
 use super::page::{self, Draft, Input};
 use super::physical::Values;
-use super::repeats;
+use super::repeats::Repeats;
 use super::scratch::Scratch;
 use crate::buffer::cast;
-use crate::{Encoding, Result};
+use crate::{Codec, Encoding, Result};
 
 /// A dictionary takes no more values after the page that brings it to this size.
 const DICTIONARY_BYTES: usize = 2 << 20;
@@ -200,17 +200,25 @@ impl Sample<'_> {
 
     /// Whether the dictionary pays against PLAIN, unless it takes a trial to tell.
     fn estimate(&self, dictionary: &Dictionary, indices: &[u32], forecast: Forecast) -> Result<Option<bool>> {
-        if !repeats::is_quick(self.plan.codec) {
-            return Ok(None);
-        }
-        let (page, entries, mut encoded) = (dictionary.page(), dictionary.len() as f64, Scratch::new());
-        let part = &page[..page.len().min(DICTIONARY_SAMPLE)];
-        let size = self.compressed_size(part)? * page.len() as f64 / part.len() as f64;
+        let (entries, mut encoded) = (dictionary.len() as f64, Scratch::new());
+        let repeats = Repeats::new(indices, dictionary.len(), dictionary.size() as f64 / entries, self.plan.codec);
+        let Some(repeats) = repeats else { return Ok(None) };
         dictionary::encode_indices(indices, dictionary.width(), &mut encoded);
-        let [least, most] =
-            repeats::cost(indices, dictionary.len(), page.len() as f64 / entries, size / entries, self.plan.codec);
-        let pays = |repeats: f64| forecast.pays(size, encoded.len() as f64, size + repeats);
-        Ok((pays(least) == pays(most)).then(|| pays(least)))
+        let pays = |entry_size: f64, repeats: f64, margin: f64| {
+            forecast.pays(entries * entry_size, encoded.len() as f64, margin * (entries * entry_size + repeats))
+        };
+        // Without an entropy coder no entry takes fewer bytes than this, and larger ones only favour the dictionary.
+        if matches!(self.plan.codec, Codec::Snappy | Codec::Lz4) && pays(3.0, repeats.least(3.0), 1.0) {
+            return Ok(Some(true));
+        }
+        let page = dictionary.page();
+        let part = &page[..page.len().min(DICTIONARY_SAMPLE)];
+        let entry_size = self.compressed_size(part)? / part.len() as f64 * page.len() as f64 / entries;
+        if !pays(entry_size, repeats.most(entry_size), 1.0) {
+            return Ok(Some(false));
+        }
+        // No trial is worth making for a gain of 4% at best.
+        Ok(pays(entry_size, repeats.least(entry_size), 1.04).then_some(true))
     }
 
     fn size_as(&self, encoding: Encoding) -> Result<f64> {

@@ -81,6 +81,23 @@ fn the_choice_comes_close_to_the_smaller_of_a_dictionary_and_none() {
 }
 
 #[test]
+fn the_choice_for_a_long_sample_depends_on_neither_batches_nor_threads() {
+    // These lie on both sides of where a dictionary starts to pay, and of how far the writer looks ahead.
+    for (rows, distinct) in
+        [(16_000, 90_000), (16_000, 110_000), (30_000, 150_000), (49_151, 200_000), (49_152, 200_000)]
+    {
+        let mut random = Random(1);
+        let batch =
+            single((0..rows).map(|_| format!("customer number {}", random.below(distinct))).collect::<Column>());
+        let parts: Vec<Batch> = (0..rows).step_by(7001).map(|row| batch.slice(row..rows.min(row + 7001))).collect();
+        let settings = uncompressed(&batch);
+        assert!(
+            crate::to_bytes(&settings.clone().threads(1), &[batch]) == crate::to_bytes(&settings.threads(3), &parts)
+        );
+    }
+}
+
+#[test]
 fn small_chunks_change_their_encoding_with_their_values() {
     let groups = [300, 300, usize::MAX, 300, 5].map(|distinct| single(draws(1000, distinct)));
     let file = File::parse(&crate::to_bytes(&uncompressed(&groups[0]).row_group_rows(1000), &groups));

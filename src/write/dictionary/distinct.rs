@@ -14,20 +14,22 @@ const GROUP: usize = 16;
 ///
 /// Each value sets one bit of a table, by a hash of its length and its ends. A repeat always finds its bit set, and of
 /// the others a known share does. Of many values, one group in every `stride` is enough: it keeps one in `stride²` of
-/// both kinds.
+/// the repeats.
 pub(in crate::write) fn hardly_repeat(values: &Values<'_>, one_in: usize) -> bool {
     let count = values.len();
-    let len = count.saturating_mul(16).clamp(64, 1 << 26).next_power_of_two();
-    let by_chance = (count as u64 * count as u64 / (2 * len as u64)) as usize;
-    let (stride, mut table) = ((count / one_in / 64).isqrt().clamp(1, 8), Scratch::new());
+    let stride = (count / one_in / 64).isqrt().clamp(1, 8);
+    let (sampled, group) = (count / stride, if stride == 1 { count.max(1) } else { GROUP });
+    let len = sampled.saturating_mul(16).clamp(64, 1 << 26).next_power_of_two();
+    let by_chance = (sampled as u64 * sampled as u64 / (2 * len as u64)) as usize;
+    let mut table = Scratch::new();
     table.grow(len / 8).fill(0);
-    let allowed = (by_chance.min(count / 16) + count / one_in) / (stride * stride);
+    let allowed = by_chance.min(sampled / 16) + sampled / stride / one_in;
     let mut seen = Seen { table: &mut table, shift: 64 - len.ilog2(), allowed };
     // The groups are picked by their places among all values, however those were batched.
     let (mut run, mut run_start) = (0, 0);
-    (0..count.div_ceil(GROUP * stride)).all(|cell| {
-        let start = GROUP * (cell * stride + (Seed::FIXED.hash(cell as u128) >> 32) as usize % stride);
-        let mut group = start.min(count)..count.min(start + GROUP);
+    (0..count.div_ceil(group * stride)).all(|cell| {
+        let start = group * (cell * stride + (Seed::FIXED.hash(cell as u128) >> 56) as usize * stride / 256);
+        let mut group = start.min(count)..count.min(start + group);
         match values {
             Values::Bits(_) => false,
             Values::Fixed(4, bytes) => cast::<u32>(bytes)[group].iter().all(|&value| seen.add(value.into())),
