@@ -83,10 +83,10 @@ impl GroupWriter {
         let work = total(loads.iter().copied());
         let small = total([work, CHUNK_COST * self.lanes[0].plans[0].leaves]) < SMALL_LOAD;
         let crew = if small { Crew::new(1) } else { self.crew.clone() };
-        // A long job that starts last would leave the other threads idle.
+        // At the end, a long job that starts last would leave the other threads idle.
         for long in [true, false] {
             for (lane, &load) in self.lanes.iter_mut().zip(&loads) {
-                if load > 0 && long == (load / 2 > work / loads.len()) {
+                if load > 0 && long == (ends && load / 2 > work / loads.len()) {
                     lane.start(ends, &crew)?;
                     if crew.threads() == 1 && !ends {
                         lane.join()?;
