@@ -109,8 +109,8 @@ impl Pool {
             let fitting = (0..self.large.len()).filter(|&at| (size..=2 * size).contains(&self.large[at].len()));
             return fitting.min_by_key(|&at| self.large[at].len()).map(|at| self.large.remove(at));
         }
-        // A block one class up is better than fresh memory, which faults on every page.
-        let shelf = self.shelves[Pool::shelf(size)..].iter_mut().take(2).find(|shelf| !shelf.is_empty())?;
+        // A block of up to twice the size is better than fresh memory, which faults on every page.
+        let shelf = self.shelves[Pool::shelf(size)..].iter_mut().take(5).find(|shelf| !shelf.is_empty())?;
         let depth = shelf.iter().rev().take(256).position(|entry| entry.1 == core).unwrap_or(0);
         let (memory, _) = shelf.swap_remove(shelf.len() - 1 - depth);
         self.bytes -= memory.len();

@@ -170,7 +170,7 @@ fn ranks_count_the_bits_before_each_place() {
     with_each_tier(&|| {
         let mut random = Random(7);
         for places in random.masks() {
-            let counted: Bitmap = (0..places.len()).map(|_| random.word() % 4 > 0).collect();
+            let counted: Bitmap = (0..places.len()).map(|_| random.word() & 3 > 0).collect();
             let expected: Vec<u64> =
                 places.ones().map(|place| 5 + counted.slice(0..place).count_ones() as u64).collect();
             let mut out = vec![9; expected.len() + BLOCK];

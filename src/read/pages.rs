@@ -219,11 +219,9 @@ impl Pages {
     fn load_ahead(&mut self) {
         let Some(crew) = self.crew.clone() else { return };
         let mut bytes: usize = self.queue.iter().map(|stored| stored.header.uncompressed_size).sum();
+        let most = crew.threads() * if self.loader.compression == Compression::Uncompressed { 1 } else { 2 };
         // A fault ahead is met again, and reported, when the walk gets there.
-        while self.queue.len() < 2 * crew.threads()
-            && bytes < READ_AHEAD
-            && self.loader.fetcher.planned(self.at).is_some()
-        {
+        while self.queue.len() < most && bytes < READ_AHEAD && self.loader.fetcher.planned(self.at).is_some() {
             let Ok(Some(mut stored)) = self.advance(false) else { break };
             bytes = bytes.saturating_add(stored.header.uncompressed_size);
             if (LARGE_PAGE / 2..8 * READ_AHEAD).contains(&stored.header.uncompressed_size) {
@@ -255,9 +253,9 @@ impl Pages {
         Some(page.rows.end - page.rows.start)
     }
 
-    /// Loads the dictionary page. That is done only when a page needs it, and only once.
+    /// Loads the dictionary page. That is done only when a page needs it.
     pub fn dictionary(&mut self) -> Result<(Page, PagePlace)> {
-        if self.dictionary.is_none() && self.values_left.is_none() {
+        if self.dictionary.is_none() && (self.values_left.is_none() || self.slack > 0) {
             let walk = (self.at, std::mem::take(&mut self.window), self.window_size);
             let len = self.locations.first().map_or(HEADER_WINDOW, |first| first.bytes.start - self.bytes.start);
             (self.at, self.window_size) = (self.bytes.start, len);

@@ -44,6 +44,8 @@ pub(super) struct Values {
     decoder: Option<Decoder>,
     pub encoding: Encoding,
     dictionary: Option<Dictionary>,
+    /// Whether the dictionary has been let go before.
+    released: bool,
     /// The bytes of the current page and of the dictionary.
     held: (usize, usize),
 }
@@ -60,6 +62,7 @@ impl Values {
             decoder: None,
             encoding: Encoding::Plain,
             dictionary: None,
+            released: false,
             held: (0, 0),
         }
     }
@@ -75,6 +78,10 @@ impl Values {
     #[inline]
     pub fn start_page(&mut self, encoding: Encoding, data: Bytes, count: usize, viewed: Option<Box<Viewed>>) {
         (self.encoding, self.held.0) = (encoding, data.len());
+        // A writer that gives up on a full dictionary hardly ever returns to it. If one does, it is loaded once more.
+        if !encoding.is_dictionary() && !self.released && self.dictionary.is_some() {
+            (self.dictionary, self.released, self.held.1) = (None, true, 0);
+        }
         match viewed {
             Some(viewed) => self.decoder = Some(Decoder::Viewed(viewed)),
             None => self.waiting = Some((encoding, data, count)),
