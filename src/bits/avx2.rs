@@ -268,3 +268,41 @@ pub fn widen_big_endian(values: &[u8], from: usize, to: usize, out: &mut [u8]) -
     }
     done
 }
+
+/// Makes views of whole groups of eight values while 16 bytes can be read at each. Returns how many.
+#[target_feature(enable = "avx2")]
+pub fn views(data: &[u8], bounds: &[u32], buffer: u32, out: &mut [u128]) -> usize {
+    let readable = data.len().saturating_sub(15);
+    let starts = &bounds[..bounds[..out.len()].partition_point(|&start| (start as usize) < readable)];
+    if super::check_indices(starts, readable).is_err() {
+        return 0;
+    }
+    let places: __m256i = cast([std::array::from_fn::<u8, 16, _>(|place| place as u8); 2]);
+    let groups = starts.as_chunks::<8>().0.iter().zip(bounds[1..].as_chunks::<8>().0);
+    for ((starts, &ends), slots) in groups.zip(out.as_chunks_mut::<8>().0) {
+        let lens = _mm256_sub_epi32(cast(ends), cast(*starts));
+        let long = _mm256_cmpgt_epi32(lens, _mm256_set1_epi32(12));
+        // The bytes of a view up to the last that comes from the value itself.
+        let filled = _mm256_add_epi32(_mm256_blendv_epi8(lens, _mm256_set1_epi32(4), long), _mm256_set1_epi32(4));
+        let (buffers, offsets) =
+            (_mm256_and_si256(long, _mm256_set1_epi32(buffer as i32)), _mm256_and_si256(long, cast(*starts)));
+        let zeros = _mm256_setzero_si256();
+        let fronts = [_mm256_unpacklo_epi32(lens, zeros), _mm256_unpackhi_epi32(lens, zeros)];
+        let backs = [_mm256_unpacklo_epi32(buffers, offsets), _mm256_unpackhi_epi32(buffers, offsets)];
+        // Each half of a vector makes one view: those of `value` and of the fourth after it.
+        for value in 0..4 {
+            let (front, back) = (fronts[value / 2], backs[value / 2]);
+            let words =
+                if value % 2 == 0 { _mm256_unpacklo_epi64(front, back) } else { _mm256_unpackhi_epi64(front, back) };
+            // SAFETY: 16 bytes follow each of the starts, which have been checked.
+            let bytes = unsafe {
+                let at = |value: usize| data.as_ptr().add(starts[value] as usize).cast();
+                _mm256_loadu2_m128i(at(value + 4), at(value))
+            };
+            let keep = _mm256_cmpgt_epi8(_mm256_shuffle_epi8(filled, _mm256_set1_epi8(4 * value as i8)), places);
+            [slots[value], slots[value + 4]] =
+                cast(_mm256_or_si256(words, _mm256_and_si256(keep, _mm256_slli_si256(bytes, 4))));
+        }
+    }
+    starts.len() / 8 * 8
+}

@@ -171,6 +171,13 @@ pub(crate) fn widen_big_endian(values: &[u8], from: usize, to: usize, out: &mut 
     0
 }
 
+/// Makes the first views of the values `data[bounds[i]..bounds[i + 1]]`, if vectors can. Returns how many.
+pub(crate) fn views(data: &[u8], bounds: &[u32], buffer: u32, out: &mut [u128]) -> usize {
+    try_vector!(views(data, bounds, buffer, out));
+    let _ = (data, bounds, buffer, out);
+    0
+}
+
 /// Fills `out` with copies of `value`.
 pub(crate) fn fill(value: &[u8], out: &mut [u8]) {
     #[inline(always)]

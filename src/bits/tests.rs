@@ -195,3 +195,23 @@ fn widening_big_endian_numbers_keeps_their_sign() {
         }
     });
 }
+
+#[test]
+fn views_hold_short_values_and_point_to_long_ones() {
+    with_each_tier(&|| {
+        let mut random = Random(9);
+        let mut bounds = vec![3];
+        (0..200).for_each(|value| bounds.push(bounds[value] + (random.word() % 20) as u32));
+        let (data, mut out) = (random.bytes(bounds[200] as usize), vec![9; 200]);
+        let done = views(&data, &bounds, 5, &mut out);
+        for (view, bounds) in out[..done].iter().zip(bounds.windows(2)) {
+            let value = &data[bounds[0] as usize..bounds[1] as usize];
+            let mut expected = [&(value.len() as u32).to_le_bytes(), value].concat();
+            if value.len() > 12 {
+                expected = [&expected[..8], &5u32.to_le_bytes(), &bounds[0].to_le_bytes()].concat();
+            }
+            expected.resize(16, 0);
+            assert_eq!(view.to_le_bytes()[..], expected);
+        }
+    });
+}

@@ -47,24 +47,30 @@ impl Lengths {
 }
 
 fn total(lengths: &[u32]) -> usize {
-    lengths.iter().map(|&len| u64::from(len)).sum::<u64>().try_into().unwrap_or(usize::MAX)
+    let sum = bits::vectorized(
+        #[inline(always)]
+        || lengths.iter().map(|&len| u64::from(len)).sum::<u64>(),
+    );
+    sum.try_into().unwrap_or(usize::MAX)
 }
 
-/// Makes views of values that lie end to end in `data` from `start`, and are known to fit it.
-fn view_all(data: &[u8], start: usize, lengths: impl Iterator<Item = u32>, buffer: usize, out: &mut [u128]) -> usize {
-    let mut at = start;
-    for (slot, len) in out.iter_mut().zip(lengths) {
+/// Makes views of values that lie end to end in `data` from `start`, and are known to fit it. `text` is checked: all of
+/// it together, and that no value starts inside a character.
+fn view_all(data: &[u8], start: usize, lengths: &[u32], buffer: usize, text: bool, out: &mut [u128]) -> Result<()> {
+    let mut block = Block::default();
+    let (first, ends) = block.grow(4 + 4 * out.len()).split_at_mut(4);
+    first.copy_from_slice(&(start as u32).to_le_bytes());
+    bits::running_sum32::<4>(lengths, 32, 0, start as u64, ends.as_chunks_mut().0);
+    let bounds: &[u32] = cast(&block);
+    for value in bits::views(data, bounds, buffer as u32, out)..out.len() {
+        let (at, len) = (bounds[value] as usize, lengths[value]);
         let low = u64::from(bits::padded::<u32>(data, at)) << 32 | u64::from(len);
-        *slot = finish_view([low, bits::padded(data, at + 4)], len as usize, buffer, at);
-        at += len as usize;
+        out[value] = finish_view([low, bits::padded(data, at + 4)], len as usize, buffer, at);
     }
-    at
-}
-
-/// Checks values that lie end to end: all of them together, and that none starts inside a character.
-fn check_utf8(values: &[u8], views: &[u128]) -> Result<()> {
-    let inside = !values.is_ascii() && views.iter().any(|view| (view >> 32) as u8 & 0xc0 == 0x80);
-    if inside || !is_utf8(values) { Err(not_utf8()) } else { Ok(()) }
+    let values = if text { &data[start..bounds[out.len()] as usize] } else { &[] };
+    let rest = &values[bits::ascii_start(values)..];
+    let is_sound = rest.is_empty() || is_utf8(rest) && out.iter().all(|view| (view >> 32) as u8 & 0xc0 != 0x80);
+    if is_sound { Ok(()) } else { Err(not_utf8()) }
 }
 
 /// Writes values end to end to `out`, which has 64 bytes to spare, and returns where the last starts.
@@ -126,8 +132,7 @@ impl DeltaLength {
     pub fn read_views(&mut self, out: &mut [u128], buffer: usize, text: bool) -> Result<()> {
         let (lengths, start) = (self.lengths.take(out.len())?, self.bytes.at);
         self.bytes.take(total(lengths))?;
-        let end = view_all(&self.bytes.data, start, lengths.iter().copied(), buffer, out);
-        if text { check_utf8(&self.bytes.data[start..end], out) } else { Ok(()) }
+        view_all(&self.bytes.data, start, lengths, buffer, text, out)
     }
 }
 
@@ -161,16 +166,19 @@ impl DeltaPrefix {
 
     /// Spells out the next `count` values end to end, and returns them with their lengths. All must be `width` long,
     /// if that is given.
-    fn expand(&mut self, count: usize, width: Option<usize>) -> Result<(Bytes, impl Iterator<Item = u32>)> {
+    fn expand(&mut self, count: usize, width: Option<usize>) -> Result<(Bytes, Vec<u32>)> {
         let (prefixes, (suffixes, bytes)) = (self.prefixes.take(count)?, self.suffixes.take(count)?);
-        let mut previous = self.last.len() as u64;
-        for (&prefix, &suffix) in prefixes.iter().zip(suffixes) {
-            ensure!(u64::from(prefix) <= previous, Corrupt, "a prefix of {prefix} bytes follows a value of {previous}");
-            previous = u64::from(prefix) + u64::from(suffix);
-            ensure!(width.is_none_or(|width| width as u64 == previous), Corrupt, "a value has {previous} bytes");
-        }
+        let lengths: Vec<u32> =
+            prefixes.iter().zip(suffixes).map(|(prefix, suffix)| prefix.wrapping_add(*suffix)).collect();
         let size = total(prefixes).saturating_add(bytes.len());
         ensure!(size <= LONGEST, Limit, "a few values of the page expand to {size} bytes");
+        let first_fits = prefixes.first().is_none_or(|&prefix| prefix as usize <= self.last.len());
+        let pairs = prefixes.iter().skip(1).zip(&lengths);
+        let all_fit = pairs.fold(first_fits, |fit, (prefix, before)| fit & (prefix <= before));
+        ensure!(all_fit, Corrupt, "a prefix is longer than the value before it");
+        if let Some(len) = width.and_then(|width| lengths.iter().find(|&&len| len as usize != width)) {
+            return Err(error!(Corrupt, "a value has {len} bytes"));
+        }
 
         let mut block = Block::try_with_capacity(size + 64)?;
         let out = block.spare(size + 64);
@@ -182,7 +190,7 @@ impl DeltaPrefix {
             out[last..size].clone_into(&mut self.last);
         }
         block.grow(size);
-        Ok((block.freeze(), prefixes.iter().zip(suffixes).map(|(prefix, suffix)| prefix + suffix)))
+        Ok((block.freeze(), lengths))
     }
 
     pub fn skip(&mut self, count: usize) -> Result<()> {
@@ -197,11 +205,7 @@ impl DeltaPrefix {
     /// Fills `out` with views, and returns the new buffer that they count on as number `buffer`.
     pub fn read_views(&mut self, out: &mut [u128], buffer: usize, text: bool) -> Result<Bytes> {
         let (values, lengths) = self.expand(out.len(), None)?;
-        view_all(&values, 0, lengths, buffer, out);
-        if text {
-            check_utf8(&values, out)?;
-        }
-        Ok(values)
+        view_all(&values, 0, &lengths, buffer, text, out).map(|()| values)
     }
 }
 

@@ -2,13 +2,15 @@
 //! may touch, so that AddressSanitizer sees a step past it.
 
 use crate::bits::{self, BLOCK, Lane, scalar};
+use crate::column::views::view_of;
 use crate::thrift::{Decoder, Patterns, STRUCT};
 use crate::{Bitmap, BitmapBuilder};
 
 /// The first three bytes are the kernel, a width and a length.
 pub fn kernels(input: &[u8]) {
     let &[kernel, width, len, ref data @ ..] = input else { return };
-    let checks = [unpack, pack, gather, select_and_spread, select_and_spread_bits, compare, sum, skip, rank, widen];
+    let checks =
+        [unpack, pack, gather, select_and_spread, select_and_spread_bits, compare, sum, skip, rank, widen, view];
     bits::with_each_tier(&|| checks[usize::from(kernel) % checks.len()](width.into(), len.into(), data));
 }
 
@@ -125,6 +127,18 @@ fn widen(from: usize, to: usize, data: &[u8]) {
     for (value, slot) in data.chunks(from).zip(out.chunks(to)).take(done) {
         let sign = std::iter::repeat_n((value[0] as i8 >> 7) as u8, to - from);
         assert!(value.iter().rev().copied().chain(sign).eq(slot.iter().copied()));
+    }
+}
+
+fn view(buffer: usize, len: usize, data: &[u8]) {
+    let mut bounds = vec![0];
+    data.iter()
+        .take(len)
+        .for_each(|byte| bounds.push((bounds[bounds.len() - 1] + u32::from(byte % 32)).min(data.len() as u32)));
+    let mut out = vec![1; bounds.len() - 1];
+    let done = bits::views(data, &bounds, buffer as u32, &mut out);
+    for (&view, bounds) in out[..done].iter().zip(bounds.windows(2)) {
+        assert_eq!(view, view_of(&data[bounds[0] as usize..bounds[1] as usize], buffer, bounds[0] as usize));
     }
 }
 
