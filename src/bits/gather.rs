@@ -17,9 +17,27 @@ pub(crate) fn check_indices(indices: &[u32], len: usize) -> Result<(), u32> {
 /// Writes `table[index]` for each index, or returns the largest index if it is out of range. Entries are `width` bytes.
 pub(crate) fn gather(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]) -> Result<(), u32> {
     check_indices(indices, table.len() / width)?;
-    // SAFETY: the indices have just been checked.
-    unsafe { gather_unchecked(table, width, indices, out) };
+    // A value that is new to a dictionary gets the next index, so those of distinct values mostly count up.
+    let span = indices.last().zip(indices.first()).map_or(0, |(last, first)| last.wrapping_sub(*first)) as usize;
+    let stretch = if (indices.len() - indices.len() / 128).max(64) - 1 <= span && span < indices.len() {
+        128
+    } else {
+        usize::MAX
+    };
+    for (indices, out) in indices.chunks(stretch).zip(out.chunks_mut(stretch.saturating_mul(width))) {
+        if stretch == 128 && counts_up(indices) {
+            out[..indices.len() * width]
+                .copy_from_slice(&table[indices[0] as usize * width..][..indices.len() * width]);
+        } else {
+            // SAFETY: the indices have just been checked.
+            unsafe { gather_unchecked(table, width, indices, out) };
+        }
+    }
     Ok(())
+}
+
+fn counts_up(indices: &[u32]) -> bool {
+    indices.iter().zip(&indices[1..]).fold(0, |differs, (before, index)| differs | index ^ before.wrapping_add(1)) == 0
 }
 
 /// The same, to the slots of `out` whose bit in `mask` is set; the others become zero. Quick if the runs are long.
@@ -71,6 +89,7 @@ unsafe fn gather_unchecked(table: &[u8], width: usize, indices: &[u32], out: &mu
                 2 => of::<2>(table, indices, out),
                 4 => of::<4>(table, indices, out),
                 8 => of::<8>(table, indices, out),
+
                 12 => of::<12>(table, indices, out),
                 16 => of::<16>(table, indices, out),
                 _ => {

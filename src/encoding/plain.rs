@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::ends_early;
 use crate::buffer::Block;
-use crate::column::views::{INLINE, is_utf8, not_utf8, view_of};
+use crate::column::views::{INLINE, is_utf8, not_utf8};
 use crate::{Result, bits};
 
 /// The values of a page that have not been taken yet.
@@ -67,8 +67,13 @@ pub(crate) struct Viewed {
 impl Viewed {
     /// Walks up to `most` values. `None` if they are short, or if there is a fault, which a read will then report.
     pub fn new(data: &Bytes, most: usize, text: bool) -> Option<Viewed> {
-        let mut views = (data.len() / 128 > most).then(|| Block::with_capacity(16 * most))?;
-        walk(data, most, text, |offset, value| views.extend(&view_of(value, 0, offset).to_le_bytes()))?;
+        let (mut views, mut count) = ((data.len() / 64 > most).then(|| Block::with_capacity(16 * most))?, 0);
+        let (bytes, slots): (&[u8], &mut [u128]) = (data, bytemuck::cast_slice_mut(views.spare(16 * most)));
+        walk(bytes, most, text, |offset, len| {
+            slots[count] = finish_view([offset - 4, offset + 4].map(|at| bits::bytes_at(bytes, at)), len, 0, offset);
+            count += 1;
+        })?;
+        views.grow(16 * count);
         Some(Viewed { data: data.clone(), views: Plain { data: views.freeze(), at: 0 } })
     }
 
@@ -100,25 +105,34 @@ pub(super) fn finish_view([low, high]: [u64; 2], len: usize, buffer: usize, offs
     bytemuck::cast([low & masks[0], high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2]])
 }
 
-/// Visits up to `most` byte arrays with their offsets. `None` if one is cut short or, being `text`, is not UTF-8.
+/// Visits up to `most` byte arrays, by offset and length. `None` if one is cut short or, being `text`, is not UTF-8.
 ///
-/// Short values are checked in stretches, with their lengths. A long one is worth a call of its own, which also brings
-/// the next length into the cache.
+/// A check of its own costs a value as much as some hundred bytes do. So unless values are long, they are checked many
+/// at once, in a copy whose lengths have been cleared. Copying also brings those lengths into the cache.
 #[inline(always)]
-fn walk(data: &[u8], most: usize, text: bool, mut visit: impl FnMut(usize, &[u8])) -> Option<()> {
-    let (mut at, mut stretch) = (0, 0);
-    let check = |bytes: &[u8]| (!text || bytes.is_empty() || is_utf8(bytes)).then_some(());
-    for _ in 0..most {
-        let Some((&len, rest)) = data[at..].split_first_chunk() else { break };
-        let value = rest.get(..u32::from_le_bytes(len) as usize)?;
-        if value.len() >= 128 {
-            check(&data[stretch..at]).and(check(value))?;
-            stretch = at + 4 + value.len();
+fn walk(data: &[u8], most: usize, text: bool, mut visit: impl FnMut(usize, usize)) -> Option<()> {
+    let window = if text && data.len() / 1024 < most { data.len().min(16 << 10) } else { 0 };
+    let (mut copy, mut at, mut left) = (Block::with_capacity(window), 0, most);
+    while let (Some(&len), 1..) = (data[at..].first_chunk(), left) {
+        let value = data[at + 4..].get(..u32::from_le_bytes(len) as usize)?;
+        if 4 + value.len() > window {
+            (!text || is_utf8(value)).then(|| visit(at + 4, value.len()))?;
+            (at, left) = (at + 4 + value.len(), left - 1);
+            continue;
         }
-        visit(at + 4, value);
-        at += 4 + value.len();
+        let (copy, mut end) = (copy.spare(window.min(data.len() - at)), 0);
+        copy.copy_from_slice(&data[at..][..copy.len()]);
+        while let (Some((stored, rest)), 1..) = (copy[end..].split_first_chunk_mut(), left) {
+            let len = u32::from_le_bytes(std::mem::take(stored)) as usize;
+            if len > rest.len() {
+                break;
+            }
+            visit(at + end + 4, len);
+            (end, left) = (end + 4 + len, left - 1);
+        }
+        is_utf8(&copy[..end]).then(|| at += end)?;
     }
-    check(&data[stretch..at])
+    Some(())
 }
 
 /// Appends the byte arrays that `views` give.

@@ -46,6 +46,8 @@ pub(super) struct Request {
     pub batch_bytes: usize,
     /// The size that batches are cut for: under the budget, so that larger rows than usual still make one batch.
     pub stripe_bytes: usize,
+    /// Whether all batches will be kept.
+    pub whole: bool,
     pub threads: usize,
     pub merge_gap: Option<u64>,
 }
@@ -145,13 +147,13 @@ impl ScanBuilder {
 
     /// Starts the scan.
     pub fn build(self) -> Result<Scan> {
-        Ok(Scan::new(self.request(8192, 8 << 20)?))
+        Ok(Scan::new(self.request(false)?))
     }
 
     /// Reads everything into memory, by default in batches of up to 1,048,576 rows and 256 MiB.
     pub fn read(self) -> Result<Table> {
         let file = self.file.clone();
-        let scan = Scan::new(self.request(1 << 20, 256 << 20)?);
+        let scan = Scan::new(self.request(true)?);
         let (schema, mut batches, mut bytes) = (scan.schema().clone(), Vec::new(), 0);
         // Batches share their pages and dictionaries, which count once.
         let mut seen = std::collections::HashSet::new();
@@ -169,14 +171,15 @@ impl ScanBuilder {
 
     /// Works out what the scan would give and fetch, without reading a data page.
     pub fn plan(self) -> Result<Plan> {
-        self.request(8192, 8 << 20)?.plan()
+        self.request(false)?.plan()
     }
 
-    fn request(self, default_rows: usize, default_bytes: usize) -> Result<Request> {
-        self.resolve(default_rows, default_bytes).map_err(|error| self.file.input().blame(error))
+    fn request(self, whole: bool) -> Result<Request> {
+        self.resolve(whole).map_err(|error| self.file.input().blame(error))
     }
 
-    fn resolve(&self, default_rows: usize, default_bytes: usize) -> Result<Request> {
+    fn resolve(&self, whole: bool) -> Result<Request> {
+        let (default_rows, default_bytes) = if whole { (1 << 20, 256 << 20) } else { (8192, 8 << 20) };
         ensure!(self.batch_rows != Some(0) && self.batch_bytes != Some(0), Usage, "a batch needs room for a row");
         let Range { start, end } = self.rows;
         ensure!(start <= end, Usage, "the rows {start}..{end} end before they start");
@@ -190,8 +193,11 @@ impl ScanBuilder {
         let budget = self.batch_bytes.unwrap_or(default_bytes.max(for_leaves));
         let batch_bytes = (self.file.decoded_limit() / 8).clamp(1, budget as u64) as usize;
         // Unless asked for more, a batch holds on to few enough pages that they stay in the cache.
-        let aim =
-            if self.batch_bytes.is_some() { batch_bytes } else { batch_bytes.min((default_bytes / 2).max(for_leaves)) };
+        let aim = if whole || self.batch_bytes.is_some() {
+            batch_bytes
+        } else {
+            batch_bytes.min((default_bytes / 2).max(for_leaves))
+        };
         Ok(Request {
             file: self.file.clone(),
             filter: self.filter.as_ref().map(|(expr, bind)| bind(expr, &schema, &projection)).transpose()?,
@@ -202,6 +208,7 @@ impl ScanBuilder {
             batch_rows: self.batch_rows.unwrap_or(default_rows),
             batch_bytes,
             stripe_bytes: (0.85 * aim as f64) as usize,
+            whole,
             threads: self.threads,
             merge_gap: self.merge_gap,
         })

@@ -9,6 +9,7 @@ use crate::column::alignment;
 use crate::encoding::convert::Conversion;
 use crate::encoding::decoder::{Decoder, Pinned};
 use crate::encoding::hybrid::Hybrid;
+use crate::encoding::plain::Viewed;
 use crate::page::Page;
 use crate::{Column, Data, Encoding, Error, Layout, Physical, Result, Type, Views, bits};
 
@@ -49,7 +50,10 @@ impl Dictionary {
                 table.freeze()
             }
             Physical::ByteArray if count > 0 => {
-                let mut decoder = Decoder::new(Encoding::Plain, physical, values.clone(), count, None)?;
+                let mut decoder = match Viewed::new(&values, count, ty.is_text()) {
+                    Some(viewed) => Decoder::Viewed(Box::new(viewed)),
+                    None => Decoder::new(Encoding::Plain, physical, values.clone(), count, None)?,
+                };
                 decoder.read(physical, ty.is_text(), &mut pinned, table.grow(count * from))?;
                 table.freeze()
             }

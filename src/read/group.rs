@@ -63,7 +63,15 @@ impl GroupScan {
         let fetched: u64 = summary.ranges.iter().map(|range| range.end - range.start).sum();
         let jobs = ((summary.decoded_bytes as f64 + 4.0 * fetched as f64) / JOB_BYTES) as usize;
         let lanes = if threads == 1 { 1 } else { jobs.clamp(1, 4 * threads) }.min(leaves.max(1));
-        let round_bytes = if threads == 1 { 0.0 } else { (lanes as f64 * JOB_BYTES).min(request.batch_bytes as f64) };
+        // A chunk is quickest finished at once, while it is in the cache. That costs no memory if the batches are kept
+        // anyway, or if the chunks are so short that they take no more decoded than open.
+        let held = chunks.iter().fold(0u64, |sum, chunk| sum.saturating_add(chunk.held));
+        let free = if request.whole { u64::MAX } else { held.saturating_add(held / 4) };
+        let round_bytes = match threads {
+            _ if summary.decoded_bytes <= free.min(request.file.decoded_limit() / 8) => f64::INFINITY,
+            1 => 0.0,
+            _ => (lanes as f64 * JOB_BYTES).min(request.batch_bytes as f64),
+        };
         let rows = request.file.metadata().row_groups()[summary.index].num_rows;
         let (fetcher, total_work) =
             (Fetcher::new(request.file.clone(), summary.ranges).into(), chunks.iter().map(|plan| plan.work).sum());

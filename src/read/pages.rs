@@ -22,7 +22,7 @@ use crate::{Chunk, Compression, Encoding, Error, Leaf, PageLocation, Physical, R
 /// From this size, a page of a file on disk is read by itself, by whichever thread decompresses it.
 const LARGE_PAGE: usize = 64 << 10;
 /// How much of a file is read at once where pages are smaller, and where they are not.
-const WINDOW: u64 = 128 << 10;
+pub(super) const WINDOW: u64 = 128 << 10;
 const HEADER_WINDOW: u64 = 512;
 /// No further page is loaded ahead once this much is.
 const READ_AHEAD: usize = 24 << 20;

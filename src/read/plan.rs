@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::builder::Request;
 use super::fetch::{Gathered, LARGEST_REQUEST};
-use super::pages::Outline;
+use super::pages::{Outline, WINDOW};
 use super::projection::Shape;
 use super::prune::Pruner;
 use super::sieve::Filter;
@@ -75,6 +75,8 @@ pub(super) struct ChunkPlan {
     pub row_bytes: f64,
     /// A guess at the time that a row takes.
     pub work: f64,
+    /// A guess at the memory that its reader holds: the dictionary, and a page or some small ones.
+    pub held: u64,
 }
 
 /// Why a leaf is read.
@@ -170,7 +172,9 @@ impl Request {
             let payload = if leaf.physical == Physical::ByteArray { stored } else { 0.0 };
             let row_bytes = (values + payload) / count + 8.0 * f64::from(leaf.max_repetition_level);
             let (bytes, work) = (chunk.locate(metadata).map_err(blame)?, row_bytes + 4.0 * stored / count);
-            chunks.push(ChunkPlan { outline: Outline::from(&chunk), pages: Vec::new(), row_bytes, work });
+            let dictionary = chunk.data_page_offset.unwrap_or(0).saturating_sub(bytes.start);
+            let held = dictionary.saturating_add(WINDOW).min(chunk.uncompressed_size);
+            chunks.push(ChunkPlan { outline: Outline::from(&chunk), pages: Vec::new(), row_bytes, work, held });
             if every_page {
                 ranges.push((bytes, shape.leaf));
             } else {
