@@ -74,15 +74,15 @@ fn size_class(size: usize) -> usize {
     size.checked_next_multiple_of(1 << (size.ilog2() - 2)).unwrap_or(size)
 }
 
-/// The most that the pool keeps of all but large blocks.
-const POOL_BYTES: usize = 64 << 20;
-/// Blocks of this size and more are kept apart, up to a sum of their own: a reader of images frees several at once.
-const LARGE: usize = 8 << 20;
-const LARGE_POOL_BYTES: usize = 128 << 20;
-const CLASSES: usize = 4 * LARGE.ilog2() as usize;
+/// The most that the pool keeps. That is what a scan of some hundred columns, or of images, has open at once.
+const MOST_BYTES: usize = 192 << 20;
+/// Beyond this, idle memory is given back before any fresh is taken, so that it adds little to a peak.
+const SPARE_BYTES: usize = 64 << 20;
+/// No larger block is kept.
+const LARGEST: usize = 64 << 20;
+const CLASSES: usize = 4 * LARGEST.ilog2() as usize + 1;
 
-static POOL: Mutex<Pool> =
-    Mutex::new(Pool { shelves: [const { Vec::new() }; CLASSES], bytes: 0, next_to_clear: 0, large: Vec::new() });
+static POOL: Mutex<Pool> = Mutex::new(Pool { shelves: [const { Vec::new() }; CLASSES], bytes: 0, next_to_clear: 0 });
 
 /// The lock is tried for a moment and never waited for: a thread that held it when the process forked would not let go.
 fn lock() -> Option<MutexGuard<'static, Pool>> {
@@ -94,8 +94,6 @@ struct Pool {
     shelves: [Vec<(BytesMut, u32)>; CLASSES],
     bytes: usize,
     next_to_clear: usize,
-    /// The oldest is first.
-    large: Vec<BytesMut>,
 }
 
 impl Pool {
@@ -105,12 +103,12 @@ impl Pool {
     }
 
     fn take(&mut self, size: usize, core: u32) -> Option<BytesMut> {
-        if size >= LARGE {
-            let fitting = (0..self.large.len()).filter(|&at| (size..=2 * size).contains(&self.large[at].len()));
-            return fitting.min_by_key(|&at| self.large[at].len()).map(|at| self.large.remove(at));
-        }
         // A block of up to twice the size is better than fresh memory, which faults on every page.
-        let shelf = self.shelves[Pool::shelf(size)..].iter_mut().take(5).find(|shelf| !shelf.is_empty())?;
+        let Some(shelf) = self.shelves.iter_mut().skip(Pool::shelf(size)).take(5).find(|shelf| !shelf.is_empty())
+        else {
+            self.shrink_to(self.bytes.saturating_sub(size).max(SPARE_BYTES));
+            return None;
+        };
         let depth = shelf.iter().rev().take(256).position(|entry| entry.1 == core).unwrap_or(0);
         let (memory, _) = shelf.swap_remove(shelf.len() - 1 - depth);
         self.bytes -= memory.len();
@@ -118,21 +116,20 @@ impl Pool {
     }
 
     fn give(&mut self, memory: BytesMut, core: u32) {
-        if memory.len() >= LARGE {
-            self.large.extend((memory.len() <= LARGE_POOL_BYTES / 2).then_some(memory));
-            while self.large.iter().map(BytesMut::len).sum::<usize>() > LARGE_POOL_BYTES {
-                self.large.remove(0);
-            }
-            return;
+        if memory.len() <= LARGEST {
+            self.shrink_to(MOST_BYTES - memory.len());
+            self.bytes += memory.len();
+            self.shelves[Pool::shelf(memory.len())].push((memory, core));
         }
-        // Make room by clearing shelves in turn, so that sizes an earlier job used do not stay for ever.
-        while self.bytes + memory.len() > POOL_BYTES {
+    }
+
+    /// Clears shelves in turn, so that sizes an earlier job used do not stay for ever.
+    fn shrink_to(&mut self, bytes: usize) {
+        while self.bytes > bytes {
             match self.shelves[self.next_to_clear].pop() {
                 Some((old, _)) => self.bytes -= old.len(),
                 None => self.next_to_clear = (self.next_to_clear + 1) % CLASSES,
             }
         }
-        self.bytes += memory.len();
-        self.shelves[Pool::shelf(memory.len())].push((memory, core));
     }
 }
