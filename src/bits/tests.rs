@@ -215,3 +215,30 @@ fn views_hold_short_values_and_point_to_long_ones() {
         }
     });
 }
+
+#[test]
+fn indices_that_count_up_are_gathered_like_any_others() {
+    let table: Vec<u16> = (0..3000).map(|entry| 7 * entry).collect();
+    for stray in [None, Some(0), Some(127), Some(128), Some(999)] {
+        let mut indices: Vec<u32> = (2000..3000).collect();
+        stray.into_iter().for_each(|at| indices[at] -= 1);
+        let mut out = vec![9u16; 1000];
+        assert_eq!(gather(bytemuck::cast_slice(&table), 2, &indices, bytemuck::cast_slice_mut(&mut out)), Ok(()));
+        assert!(out.into_iter().eq(indices.iter().map(|&index| 7 * index as u16)));
+    }
+}
+
+#[test]
+fn the_ascii_start_never_passes_another_byte() {
+    with_each_tier(&|| {
+        for len in [0, 255, 256, 257, 700, 1024] {
+            let mut bytes = vec![0x7f; len];
+            assert_eq!(ascii_start(&bytes), if len < 256 { 0 } else { len });
+            for at in (0..len).rev() {
+                bytes[at] = 0x80;
+                assert!(ascii_start(&bytes) <= at);
+                bytes[at] = 0;
+            }
+        }
+    });
+}

@@ -92,6 +92,15 @@ impl Compression {
         }
     }
 
+    /// A guess at the time that a stored byte takes to read, where a decoded byte takes 1.
+    pub(crate) fn cost(self) -> f64 {
+        match self {
+            Compression::Uncompressed => 4.0,
+            Compression::Snappy | Compression::Lz4Legacy | Compression::Lz4Raw => 12.0,
+            _ => 24.0,
+        }
+    }
+
     /// The error for a codec that this build lacks.
     fn missing(self) -> Error {
         let feature = match self {

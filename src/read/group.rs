@@ -25,6 +25,8 @@ const JOB_BYTES: f64 = 512e3;
 struct Lane {
     /// The positions of its leaves in the projection.
     outputs: Vec<usize>,
+    /// Its part of the row group's work.
+    share: f64,
     /// The number of the next round that it will take.
     round: usize,
     idle: Option<Readers>,
@@ -61,7 +63,8 @@ impl GroupScan {
         let fitting = (request.stripe_bytes as f64 / row_bytes) as usize;
         let stripe_rows = request.batch_rows.min(if fitting > 64 { fitting & !63 } else { fitting.max(1) });
         let fetched: u64 = summary.ranges.iter().map(|range| range.end - range.start).sum();
-        let jobs = ((summary.decoded_bytes as f64 + 4.0 * fetched as f64) / JOB_BYTES) as usize;
+        let cost = chunks.first().map_or(0.0, |chunk| chunk.outline.compression.cost());
+        let jobs = ((summary.decoded_bytes as f64 + cost * fetched as f64) / JOB_BYTES) as usize;
         let lanes = if threads == 1 { 1 } else { jobs.clamp(1, 4 * threads) }.min(leaves.max(1));
         // A chunk is quickest finished at once, while it is in the cache. That costs no memory if the batches are kept
         // anyway, or if the chunks are so short that they take no more decoded than open.
@@ -101,21 +104,26 @@ impl GroupScan {
 
     /// Deals the leaves out, in order, to about `count` lanes of about equal work. Returns those that the filter tests.
     fn add_lanes(&mut self, filtered: bool, count: usize) -> Vec<(LeafReader, Option<usize>)> {
-        let (mut lane_work, mut tested) = (f64::INFINITY, Vec::new());
+        let mut tested = Vec::new();
         for (chunk, role) in self.request.roles(filtered).enumerate() {
             let share = self.chunks.share(chunk);
             let Some(output) = role.output.filter(|_| !role.tested) else {
                 tested.push((self.chunks.open(chunk, role.shape), role.output));
                 continue;
             };
-            if (lane_work + share / 2.0) * count as f64 > 1.0 {
+            if self.lanes.last().is_none_or(|lane| (lane.share + share / 2.0) * count as f64 > 1.0) {
                 self.lanes.push(Lane::default());
-                lane_work = 0.0;
             }
-            lane_work += share;
             if let Some(lane) = self.lanes.last_mut() {
                 lane.idle.get_or_insert_default().add(chunk, output);
                 lane.outputs.push(output);
+                lane.share += share;
+            }
+        }
+        // The longest job starts first, so that no thread is left alone with it at the end.
+        for lane in 1..self.lanes.len() {
+            if self.lanes[lane].share > self.lanes[0].share {
+                self.lanes.swap(0, lane);
             }
         }
         tested

@@ -11,7 +11,7 @@ use super::builder::Request;
 use super::group::{GroupScan, Origin};
 use crate::source::Storage;
 use crate::tasks::{Crew, Task};
-use crate::{Batch, Result};
+use crate::{Batch, Compression, Result};
 
 /// The [work](Request::work) that is worth waking a thread for, and worth a run.
 const WORTH_A_THREAD: f64 = 1.2e6;
@@ -35,19 +35,23 @@ enum Part {
 
 impl Request {
     /// A guess, from the footer's totals, at the bytes that decoding the row group at this position goes through.
-    fn work(&self, position: usize) -> f64 {
+    /// A stored byte counts as `cost`.
+    fn work(&self, position: usize, cost: f64) -> f64 {
         let metadata = self.file.metadata();
         let rows = self.rows_in(self.row_groups[position]);
         let stored = metadata.footer_offset as f64 / metadata.num_rows() as f64 / metadata.leaves.len() as f64;
         let leaves = self.projection.leaves.len() + usize::from(self.filter.is_some());
-        (rows.end - rows.start) as f64 * leaves as f64 * 4.0 * (1.0 + stored)
+        (rows.end - rows.start) as f64 * leaves as f64 * (4.0 + cost * stored)
     }
 }
 
 impl Groups {
     pub fn new(request: Request) -> Groups {
         let unopened = 0..request.row_groups.len();
-        let work: f64 = unopened.clone().map(|position| request.work(position)).sum();
+        let first = request.row_groups.first().filter(|_| request.threads != 1);
+        let chunk = first.and_then(|&first| request.file.metadata().chunk(first, 0).ok());
+        let cost = chunk.map_or(Compression::Uncompressed, |chunk| chunk.compression).cost();
+        let work: f64 = unopened.clone().map(|position| request.work(position, cost)).sum();
         let crew = Crew::new(if work > WORTH_A_THREAD { request.threads } else { 1 });
         Groups { request: Arc::new(request), crew, unopened, parts: VecDeque::new() }
     }
@@ -62,7 +66,7 @@ impl Groups {
         let jobs = |part: &Part| if let Part::Group(group) = part { group.jobs() } else { 1 };
         let (threads, ahead) = (self.crew.threads(), self.parts.iter().skip(1).map(jobs));
         let next = self.unopened.start;
-        let is_large = |position| self.request.work(position) / 8.0 > self.request.batch_bytes as f64;
+        let is_large = |position| self.request.work(position, 4.0) / 8.0 > self.request.batch_bytes as f64;
         match self.parts.back() {
             None => true,
             // A modest row group may be one page a chunk, as DuckDB's are, and then only the next has work to share.
@@ -77,9 +81,9 @@ impl Groups {
         let is_local = !matches!(request.file.input().storage, Storage::Custom(_));
         let (mut run, mut work) = (self.unopened.start..self.unopened.start, 0.0);
         if is_local && threads > 1 && request.row_groups.len() >= 4 * threads {
-            let is_small = |position| request.work(position) <= request.batch_bytes as f64 / 2.0;
+            let is_small = |position| request.work(position, 4.0) <= request.batch_bytes as f64 / 2.0;
             while run.end < self.unopened.end && work < WORTH_A_THREAD / 2.0 && is_small(run.end) {
-                (work, run.end) = (work + request.work(run.end), run.end + 1);
+                (work, run.end) = (work + request.work(run.end, 4.0), run.end + 1);
             }
         }
         run

@@ -304,6 +304,29 @@ fn lengths_that_are_not_ascii_do_not_spoil_valid_text() {
 }
 
 #[test]
+fn text_of_any_length_is_refused_wherever_it_is_broken() {
+    for (letter, longest) in [("x", 100), ("é", 150), ("x", 700), ("語", 9000)] {
+        let count = 100_000 / (longest * letter.len());
+        let values: Vec<Vec<u8>> = (0..count).map(|row| letter.repeat(row * 7919 % longest).into()).collect();
+        let file = |values: &[Vec<u8>]| {
+            File::column(
+                "required binary a (UTF8)",
+                [Page::plain(&values.iter().map(Vec::as_slice).collect::<Vec<_>>())],
+            )
+        };
+        let text = open(&file(&values)).read_column::<String>("a").unwrap();
+        assert!(text.iter().map(String::as_bytes).eq(&values));
+        for row in (0..count).step_by(count.div_ceil(40)) {
+            let (mut broken, len) = (values.clone(), values[row].len());
+            // The first byte of a character, with none of the rest.
+            broken[row].insert([0, len / 2, len][row % 3], 0xe8);
+            assert!(str::from_utf8(&broken[row]).is_err());
+            fails(&file(&broken), &["UTF-8"]);
+        }
+    }
+}
+
+#[test]
 fn the_last_of_a_maps_repeated_keys_wins_on_lookup() {
     let schema = "required group a (MAP) { repeated group key_value { required int32 key; required int32 value } }";
     let chunks = [[1, 2, 1], [10, 20, 30]].map(|values| vec![Page::plain(&values).repetitions(&[0, 1, 1])]);
