@@ -94,7 +94,7 @@ unsafe fn gather_unchecked(table: &[u8], width: usize, indices: &[u32], out: &mu
                 16 => of::<16>(table, indices, out),
                 _ => {
                     for (slot, &index) in out.chunks_exact_mut(width).zip(indices) {
-                        slot.copy_from_slice(&table[index as usize * width..][..width]);
+                        super::scalar::copy_value(&table[index as usize * width..][..width], slot);
                     }
                 }
             }

@@ -79,7 +79,26 @@ pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
 pub fn unpack64(packed: &[u8], width: usize, out: &mut [u64]) {
     let mask = low_bits(width);
     for (index, slot) in out.iter_mut().enumerate() {
-        *slot = word_at(packed, index * width) & mask;
+        let bit = index * width;
+        // Up to 57 bits lie within eight bytes, wherever they start.
+        *slot = if width <= 57 { bytes_at(packed, bit / 8) >> (bit % 8) } else { word_at(packed, bit) } & mask;
+    }
+}
+
+/// Copies a value of any width. Two moves that overlap are much quicker than a call.
+#[inline(always)]
+pub fn copy_value(from: &[u8], to: &mut [u8]) {
+    #[inline(always)]
+    fn ends<const N: usize>(from: &[u8], to: &mut [u8]) {
+        let last = from.len() - N;
+        to[..N].copy_from_slice(&from[..N]);
+        to[last..][..N].copy_from_slice(&from[last..]);
+    }
+    match from.len() {
+        4..8 => ends::<4>(from, to),
+        8..16 => ends::<8>(from, to),
+        16..=32 => ends::<16>(from, to),
+        _ => to.copy_from_slice(from),
     }
 }
 
@@ -109,7 +128,7 @@ pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
                 continue;
             }
             for place in ones(word) {
-                slots[place * width..][..width].copy_from_slice(&dense[..width]);
+                copy_value(&dense[..width], &mut slots[place * width..][..width]);
                 dense = &dense[width..];
             }
         }
@@ -129,7 +148,7 @@ pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
                 continue;
             }
             for place in ones(word) {
-                out[at..][..width].copy_from_slice(&values[place * width..][..width]);
+                copy_value(&values[place * width..][..width], &mut out[at..][..width]);
                 at += width;
             }
         }

@@ -91,7 +91,9 @@ fn selecting_and_spreading_follow_the_mask() {
     with_each_tier(&|| {
         type Kernel = fn(&[u8], usize, &[u64], &mut [u8]);
         let mut random = Random(2);
-        for (mask, width) in random.masks().iter().flat_map(|mask| [1, 2, 4, 5, 8, 16].map(|width| (mask, width))) {
+        for (mask, width) in
+            random.masks().iter().flat_map(|mask| [1, 2, 4, 5, 8, 12, 16, 20, 32, 33].map(|width| (mask, width)))
+        {
             let values = random.bytes(mask.len() * width);
             let dense: Vec<u8> = mask.ones().flat_map(|row| values[row * width..][..width].to_vec()).collect();
             let sparse: Vec<u8> =
