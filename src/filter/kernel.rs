@@ -22,6 +22,8 @@ pub(super) enum Kernel {
         members: bool,
         strings: Vec<Vec<u8>>,
     },
+    /// The [`head`] of each of the set's cuts.
+    Heads(Vec<u128>),
     Search,
 }
 
@@ -36,7 +38,9 @@ impl Kernel {
                 Kernel::Runs { width, runs: bit_patterns(set, domain, width) }
             }
             Domain::Bytes => {
-                strings(true, set).or_else(|| strings(false, &set.clone().complement(domain))).unwrap_or(Kernel::Search)
+                let few = strings(true, set).or_else(|| strings(false, &set.clone().complement(domain)));
+                let head = |cut| head(view_of(bytes_of(cut), 0, 0), || bytes_of(cut));
+                few.unwrap_or_else(|| Kernel::Heads(set.cuts().iter().map(head).collect()))
             }
             _ => Kernel::Search,
         }
@@ -61,7 +65,7 @@ impl Kernel {
                 strings.iter().for_each(|string| equal_strings(views, string, &mut out));
                 out.iter_mut().filter(|_| !members).for_each(|word| *word = !*word);
             }
-            (_, Data::Views(views)) => search_strings(views, set, &mut out),
+            (Kernel::Heads(heads), Data::Views(views)) => search_strings(views, heads, set.cuts(), &mut out),
             _ => {
                 let domain = Domain::of(column.ty());
                 for row in 0..column.len() {
@@ -108,12 +112,13 @@ fn bit_patterns(set: &Set, domain: Domain, width: usize) -> Vec<(u128, u128)> {
 /// Sets the bit of each value that passes `test`.
 #[inline(always)]
 fn mark<T>(values: &[T], out: &mut [u64], test: impl Fn(&T) -> bool) {
-    for (word, values) in out.iter_mut().zip(values.chunks(64)) {
-        let mut marks = 0;
-        for (place, value) in values.iter().enumerate() {
-            marks |= u64::from(test(value)) << place;
+    let (mut bytes, mut words) = ([0; 512], [0; 8]);
+    for (out, values) in out.chunks_mut(words.len()).zip(values.chunks(bytes.len())) {
+        for (byte, value) in bytes.iter_mut().zip(values) {
+            *byte = test(value).into();
         }
-        *word |= marks;
+        bits::at_least(&bytes[..values.len()], 1, &mut words);
+        out.iter_mut().zip(words).for_each(|(word, marks)| *word |= marks);
     }
 }
 
@@ -149,14 +154,53 @@ fn equal_strings(views: &Views, string: &[u8], out: &mut [u64]) {
     mark(views.views(), out, |view| *view as u64 == wanted as u64 && resolve(view, views.buffers()) == string);
 }
 
-fn search_strings(views: &Views, set: &Set, out: &mut [u64]) {
-    let prefix = |view: u128| ((view >> 32) as u32).swap_bytes();
-    mark(views.views(), out, |view| {
-        let passed = set.cuts().partition_point(|cut| {
-            let Key::Bytes(cut) = cut else { return true };
-            let order = prefix(view_of(cut, 0, 0)).cmp(&prefix(*view));
-            order.then_with(|| cut[..].cmp(resolve(view, views.buffers()))).is_le()
-        });
+fn bytes_of<'a>(key: &'a Key<'_>) -> &'a [u8] {
+    if let Key::Bytes(bytes) = key { bytes } else { &[] }
+}
+
+/// A string's first 12 bytes and its length up to 13, as a number. Only long strings can differ and have the same.
+#[inline(always)]
+fn head<'a>(view: u128, value: impl FnOnce() -> &'a [u8]) -> u128 {
+    let len = (view as u32).min(INLINE as u32 + 1);
+    let bytes = if len as usize <= INLINE {
+        view >> 32
+    } else {
+        let value = value();
+        u128::from(bits::bytes_at(value, 0)) | u128::from(bits::padded::<u32>(value, 8)) << 64
+    };
+    bytes.swap_bytes() | u128::from(len)
+}
+
+fn search_strings(views: &Views, heads: &[u128], cuts: &[Key<'_>], out: &mut [u64]) {
+    let passes = |view: &u128| {
+        let value = || resolve(view, views.buffers());
+        let own = head(*view, value);
+        let mut passed = heads.partition_point(|&cut| cut <= own);
+        if heads[..passed].last() == Some(&own) && own as u32 as usize > INLINE {
+            let first = heads[..passed].partition_point(|&cut| cut < own);
+            passed = first + cuts[first..passed].partition_point(|cut| bytes_of(cut) <= value());
+        }
         passed % 2 == 1
-    });
+    };
+    if heads.len() > FEW {
+        return mark(views.views(), out, passes);
+    }
+    // The four bytes in each view settle most values with no branch. No value lies before the empty string.
+    let (views, mut open, from_empty) = (views.views(), vec![0; out.len()], heads.first() == Some(&0));
+    let prefixes: Vec<u32> = views.iter().map(|view| ((view >> 32) as u32).swap_bytes()).collect();
+    out.fill(u64::from(from_empty).wrapping_neg());
+    for head in &heads[usize::from(from_empty)..] {
+        let (cut, mut beyond) = ((head >> 96) as u32, vec![0; out.len()]);
+        bits::vectorized(
+            #[inline(always)]
+            || {
+                mark(&prefixes, &mut beyond, move |&prefix| prefix > cut);
+                mark(&prefixes, &mut open, move |&prefix| prefix == cut);
+            },
+        );
+        out.iter_mut().zip(beyond).for_each(|(word, beyond)| *word ^= beyond);
+    }
+    for ((word, open), views) in out.iter_mut().zip(open).zip(views.chunks(64)) {
+        *word = bits::ones(open).fold(*word & !open, |word, place| word | u64::from(passes(&views[place])) << place);
+    }
 }

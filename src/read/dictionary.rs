@@ -134,8 +134,8 @@ fn kept_indices<'a>(
 ) -> Result<&'a [u32]> {
     let Some(keep) = step.keep else { return runs.read_u32(step.count, all, false).map(|count| &all[..count]) };
     let kept = bits::count_ones(keep);
-    // One index by itself costs about as much as 16 that are unpacked by vectors.
-    if kept < step.count / 16 {
+    // One index by itself costs about as much as 32 that are unpacked by vectors.
+    if kept < step.count / 32 {
         return runs.pick_u32(step.count, keep, &mut all[..kept]).map(|()| &all[..kept]);
     }
     runs.read_u32(step.count, all, false)?;

@@ -43,12 +43,11 @@ impl Mask {
 
     /// The `len` bits of `bytes` from bit `first`, each flipped if `flip` is all ones.
     fn from_bits(bytes: &[u8], first: usize, len: usize, flip: u64) -> Mask {
-        match bytes[first / 8..].as_chunks().0.get(..len.div_ceil(64)) {
-            Some(words) if first.is_multiple_of(8) => {
-                Mask::from_fn(len, |index| u64::from_le_bytes(words[index]) ^ flip)
-            }
-            _ => Mask::from_fn(len, |index| word_at(bytes, first + 64 * index) ^ flip),
-        }
+        let Some(words) = bytes[first / 8..].as_chunks().0.get(..=len.div_ceil(64)) else {
+            return Mask::from_fn(len, |index| word_at(bytes, first + 64 * index) ^ flip);
+        };
+        let word = |index: usize| u64::from_le_bytes(words[index]);
+        Mask::from_fn(len, |index| (word(index) >> (first % 8) | word(index + 1) << 1 << (63 - first % 8)) ^ flip)
     }
 
     /// The next `len` rows of a pick.

@@ -167,6 +167,26 @@ fn text_is_ordered_by_its_unsigned_bytes() {
 }
 
 #[test]
+fn text_that_shares_its_start_is_ordered_as_rust_orders_it() {
+    let starts = [0, 1, 3, 4, 5, 11, 12, 13, 20].map(|len| &"2027-01-04T12:00:00Z"[..len]);
+    let texts: Vec<String> =
+        starts.iter().flat_map(|start| ["", "\0", "0", "é"].map(|end| [start, end].concat())).collect();
+    let column = Column::from(texts.iter().map(String::as_str).collect::<Vec<_>>());
+    let those = |test: &dyn Fn(&str) -> bool| (0..texts.len()).filter(|&row| test(&texts[row])).collect::<Vec<_>>();
+    for low in texts.iter().map(String::as_str) {
+        assert_eq!(rows(&column, &col("a").lt(low)), those(&|text| text < low), "{low:?}");
+        for high in texts.iter().map(String::as_str) {
+            let expected = those(&|text| (low..=high).contains(&text));
+            assert_eq!(rows(&column, &col("a").between(low, high)), expected, "{low:?} to {high:?}");
+        }
+    }
+    for step in [2, 3] {
+        let list: Vec<&str> = texts.iter().step_by(step).map(String::as_str).collect();
+        assert_eq!(rows(&column, &col("a").is_in(list.clone())), those(&|text| list.contains(&text)));
+    }
+}
+
+#[test]
 fn booleans_stand_alone_or_meet_literals() {
     check(
         vec![Some(true), None, Some(false)],
