@@ -39,6 +39,10 @@ impl Chunk {
         let rivals = if full.iter().any(|input| input.rows < plan.page_rows) { 1 } else { plan.leaves };
         self.pages.reserve(full.len());
         full.into_iter().try_for_each(|input| self.add_page(input, plan, crew))?;
+        // Only now, so that other threads have the later pages to work on meanwhile.
+        if self.coder.settled().is_some() {
+            self.seal_dictionary(plan)?;
+        }
         let Some(last) = last else {
             return self.collect(if crew.threads() > 1 { 4 * crew.threads() / rivals } else { 0 });
         };
@@ -69,7 +73,6 @@ impl Chunk {
     fn add_page(&mut self, input: Input, plan: &Arc<Plan>, crew: &Crew) -> Result<()> {
         let alone = input.size >= SMALL_PAGE || !self.running.is_empty();
         if let Some(encoding) = self.coder.settled().filter(|_| alone) {
-            self.seal_dictionary(plan)?;
             let plan = plan.clone();
             self.running.push_back(crew.spawn(move || {
                 Draft::direct(&input, &Values::of(&input.pieces, &plan.leaf), encoding, &plan).seal(&plan)
@@ -106,7 +109,7 @@ impl Chunk {
 
     /// Gives `write` each page of a chunk that has ended as soon as it is there, so that its memory serves the next.
     pub fn drain(&mut self, plan: &Plan, write: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
-        let mut write = |page: &mut Framed| write(&std::mem::take(&mut page.bytes));
+        let mut write = |page: &mut Framed| plan.store.release(std::mem::take(&mut page.bytes), write);
         self.dictionary.iter_mut().try_for_each(&mut write)?;
         self.pages.iter_mut().try_for_each(|page| write(&mut page.framed))?;
         for task in self.running.drain(..) {

@@ -2,7 +2,8 @@
 //!
 //! `file` takes a batch apart into a `strand` for each leaf. `group` cuts those into row groups, and a `cutter` into
 //! pages. A `lane` is one job, in which each `chunk` encodes its pages: the `levels`, the `physical` values, their
-//! `statistics`, the `choice` of encoding, and the compressed `page`. Each chunk leaves a `record` for the `footer`.
+//! `statistics`, the `choice` of encoding, and the compressed `page`, which waits in the `store`. Each chunk leaves a
+//! `record` for the `footer`.
 
 mod append;
 mod atomic;
@@ -25,6 +26,7 @@ mod schema;
 mod scratch;
 mod sorted;
 mod statistics;
+mod store;
 mod strand;
 
 use std::fmt;

@@ -1,7 +1,10 @@
 //! The settings of a writer, and what they come to for each leaf.
 
+use std::sync::Arc;
+
 use super::sorted::SortKey;
 use super::statistics::{Order, Rules};
+use super::store::Store;
 use crate::{Codec, Encoding, Field, KeyValue, Leaf, Physical, Result, Schema};
 
 /// The two layouts of a data page.
@@ -90,6 +93,7 @@ pub(super) struct Plan {
     pub version: PageVersion,
     pub page_index: bool,
     pub checksums: bool,
+    pub store: Arc<Store>,
 }
 
 impl WriterBuilder {
@@ -276,6 +280,7 @@ impl WriterBuilder {
         let page_bytes = self.page_bytes.unwrap_or(if self.compact { 8 << 20 } else { 1 << 20 }).min(1 << 30);
         let sizes = [self.row_group_rows, self.row_group_bytes, page_rows, page_bytes];
         ensure!(!sizes.contains(&0), Usage, "the size of a row group or page cannot be 0");
+        let store = Arc::<Store>::default();
         let plan = |(leaf, settings): (&Leaf, ColumnSettings)| Plan {
             leaf: leaf.clone(),
             leaves: leaves.len(),
@@ -302,6 +307,7 @@ impl WriterBuilder {
             version: self.version,
             page_index: self.page_index,
             checksums: self.checksums,
+            store: store.clone(),
         };
         Ok(leaves.iter().zip(self.column_settings(schema, leaves)?).map(plan).collect())
     }

@@ -6,6 +6,7 @@ use super::options::Plan;
 use super::physical::Values;
 use super::scratch::Scratch;
 use super::statistics::{Order, Summary};
+use super::store::Held;
 use super::strand::Piece;
 use super::{PageVersion, bloom};
 use crate::buffer::{Block, cast};
@@ -40,7 +41,7 @@ pub(super) struct Draft {
 #[derive(Default)]
 pub(super) struct Framed {
     /// Empty once they are written.
-    pub bytes: Vec<u8>,
+    pub bytes: Held,
     /// Both sizes count the header.
     pub size: usize,
     pub uncompressed_size: usize,
@@ -168,8 +169,8 @@ fn frame(
     }
     let stored = if codec == Codec::Uncompressed { rest } else { &compressed[..] };
     let stored_size = size(bare.len() + stored.len())?;
-    let mut bytes = Vec::with_capacity(64 + stored_size as usize);
-    Encoder::write(&mut bytes, |header| {
+    let mut header = Vec::with_capacity(64);
+    Encoder::write(&mut header, |header| {
         header.i32(1, kind);
         header.i32(2, uncompressed_size);
         header.i32(3, stored_size);
@@ -181,10 +182,11 @@ fn frame(
         }
         details(header);
     });
-    let uncompressed_size = bytes.len() + uncompressed_size as usize;
-    bytes.extend_from_slice(bare);
-    bytes.extend_from_slice(stored);
-    Ok(Framed { size: bytes.len(), bytes, uncompressed_size })
+    Ok(Framed {
+        bytes: plan.store.hold([&header, bare, stored]),
+        size: header.len() + stored_size as usize,
+        uncompressed_size: header.len() + uncompressed_size as usize,
+    })
 }
 
 /// Appends `values` in an `encoding` that their type allows.

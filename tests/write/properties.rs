@@ -79,3 +79,15 @@ fn pages_that_are_mostly_levels_read_back_equal_in_every_codec() {
         }
     }
 }
+
+#[test]
+fn row_groups_of_many_megabytes_are_the_same_whether_their_pages_are_held_or_not() {
+    let column =
+        |seed: u64| (0..1_000_000).map(|row| (row ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect::<Column>();
+    let batch = Batch::new([("a", column(1)), ("b", column(2))]).unwrap();
+    let parts: Vec<_> = (0..1_000_000).step_by(50_000).map(|row| batch.slice(row..row + 50_000)).collect();
+    let settings = uncompressed(&batch).page_rows(40_000).row_group_rows(800_000);
+    let bytes = to_bytes(&settings.clone().threads(1), std::slice::from_ref(&batch));
+    assert!(read_back(&bytes) == batch);
+    assert!([1, 3].iter().all(|&threads| to_bytes(&settings.clone().threads(threads), &parts) == bytes));
+}
