@@ -7,13 +7,24 @@ pub(crate) const PACK_SLACK: usize = 32;
 
 /// Packs values of `width` bits, at most 8, padding the last group of eight with zeros.
 pub(crate) fn pack8(values: &[u8], width: usize, out: &mut [u8]) {
-    by_groups(values, width, out, |group, out| {
+    let join = |group: &[u8; 8]| {
         let mut word = u64::from_le_bytes(*group);
         word = word & 0x00ff_00ff_00ff_00ff | (word >> 8 & 0x00ff_00ff_00ff_00ff) << width;
         word = word & 0x0000_ffff_0000_ffff | (word >> 16 & 0x0000_ffff_0000_ffff) << (2 * width);
-        word = word & 0xffff_ffff | (word >> 32) << (4 * width);
-        out[..8].copy_from_slice(&word.to_le_bytes());
-    });
+        word & 0xffff_ffff | (word >> 32) << (4 * width)
+    };
+    // Joining many groups before any is stored lets vectors do it.
+    let ((blocks, rest), mut words) = (values.as_chunks::<256>(), [0; 32]);
+    for (index, block) in blocks.iter().enumerate() {
+        vectorized(
+            #[inline(always)]
+            || words.iter_mut().zip(block.as_chunks().0).for_each(|(word, group)| *word = join(group)),
+        );
+        let out = &mut out[32 * index * width..];
+        words.iter().enumerate().for_each(|(at, word)| out[at * width..][..8].copy_from_slice(&word.to_le_bytes()));
+    }
+    let out = &mut out[32 * blocks.len() * width..];
+    by_groups(rest, width, out, |group, out| out[..8].copy_from_slice(&join(group).to_le_bytes()));
 }
 
 /// Packs values of `width` bits, at most 32, padding the last group of eight with zeros.
@@ -183,7 +194,7 @@ mod tests {
 
     #[test]
     fn every_width_packs_lowest_bit_first_with_zero_padding() {
-        for (width, len) in (0..=64).flat_map(|width| [1, 7, 8, 9, 67].map(|len| (width, len))) {
+        for (width, len) in (0..=64).flat_map(|width| [1, 7, 8, 9, 67, 256, 523].map(|len| (width, len))) {
             let values = scrambled(len, width);
             let check = |bytes: usize, pack: &dyn Fn(&mut [u8])| {
                 let mut out = vec![0xff; bytes + PACK_SLACK];

@@ -131,13 +131,25 @@ impl Levels {
 impl Nulls {
     /// The definition level of each of `slots`.
     fn levels(&self, slots: Range<usize>) -> Block {
-        let (mut levels, mut present) = (Block::default(), Block::default());
-        levels.grow(slots.len()).fill(self.floor);
+        /// Each bit of a byte as a byte of its own.
+        static SPREAD: [u64; 256] = {
+            let (mut spread, mut byte) = ([0; 256], 1);
+            while byte < 256 {
+                spread[byte] = spread[byte / 2] << 8 | byte as u64 & 1;
+                byte += 1;
+            }
+            spread
+        };
+        let mut levels = Block::default();
+        levels.grow(slots.len().next_multiple_of(64)).fill(self.floor);
         for mask in &self.masks {
-            present.truncate(0);
-            bits::unpack8(mask.slice(slots.clone()).as_bytes(), 1, present.grow(slots.len()));
-            levels.iter_mut().zip(present.iter()).for_each(|(level, present)| *level += present);
+            let (mask, words) = (mask.as_bytes(), bytemuck::cast_slice_mut::<_, [u64; 8]>(&mut levels));
+            for (words, slot) in words.iter_mut().zip(slots.clone().step_by(64)) {
+                let bytes = bits::word_at(mask, slot).to_le_bytes();
+                words.iter_mut().zip(bytes).for_each(|(word, byte)| *word += SPREAD[usize::from(byte)]);
+            }
         }
+        levels.truncate(slots.len());
         levels
     }
 }
