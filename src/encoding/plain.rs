@@ -1,5 +1,7 @@
 //! PLAIN: the values one after another, and a byte array after its length in four bytes.
 
+use std::hint::select_unpredictable;
+
 use bytes::Bytes;
 
 use super::ends_early;
@@ -140,19 +142,28 @@ pub(crate) fn encode_views(views: &[u128], buffers: &[Bytes], out: &mut Block) {
     /// A copy of a fixed size has no branch on the length, so short values take more than they need.
     const STRIDE: usize = 64;
     let size = 4 * views.len() + bits::total_length(views);
-    let (room, mut at) = (out.spare(size + STRIDE), 0);
-    for view in views {
-        // A short value's view is its length and bytes already.
-        room[at..at + 16].copy_from_slice(&view.to_le_bytes());
-        let [len, _, buffer, offset] = bytemuck::cast::<_, [u32; 4]>(*view).map(|word| word as usize);
-        if len > INLINE {
-            let source = &buffers[buffer][offset..];
-            match source.first_chunk::<STRIDE>() {
-                Some(bytes) if len <= STRIDE => room[at + 4..][..STRIDE].copy_from_slice(bytes),
-                _ => room[at + 4..][..len].copy_from_slice(&source[..len]),
+    let (room, blank) = (out.spare(size + 16 + STRIDE), [Bytes::from_static(&[0; STRIDE])]);
+    let buffers = if buffers.is_empty() { &blank } else { buffers };
+    bits::vectorized(
+        #[inline(always)]
+        move || {
+            let mut room = room;
+            for view in views {
+                // A short value's view is its length and bytes already. Which values are short cannot be predicted, so
+                // those make a copy too, of any bytes and to a place after their own.
+                let len = *view as u32 as usize;
+                let address = select_unpredictable(len > INLINE, (*view >> 64) as u64, 0);
+                let to = select_unpredictable(len > INLINE, 4, 16);
+                let source = &buffers[address as u32 as usize][(address >> 32) as usize..];
+                room[..16].copy_from_slice(&view.to_le_bytes());
+                match source.first_chunk::<STRIDE>() {
+                    Some(bytes) if len <= STRIDE => room[to..][..STRIDE].copy_from_slice(bytes),
+                    _ if len > INLINE => room[4..][..len].copy_from_slice(&source[..len]),
+                    _ => {}
+                }
+                room = &mut room[4 + len..];
             }
-        }
-        at += 4 + len;
-    }
+        },
+    );
     out.grow(size);
 }

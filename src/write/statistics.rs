@@ -93,35 +93,38 @@ fn is_nan(value: &[u8]) -> bool {
 
 /// The least and greatest byte arrays so far. Most are ruled out by the four bytes in their views.
 pub(super) struct ByteRange<'a> {
-    prefixes: (u32, u32),
+    /// A value whose [`rank`](ByteRange::rank) is within these, ends included, is within the range.
+    inner: (i64, i64),
     values: Option<(&'a [u8], &'a [u8])>,
 }
 
 impl Default for ByteRange<'_> {
     fn default() -> Self {
-        ByteRange { prefixes: (u32::MAX, 0), values: None }
+        ByteRange { inner: (i64::MAX, i64::MIN), values: None }
     }
 }
 
 impl<'a> ByteRange<'a> {
+    /// The first four bytes and then the length, which is all there is to know of a value of up to four.
     #[inline(always)]
-    fn prefix(view: u128) -> u32 {
-        ((view >> 32) as u32).swap_bytes()
+    fn rank(view: u128) -> i64 {
+        i64::from(((view >> 32) as u32).swap_bytes()) << 3 | i64::from((view as u32).min(5))
     }
 
     #[inline(always)]
     pub fn may_grow(&self, view: u128) -> bool {
-        ByteRange::prefix(view) <= self.prefixes.0 || ByteRange::prefix(view) >= self.prefixes.1
+        (ByteRange::rank(view) < self.inner.0) | (ByteRange::rank(view) > self.inner.1)
     }
 
     #[inline]
     pub fn add(&mut self, view: u128, value: &'a [u8]) {
-        let (prefix, (least, greatest)) = (ByteRange::prefix(view), self.values.get_or_insert((value, value)));
-        if prefix <= self.prefixes.0 && value <= *least {
-            (self.prefixes.0, *least) = (prefix, value);
+        let (rank, (least, greatest)) = (ByteRange::rank(view), self.values.get_or_insert((value, value)));
+        let has_more = i64::from(value.len() > 4);
+        if rank < self.inner.0 && value <= *least {
+            (self.inner.0, *least) = (rank + has_more, value);
         }
-        if prefix >= self.prefixes.1 && value >= *greatest {
-            (self.prefixes.1, *greatest) = (prefix, value);
+        if rank > self.inner.1 && value >= *greatest {
+            (self.inner.1, *greatest) = (rank - has_more, value);
         }
     }
 }

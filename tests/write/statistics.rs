@@ -72,6 +72,16 @@ fn text_compares_by_unsigned_bytes() {
 }
 
 #[test]
+fn values_that_share_their_first_bytes_are_bounded_in_any_order() {
+    let values = ["", "\0", "abc", "abc\0", "abc\0\0", "abc\0a", "abcd", "abcd\0", "abcdz"];
+    let mut random = Random(1);
+    for _ in 0..200 {
+        let picked = [(); 4].map(|()| random.pick(&values));
+        assert_eq!(bounds(picked), pair(picked.iter().min().unwrap(), picked.iter().max().unwrap()), "{picked:?}");
+    }
+}
+
+#[test]
 fn long_bounds_are_cut_outward_and_stay_valid_text() {
     assert_eq!(bounds(["abcdefgh"]), pair("abcdef", "abcdeg"));
     assert_eq!(bounds(["abcdeé"]), pair("abcde", "abcdf"));
