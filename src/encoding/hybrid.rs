@@ -355,9 +355,10 @@ fn encode_runs(
         return encode_repeated(value(0), len, width, out);
     }
     let repeats: &[u8] = bytemuck::cast_slice(repeats);
-    let mut at = 0;
+    // Straight after a repeat, another needs no second header to resume the packing, and so pays sooner.
+    let (mut at, short) = (0, low_bits((8 * (2 + width.div_ceil(8))).div_ceil(width.max(1)) - 1));
     while at < len {
-        let start = next_repeat(repeats, at, len, width);
+        let start = if word_at(repeats, at) & short == short { at } else { next_repeat(repeats, at, len, width) };
         if start > at {
             let groups = (start - at).div_ceil(8);
             put_varint((groups as u64) << 1 | 1, |byte| out.extend(&[byte]));

@@ -32,6 +32,35 @@ fn only_the_last_group_is_padded_and_nothing_follows_it() {
 }
 
 #[test]
+fn a_repeat_straight_after_another_is_a_run_as_soon_as_that_pays() {
+    let values = [(0..8).collect(), vec![0; 16], vec![1; 8], vec![2; 7], vec![3]].concat();
+    let (first_group, repeats, last_group) = ([3, 0x88, 0xc6, 0xfa], [16 << 1, 0, 8 << 1, 1], [3, 0x92, 0x24, 0x69]);
+    assert_eq!(encoded(values, Encoding::RleDictionary), [&[3][..], &first_group, &repeats, &last_group].concat());
+    let values = [(0..256).collect(), vec![7; 8], vec![9; 3], vec![5; 4]].concat();
+    assert!(encoded(values, Encoding::RleDictionary).ends_with(&[8 << 1, 7, 3 << 1, 9, 4 << 1, 5]));
+}
+
+#[test]
+fn a_run_may_start_and_end_anywhere() {
+    let mut random = Random(1);
+    let runs = (0..300).flat_map(|_| vec![random.below(50) as u32 * 9; [1, 15, 63, 64, 200][random.below(5)]]);
+    let (numbers, names) = (runs.collect::<Vec<_>>(), (0..450).map(|number| format!("customer number {number}")));
+    let shared = names.collect::<Column>().take(&numbers.clone().into()).unwrap();
+    encoded(numbers, Encoding::RleDictionary);
+    encoded(shared, Encoding::RleDictionary);
+}
+
+/// With so many of one length and prefix, some share their 32 bits of hash too.
+#[test]
+fn long_entries_are_distinct_and_in_the_order_first_seen() {
+    let entry = |number: usize| format!("same{number:09}");
+    let column: Column = (0..250_000).chain(0..50_000).map(entry).collect();
+    let file = written(&single(column), |settings| settings.dictionary(true).page_rows(1 << 20).page_bytes(1 << 30));
+    let expected: String = (0..250_000).map(|number| format!("\x0d\0\0\0{}", entry(number))).collect();
+    assert!(body(&file, 0, 0) == expected.as_bytes());
+}
+
+#[test]
 fn booleans_pack_lowest_bit_first_and_their_runs_have_a_length() {
     let values = [true, false, true, true, false, false, false, false, true];
     assert_eq!(encoded(values, Encoding::Plain), [0b1101, 1]);

@@ -121,3 +121,24 @@ pub(super) fn encode_indices(indices: &[u32], width: usize, out: &mut Block) {
     out.extend(&[width as u8]);
     hybrid::encode_indices(indices, width, out);
 }
+
+/// Tells which of a series of blocks are one value throughout, and so need only one look-up.
+#[derive(Default)]
+struct Runs {
+    /// Whether the last block seemed to be. Probing the next one instead would upset the prefetching of its values.
+    likely: bool,
+}
+
+impl Runs {
+    #[inline(always)]
+    fn covers<T: Eq>(&self, block: &[T]) -> bool {
+        self.likely && block[..block.len() - 1] == block[1..]
+    }
+
+    /// Takes note of the numbers that a block got.
+    #[inline(always)]
+    fn note(&mut self, numbers: &[u32]) {
+        let last = numbers.len() - 1;
+        self.likely = [last / 4, last / 2, last].iter().fold(0, |all, &at| all | numbers[at] ^ numbers[0]) == 0;
+    }
+}

@@ -1,5 +1,6 @@
 //! The dictionary of values of 4 or 8 bytes.
 
+use super::Runs;
 use super::table::{STRETCH, Table};
 use crate::bits;
 
@@ -61,7 +62,7 @@ impl Numbers {
 
 /// Stops at the first value that `numbers` does not cover, and returns how many came before it.
 #[inline(never)]
-fn index_directly<T: Copy + Into<i64>>(
+fn index_directly<T: Copy + Eq + Into<i64>>(
     values: &[T],
     keys: &mut Vec<u64>,
     base: i64,
@@ -73,15 +74,31 @@ fn index_directly<T: Copy + Into<i64>>(
         keys.push(key as u64);
         keys.len() as u32
     }
-    for (done, (&value, out)) in values.iter().zip(out).enumerate() {
-        let offset = usize::try_from(value.into().wrapping_sub(base) as u64);
-        let Some(number) = offset.ok().and_then(|offset| numbers.get_mut(offset)) else { return done };
+    let mut number = |value: T| {
+        let number = numbers.get_mut(usize::try_from(value.into().wrapping_sub(base) as u64).ok()?)?;
         if *number == 0 {
             *number = add(keys, value.into());
         }
-        *out = *number - 1;
+        Some(*number - 1)
+    };
+    let (mut done, mut runs) = (0, Runs::default());
+    'whole: for (values, out) in values.as_chunks::<64>().0.iter().zip(out.as_chunks_mut::<64>().0) {
+        if runs.covers(values) {
+            let Some(number) = number(values[0]) else { break };
+            out.fill(number);
+        } else {
+            for (values, out) in values.as_chunks::<8>().0.iter().zip(out.as_chunks_mut::<8>().0) {
+                for at in 0..8 {
+                    let Some(number) = number(values[at]) else { break 'whole };
+                    out[at] = number;
+                }
+            }
+            runs.note(out);
+        }
+        done += 64;
     }
-    values.len()
+    let rest = values[done..].iter().zip(&mut out[done..]);
+    done + rest.map_while(|(&value, out)| number(value).map(|number| *out = number)).count()
 }
 
 #[inline(never)]
