@@ -166,7 +166,9 @@ struct Sample<'a> {
 impl Sample<'_> {
     /// False if a dictionary is sure not to pay. A small part of a chunk cannot show that.
     fn may_repeat(&self) -> bool {
-        let (least, one_in) = self.pages().map_or((8192, 128), |pages| (512, (12.0 * pages).min(128.0) as usize));
+        // An index saves little on a value of four bytes, so those must repeat more.
+        let rarest = if matches!(self.values, Values::Fixed(4, _)) { 64 } else { 128 };
+        let (least, one_in) = self.pages().map_or((8192, rarest), |pages| (512, rarest.min((12.0 * pages) as usize)));
         let telling = self.values.len() >= if self.input.size < DICTIONARY_BYTES / 4 { least } else { 64 };
         !((self.last || telling) && dictionary::hardly_repeat(self.values, one_in))
     }

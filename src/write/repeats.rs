@@ -3,8 +3,10 @@
 //! A repeat becomes a match, unless it lengthens the one before. At best a match costs what its distance does, and at
 //! worst as much as a new value. The factors were fitted to columns of numbers and text, 600 to 16,384 values long.
 
+use std::hint::select_unpredictable;
+
 use super::scratch::Scratch;
-use crate::Codec;
+use crate::{Codec, bits};
 
 /// The quick codecs often miss a value that last came more bytes ago than this.
 const REACH: f64 = 32768.0;
@@ -32,18 +34,29 @@ impl Repeats {
         let mut places = Scratch::new();
         let places: &mut [u32] = bytemuck::cast_slice_mut(places.grow(4 * entries));
         places.fill(0);
-        let (reach, mut before) = ((REACH / plain) as u32, 0);
-        let (mut matches, mut doubtful, mut logarithms) = (0, 0, 0);
-        for (place, &index) in (1..).zip(indices) {
+        // How long ago each value last came, or 0, after a 0 for the start.
+        let mut distances = Scratch::new();
+        let distances: &mut [u32] = bytemuck::cast_slice_mut(distances.grow(4 + 4 * indices.len()));
+        distances[0] = 0;
+        for ((place, &index), distance) in (1..).zip(indices).zip(&mut distances[1..]) {
             let last = std::mem::replace(&mut places[index as usize], place);
-            let distance = if last == 0 { 0 } else { place - last };
-            let starts = (distance != before) & (distance != 0);
-            matches += u64::from(starts);
-            doubtful += usize::from(starts | (distance > reach));
-            // A float's bits are its logarithm, near enough.
-            logarithms += u64::from(starts) * u64::from((distance as f32).to_bits());
-            before = distance;
+            *distance = select_unpredictable(last == 0, 0, place - last);
         }
+        let reach = (REACH / plain) as u32;
+        let (matches, doubtful, logarithms) = bits::vectorized(
+            #[inline(always)]
+            || {
+                let (mut matches, mut doubtful, mut logarithms) = (0, 0, 0);
+                for (&before, &distance) in distances.iter().zip(&distances[1..]) {
+                    let starts = (distance != before) & (distance != 0);
+                    matches += u32::from(starts);
+                    doubtful += u32::from(starts | (distance > reach));
+                    // A float's bits are its logarithm, near enough.
+                    logarithms += u64::from(if starts { (distance as i32 as f32).to_bits() } else { 0 });
+                }
+                (u64::from(matches), doubtful as usize, logarithms)
+            },
+        );
         let doublings = (logarithms / matches.max(1)) as f64 / f64::from(1 << 23) - 127.0 + plain.log2();
         Some(Repeats {
             matches: matches as f64,
