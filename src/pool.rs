@@ -10,6 +10,13 @@ const HUGE_PAGE: usize = 2 << 20;
 /// A small block keeps its whole slab alive, so slabs are small too.
 const SLAB: usize = 8 << 10;
 const LARGEST_CUT: usize = 1 << 10;
+/// The most that the pool keeps. That is what a scan of some hundred columns, or of images, has open at once.
+const MOST_BYTES: usize = 192 << 20;
+/// Beyond this, idle memory is given back before any fresh is taken, so that it adds little to a peak.
+const SPARE_BYTES: usize = 64 << 20;
+/// No larger block is kept.
+const LARGEST: usize = 64 << 20;
+const CLASSES: usize = 4 * LARGEST.ilog2() as usize + 1;
 
 /// Pages are mostly dropped soon and columns kept, so they do not share slabs.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +46,7 @@ pub(crate) fn give(memory: BytesMut, core: u32) {
     }
 }
 
-/// Shared bytes of their own would need two allocations.
+/// A small block. With memory of its own, it would take two allocations to share.
 fn cut(size: usize, purpose: Purpose) -> Option<BytesMut> {
     thread_local!(static SLABS: RefCell<[BytesMut; 2]> = RefCell::default());
     let piece = SLABS.try_with(|slabs| {
@@ -73,14 +80,6 @@ fn fresh(size: usize, purpose: Purpose) -> Option<BytesMut> {
 fn size_class(size: usize) -> usize {
     size.checked_next_multiple_of(1 << (size.ilog2() - 2)).unwrap_or(size)
 }
-
-/// The most that the pool keeps. That is what a scan of some hundred columns, or of images, has open at once.
-const MOST_BYTES: usize = 192 << 20;
-/// Beyond this, idle memory is given back before any fresh is taken, so that it adds little to a peak.
-const SPARE_BYTES: usize = 64 << 20;
-/// No larger block is kept.
-const LARGEST: usize = 64 << 20;
-const CLASSES: usize = 4 * LARGEST.ilog2() as usize + 1;
 
 static POOL: Mutex<Pool> = Mutex::new(Pool { shelves: [const { Vec::new() }; CLASSES], bytes: 0, next_to_clear: 0 });
 

@@ -15,7 +15,13 @@ from harness.inputs import Inputs
 
 ORDER = 99
 OPT_IN = True
-FEATURES = {LATH: "lath", "arrow-rs": "arrow", "arrow-rs without Arrow": "parquet", FLOOR: "codecs"}
+FEATURES = {
+    LATH: "lath",
+    f"{LATH}, default features": "lath-defaults",
+    "arrow-rs": "arrow",
+    "arrow-rs without Arrow": "parquet",
+    FLOOR: "codecs",
+}
 TIME = Table("Clean release build", target=4, against=("arrow-rs",))
 SIZE = Table("Bytes added to a stripped LTO binary", target=2, metric="bytes", against=("arrow-rs without Arrow",))
 

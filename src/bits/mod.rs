@@ -8,6 +8,7 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod bitmap;
+mod dispatch;
 mod gather;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod lanes;
@@ -15,129 +16,21 @@ mod lanes;
 mod neon;
 mod pack;
 pub(crate) mod scalar;
+mod system;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]
 mod tier;
 
 pub use bitmap::{Bitmap, BitmapBuilder};
+use dispatch::try_vector;
+#[cfg(any(test, fuzzing))]
+pub(crate) use dispatch::with_each_tier;
+pub(crate) use dispatch::{BLOCK, Lane, Vectors, vectorized, widest};
 pub(crate) use gather::{check_indices, gather, gather_runs};
 pub(crate) use pack::{PACK_SLACK, extremes, pack8, pack32, pack64, repeated_bits, repeats, total_length};
 pub(crate) use scalar::{bytes_at, low_bits, padded, running_sum, unpack8, unpack64, word_at};
-
-/// Returns from the caller with the vector kernel's result, if this processor has one. All have one for AVX2, and those
-/// marked `+neon` for Arm too. One for AVX-512 takes only the cases that its condition names.
-macro_rules! try_vector {
-    (avx512 if $applies:expr => $kernel:ident $($call:tt)+) => {
-        #[cfg(target_arch = "x86_64")]
-        if $applies && crate::bits::tier::has(crate::bits::tier::AVX512) {
-            // SAFETY: the processor has the features that the kernel is compiled for.
-            return unsafe { crate::bits::avx512::$kernel $($call)+ };
-        }
-    };
-    (+neon $kernel:ident $($call:tt)+) => {
-        #[cfg(target_arch = "aarch64")]
-        if cfg!(target_feature = "neon") {
-            // SAFETY: the whole program is compiled for the one feature that the kernel needs.
-            return unsafe { neon::$kernel $($call)+ };
-        }
-        try_vector!($kernel $($call)+);
-    };
-    ($kernel:ident $($call:tt)+) => {
-        #[cfg(target_arch = "x86_64")]
-        if tier::has(tier::AVX2) {
-            // SAFETY: the processor has the features that the kernel is compiled for.
-            return unsafe { avx2::$kernel $($call)+ };
-        }
-    };
-}
-
-use try_vector;
-
-/// Runs `work` compiled for AVX2, if this processor has it. Mark the closure `#[inline(always)]`, and
-/// whatever it calls in its loops.
-#[inline(always)]
-pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    /// Hardly any x86-64 processor gets here, so this copy of the work is kept small.
-    #[cfg_attr(target_arch = "x86_64", cold, inline(never))]
-    fn plainly<R>(work: impl FnOnce() -> R) -> R {
-        work()
-    }
-    try_vector!(run(work));
-    plainly(work)
-}
-
-/// The same, or compiled for AVX-512: a third copy, for the few loops that gain from it.
-#[inline(always)]
-pub(crate) fn widest<R>(work: impl FnOnce(Vectors) -> R) -> R {
-    try_vector!(avx512 if true => run(#[inline(always)] || work(Vectors { avx512: true })));
-    vectorized(
-        #[inline(always)]
-        || work(Vectors { avx512: false }),
-    )
-}
-
-/// Tells the work of [`widest`] which copy it is.
-#[derive(Clone, Copy)]
-pub(crate) struct Vectors {
-    avx512: bool,
-}
-
-/// The most slots past its last value that [`Lane::unpack`] overwrites.
-pub(crate) const BLOCK: usize = 64;
-
-/// A type that packed values are widened to.
-pub(crate) trait Lane: Copy {
-    /// The low bits of `value`.
-    fn of(value: u32) -> Self;
-
-    /// Unpacks at least `count` values. Whole vectors of them leave short runs few branches to guess.
-    fn unpack(vectors: Vectors, packed: &[u8], width: usize, count: usize, out: &mut [Self]);
-}
-
-impl Lane for u32 {
-    #[inline(always)]
-    fn of(value: u32) -> u32 {
-        value
-    }
-
-    #[inline(always)]
-    fn unpack(vectors: Vectors, packed: &[u8], width: usize, count: usize, out: &mut [u32]) {
-        #[cfg(target_arch = "x86_64")]
-        if vectors.avx512 && width <= lanes::WIDEST {
-            // SAFETY: the flag is set only where the processor has the features.
-            return unsafe { avx512::unpack32(packed, width, &mut out[..count.next_multiple_of(BLOCK)]) };
-        }
-        let out = &mut out[..count.next_multiple_of(BLOCK / 2)];
-        if vectors.avx512 { scalar::unpack32(packed, width, out) } else { unpack32(packed, width, out) }
-    }
-}
-
-impl Lane for u8 {
-    #[inline(always)]
-    fn of(value: u32) -> u8 {
-        value as u8
-    }
-
-    #[inline(always)]
-    fn unpack(vectors: Vectors, packed: &[u8], width: usize, count: usize, out: &mut [u8]) {
-        if vectors.avx512 {
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: the flag is set only where the processor has the features.
-            return unsafe { avx512::unpack8(packed, width, &mut out[..count.next_multiple_of(BLOCK)]) };
-        }
-        unpack8(packed, width, &mut out[..count.next_multiple_of(8)]);
-    }
-}
-
-/// Runs `check` on the kernels of each kind of vector that this processor has.
-#[cfg(any(test, fuzzing))]
-pub(crate) fn with_each_tier(check: &dyn Fn()) {
-    #[cfg(target_arch = "x86_64")]
-    tier::with_each(check);
-    #[cfg(not(target_arch = "x86_64"))]
-    check();
-}
+pub(crate) use system::{current_core, prefer_huge_pages};
 
 /// Unpacks `out.len()` values of `width` bits, at most 32. Bytes that `packed` lacks count as zeros.
 #[inline(always)]
@@ -209,7 +102,9 @@ pub(crate) fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
 
 /// Copies the `values` of `width` bytes whose bit is set to the front of `out`. It may overwrite the rest of `out`.
 pub(crate) fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
-    try_vector!(avx512 if matches!(width, 4 | 8 | 16) && count_ones(mask) > width / 2 * mask.len() => select(values, width, mask, out));
+    // With few set bits, visiting each is quicker.
+    try_vector!(avx512 if matches!(width, 4 | 8 | 16) && count_ones(mask) > width / 2 * mask.len()
+        => select(values, width, mask, out));
     try_vector!(+neon select(values, width, mask, out));
     scalar::select(values, width, mask, out);
 }
@@ -242,7 +137,7 @@ pub(crate) fn ranks(places: &[u64], counted: &[u64], before: u64, out: &mut [u64
     )
 }
 
-/// The length of a start of `bytes` that is all ASCII: all of them, if they are and are not few.
+/// How many bytes at the start are known to be ASCII. Only blocks of 256 are looked at.
 #[inline]
 pub(crate) fn ascii_start(bytes: &[u8]) -> usize {
     let Some(last) = bytes.last_chunk::<256>() else { return 0 };
@@ -301,25 +196,4 @@ pub(crate) fn count_runs(mask: &[u64]) -> usize {
 fn runs_of_ones(mask: &[u64]) -> impl Iterator<Item = std::ops::Range<usize>> {
     let mut places = (0..=mask.len()).flat_map(|index| ones(edges(mask, index)).map(move |place| 64 * index + place));
     std::iter::from_fn(move || Some(places.next()?..places.next()?))
-}
-
-/// The core that this thread is on, or 0 where the system does not say. Cores need not share any cache, so memory and
-/// jobs go back to the core that had them last.
-#[inline]
-pub(crate) fn current_core() -> u32 {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the call has no arguments and no conditions.
-    return unsafe { libc::sched_getcpu() } as u32;
-    #[cfg(not(target_os = "linux"))]
-    0
-}
-
-/// Asks the system to back fresh `memory` with huge pages, which fault in several times faster.
-pub(crate) fn prefer_huge_pages(memory: &[u8]) {
-    #[cfg(target_os = "linux")]
-    if let Some(pages) = memory.get(memory.as_ptr().align_offset(1 << 16)..) {
-        // SAFETY: the range lies inside a live allocation, and this advice changes no byte. It may fail harmlessly.
-        unsafe { libc::madvise(pages.as_ptr().cast_mut().cast(), pages.len() & !0xffff, libc::MADV_HUGEPAGE) };
-    }
-    let _ = memory;
 }

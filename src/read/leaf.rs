@@ -1,8 +1,9 @@
 //! Decodes the wanted rows of one chunk into pieces, a step of levels at a time.
 
 use super::levels::{LevelBuffer, Levels, Mask};
+use super::load::Loaded;
 use super::output::Output;
-use super::pages::{Loaded, PagePlace, Pages};
+use super::pages::{PagePlace, Pages};
 use super::projection::Shape;
 use super::stripe::{Pick, Piece, Stripe, is_sparse};
 use super::values::{self, Step, Values};

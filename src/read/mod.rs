@@ -13,6 +13,7 @@ mod inspect;
 mod lane;
 mod leaf;
 mod levels;
+mod load;
 mod output;
 pub(crate) mod pages;
 mod plan;

@@ -1,4 +1,4 @@
-//! Walks the pages of one chunk from header to header, and loads them, on other threads too.
+//! Walks the pages of one chunk from header to header, and has them loaded, ahead of time too.
 //!
 //! The footer's offsets and sizes are only hints: the first header says whether there is a dictionary, and the walk may
 //! run a little past the stated end.
@@ -12,12 +12,12 @@ use bytes::{Buf, Bytes};
 use super::Reader;
 pub(crate) use super::fetch::Fetcher;
 use super::fetch::LARGEST_REQUEST;
-use crate::encoding::plain::Viewed;
+use super::load::{Body, Loaded, Loader};
 use crate::page::{Header, Kind, Page};
 use crate::source::Storage;
-use crate::tasks::{Crew, Task};
+use crate::tasks::Crew;
 use crate::thrift::Decoder;
-use crate::{Chunk, Compression, Encoding, Error, Leaf, PageLocation, Physical, Result, limits};
+use crate::{Chunk, Compression, Error, PageLocation, Result, limits};
 
 /// From this size, a page of a file on disk is read by itself, by whichever thread decompresses it.
 const LARGE_PAGE: usize = 64 << 10;
@@ -32,12 +32,6 @@ pub(crate) struct Stored {
     pub header: Header,
     pub place: PagePlace,
     body: Body,
-}
-
-enum Body {
-    Fetched(Bytes),
-    At(Range<u64>),
-    Loading(Task<Result<Loaded>>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,57 +51,6 @@ impl PagePlace {
         } else {
             self.ordinal.into_iter().fold(error.at_byte(self.offset), Error::in_page)
         }
-    }
-}
-
-pub(crate) struct Loaded {
-    pub page: Page,
-    /// Its values, if they are long byte arrays.
-    pub viewed: Option<Box<Viewed>>,
-}
-
-/// What it takes to load a page of a chunk.
-#[derive(Clone)]
-struct Loader {
-    fetcher: Arc<Fetcher>,
-    leaf: usize,
-    compression: Compression,
-}
-
-impl Loader {
-    fn load(&self, header: &Header, body: Body) -> Result<Loaded> {
-        let body = match body {
-            Body::Fetched(bytes) => bytes,
-            Body::At(range) => self.fetcher.file.input().read(range)?,
-            Body::Loading(task) => return task.join(),
-        };
-        if self.fetcher.file.0.verify_checksums {
-            header.verify(&body)?;
-        }
-        let leaf = &self.fetcher.file.metadata().leaves[self.leaf];
-        let page = self.decode(header, body, leaf)?;
-        // Long values are decoded here, so that the work is spread over threads and finds the page in the cache.
-        let byte_arrays =
-            header.kind != Kind::Dictionary && (page.encoding, leaf.physical) == (Encoding::Plain, Physical::ByteArray);
-        let viewed = byte_arrays.then(|| Viewed::new(&page.values, page.count, leaf.ty.is_text())).flatten();
-        Ok(Loaded { page, viewed: viewed.map(Box::new) })
-    }
-
-    /// A V2 page may be compressed though its header denies it. Its sizes show that, unless they happen to be equal.
-    fn decode(&self, header: &Header, body: Bytes, leaf: &Leaf) -> Result<Page> {
-        if let Kind::V2 { compressed: false, repetition_bytes, definition_bytes, nulls, rows } = header.kind {
-            let kind = Kind::V2 { compressed: true, repetition_bytes, definition_bytes, nulls, rows };
-            let corrected = Header { kind, ..*header };
-            let known_to_err = self.fetcher.file.metadata().is_by_parquet_cpp_1();
-            let resized = header.compressed_size != header.uncompressed_size;
-            if known_to_err || resized {
-                let page = Page::decode(&corrected, body.clone(), self.compression, leaf);
-                if page.is_ok() || known_to_err && resized {
-                    return page;
-                }
-            }
-        }
-        Page::decode(header, body, self.compression, leaf)
     }
 }
 
