@@ -1,5 +1,6 @@
 //! Works out the repetition and definition levels of a page, and encodes them.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::strand::{Nulls, Piece};
@@ -97,24 +98,30 @@ impl Levels {
     }
 
     /// Inserts `definition[row]` for each of the `empty` rows, and moves `starts` to match.
-    fn with_empty_rows(&self, starts: &mut [usize], empty: usize, definition: &[u8]) -> Levels {
-        let mut out = Levels::default();
-        let len = self.definition.len() + empty;
-        let (repetitions, definitions) = (out.repetition.grow(len), out.definition.grow(len));
-        let (mut copied, mut inserted) = (0, 0);
-        for row in 0..starts.len() {
-            let start = starts[row];
-            starts[row] += inserted;
-            // The end counts as one more empty row, so that the levels before it are copied too.
-            if starts.get(row + 1).is_none_or(|&end| end == start) {
-                repetitions[copied + inserted..start + inserted].copy_from_slice(&self.repetition[copied..start]);
-                definitions[copied + inserted..start + inserted].copy_from_slice(&self.definition[copied..start]);
-                if let Some(&level) = definition.get(row) {
-                    definitions[start + inserted] = level;
-                }
-                (copied, inserted) = (start, inserted + 1);
+    fn with_empty_rows(mut self, starts: &mut [usize], empty: usize, definition: &[u8]) -> Levels {
+        /// Most rows are short, and a copy of a fixed size has no branch on their length.
+        const STRIDE: usize = 16;
+        let (mut out, size) = (Levels::default(), self.definition.len() + empty);
+        let (repetitions, definitions) = (out.repetition.spare(size + STRIDE), out.definition.spare(size + STRIDE));
+        self.repetition.extend(&[0; STRIDE]);
+        self.definition.extend(&[0; STRIDE]);
+        let (old_repetitions, old_definitions, mut at) = (&self.repetition[..], &self.definition[..], 0);
+        for (row, &level) in definition.iter().enumerate() {
+            let (start, len) = (starts[row], starts[row + 1] - starts[row]);
+            let mut copy = |len: usize| {
+                repetitions[at..at + len].copy_from_slice(&old_repetitions[start..start + len]);
+                definitions[at..at + len].copy_from_slice(&old_definitions[start..start + len]);
+            };
+            copy(STRIDE);
+            if len > STRIDE {
+                copy(len);
             }
+            definitions[at] = select_unpredictable(len == 0, level, old_definitions[start]);
+            (starts[row], at) = (at, at + len.max(1));
         }
+        starts[definition.len()] = at;
+        out.repetition.grow(size);
+        out.definition.grow(size);
         out
     }
 

@@ -118,13 +118,16 @@ impl<'a> ByteRange<'a> {
 
     #[inline]
     pub fn add(&mut self, view: u128, value: &'a [u8]) {
-        let (rank, (least, greatest)) = (ByteRange::rank(view), self.values.get_or_insert((value, value)));
-        let has_more = i64::from(value.len() > 4);
-        if rank < self.inner.0 && value <= *least {
-            (self.inner.0, *least) = (rank + has_more, value);
-        }
-        if rank > self.inner.1 && value >= *greatest {
-            (self.inner.1, *greatest) = (rank - has_more, value);
+        let (rank, has_more) = (ByteRange::rank(view), i64::from(value.len() > 4));
+        match &mut self.values {
+            None => (self.inner, self.values) = ((rank + has_more, rank - has_more), Some((value, value))),
+            Some((_, greatest)) if rank > self.inner.1 && value >= *greatest => {
+                (self.inner.1, *greatest) = (rank - has_more, value);
+            }
+            Some((least, _)) if rank < self.inner.0 && value < *least => {
+                (self.inner.0, *least) = (rank + has_more, value)
+            }
+            Some(_) => {}
         }
     }
 }
