@@ -1,10 +1,9 @@
 //! Converts values and columns to another type, exactly or not at all.
 
-use super::{Column, ColumnBuilder, Data, alignment};
+use super::{Column, ColumnBuilder, Data, numbers};
+use crate::value::temporal::{DAY, exact_ticks};
 use crate::value::{decimal, f16};
-use crate::{Date, Decimal, Int96, Layout, Result, TimeUnit, Type, Uuid, Value};
-
-const DAY: i128 = 86_400_000_000_000;
+use crate::{Date, Decimal, Int96, Layout, Result, Type, Uuid, Value};
 
 impl ColumnBuilder {
     /// Appends `value`, converted to the column's type. A conversion that would change the value is an error.
@@ -74,14 +73,14 @@ impl ColumnBuilder {
 
     fn push_decimal_text(&mut self, text: &str, precision: u16, scale: u16) -> Option<()> {
         let Layout::Fixed(width) = self.ty().layout() else { return None };
+        if let (Some(decimal), ..=38) = (decimal::plain(text), precision) {
+            return self.push_scalar(Value::Decimal(decimal));
+        }
         self.push_bytes(&decimal::parse(text, precision, scale, width)?).ok()
     }
 
     fn push_scalar(&mut self, value: Value<'_>) -> Option<()> {
-        let ticks = |nanos: i128, unit: TimeUnit| {
-            let tick = i128::from(unit.nanos());
-            (nanos % tick == 0).then_some(nanos / tick)
-        };
+        let ticks = |nanos, unit| exact_ticks(nanos, unit).map(i128::from);
         let narrow = |float: f64| Some(float as f32).filter(|&narrow| f64::from(narrow) == float || float.is_nan());
         let integer = match (value, self.ty()) {
             (_, Type::Float64) => return self.push(float(value)?).ok(),
@@ -101,7 +100,9 @@ impl ColumnBuilder {
                 return self.push_bytes(&Int96::from_nanos(value.nanos())?.to_bytes()).ok();
             }
             (Value::Date(Date(days)), Type::Date) => days.into(),
-            (Value::Date(Date(days)), &Type::Timestamp { unit, utc: false }) => ticks(i128::from(days) * DAY, unit)?,
+            (Value::Date(Date(days)), &Type::Timestamp { unit, utc: false }) => {
+                ticks(i128::from(days) * i128::from(DAY), unit)?
+            }
             (Value::Time(time), &Type::Time { unit, .. }) => ticks(time.nanos(), unit)?,
             (Value::Timestamp(at), &Type::Timestamp { unit, utc }) if at.utc == utc => ticks(at.nanos(), unit)?,
             (Value::Int96(at), &Type::Timestamp { unit, .. }) => ticks(at.nanos(), unit)?,
@@ -154,7 +155,10 @@ pub(crate) fn float(value: Value<'_>) -> Option<f64> {
             if exact.scale == 0 {
                 return Some(exact.unscaled as f64).filter(|&float| float as i128 == exact.unscaled);
             }
-            let float: f64 = exact.to_string().parse().ok()?;
+            if let Some(float) = exact.short_float() {
+                return Some(float);
+            }
+            let float = exact.to_f64();
             (float.to_string().parse::<Decimal>().ok()?.rescale(exact.scale)? == exact.unscaled).then_some(float)
         }
     }
@@ -208,13 +212,14 @@ impl Column {
         Ok(out.finish())
     }
 
-    /// The buffers of the column as `ty`, where they need no conversion value by value.
+    /// The buffers of the column as `ty`, where they need not go through [`Value`].
     fn cast_data(&self, ty: &Type) -> Option<Data> {
         match (&self.data, ty.layout()) {
             (Data::Views(_), Layout::Views) => Some(self.data.clone()),
-            (Data::Fixed(_), layout) if layout == self.ty.layout() && alignment(ty) == alignment(&self.ty) => {
+            (Data::Fixed(_), layout) => {
                 let ticks = matches!(ty, Type::Date | Type::Time { .. } | Type::Timestamp { .. });
-                (ticks && matches!(self.ty, Type::Int32 | Type::Int64)).then(|| self.data.clone())
+                let is_same = ticks && matches!(self.ty, Type::Int32 | Type::Int64) && layout == self.ty.layout();
+                if is_same { Some(self.data.clone()) } else { numbers::convert(self, ty).map(Data::Fixed) }
             }
             (Data::List { offsets, items }, Layout::List) => {
                 Some(Data::List { offsets: offsets.clone(), items: Box::new(items.cast(&ty.item()?).ok()?) })

@@ -4,6 +4,7 @@ mod batch;
 mod builder;
 pub(crate) mod cast;
 mod collect;
+mod numbers;
 mod select;
 mod typed;
 pub(crate) mod views;
@@ -156,7 +157,10 @@ impl Column {
             Data::Bits(bits) => Data::Bits(bits.and(&validity)),
             Data::Fixed(bytes) => Data::Fixed(clear(&bytes, bytes.len() / self.len)),
             Data::Views(views) => Data::Views(views.with_views(clear(views.as_bytes(), 16))),
-            Data::List { offsets, items } => select::lists(&offsets, &items, &validity, true),
+            Data::List { offsets, items } if select::drops_items(&offsets, &validity) => {
+                select::lists(&offsets, &items, &validity, true)
+            }
+            lists @ Data::List { .. } => lists,
             Data::Struct(columns) => Data::Struct(columns.into_iter().map(|child| child.with_nulls(valid)).collect()),
         };
         Column::trusted(self.ty, self.len, Some(validity), data)

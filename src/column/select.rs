@@ -133,6 +133,15 @@ impl Column {
     }
 }
 
+/// Whether any list whose bit in `mask` is clear has items.
+pub(super) fn drops_items(offsets: &[i64], mask: &Bitmap) -> bool {
+    mask.words().iter().enumerate().any(|(index, &word)| {
+        let ends = &offsets[64 * index..offsets.len().min(64 * index + 65)];
+        let has_items = |row: usize| ends.get(row + 1).is_some_and(|&end| end != ends[row]);
+        ends.first() != ends.last() && bits::ones(!word).any(has_items)
+    })
+}
+
 /// The lists whose bit in `mask` is set. The others are left out, or with `keep_slots` left empty.
 pub(super) fn lists(offsets: &[i64], items: &Column, mask: &Bitmap, keep_slots: bool) -> Data {
     let mut kept_offsets = Vec::with_capacity(1 + if keep_slots { mask.len() } else { mask.count_ones() });

@@ -28,6 +28,9 @@ pub(crate) fn wide_width(precision: u16) -> usize {
     32 * usize::from(precision).div_ceil(76)
 }
 
+/// Whatever has fewer digits than this is what its nearest `f64` prints as.
+pub(crate) const FLOAT_DIGITS: u64 = 10u64.pow(f64::DIGITS);
+
 impl Decimal {
     /// The unscaled value at another `scale`, if that loses no digit and fits.
     pub fn rescale(self, scale: u16) -> Option<i128> {
@@ -44,7 +47,13 @@ impl Decimal {
 
     /// The nearest `f64`.
     pub fn to_f64(self) -> f64 {
-        self.to_string().parse().unwrap_or(f64::NAN)
+        self.short_float().unwrap_or_else(|| self.to_string().parse().unwrap_or(f64::NAN))
+    }
+
+    /// The nearest `f64`, if the digits are few. Both sides of the division are then exact, so it rounds only once.
+    pub(crate) fn short_float(self) -> Option<f64> {
+        let one = 10u64.checked_pow(self.scale.into())?;
+        (self.unscaled.unsigned_abs() < FLOAT_DIGITS.into()).then(|| self.unscaled as i64 as f64 / one as f64)
     }
 
     /// Appends the text that `Display` gives, without the cost of a formatter.
@@ -53,7 +62,7 @@ impl Decimal {
         let (Ok(digits), Some(one)) =
             (u64::try_from(self.unscaled.unsigned_abs()), 10u64.checked_pow(self.scale.into()))
         else {
-            return BigDecimal { unscaled: &self.unscaled.to_le_bytes(), scale: self.scale }.write_text(out);
+            return write_long(&self.unscaled.to_le_bytes(), self.scale, out);
         };
         // A sign that is taken back costs less than a branch that data of both signs would mispredict.
         out.push(b'-');
@@ -69,29 +78,39 @@ impl Decimal {
 impl BigDecimal<'_> {
     /// Appends the text that `Display` gives, without the cost of a formatter.
     pub fn write_text(&self, out: &mut Vec<u8>) {
-        const CHUNK: u64 = 10u64.pow(16);
-        let mut magnitude = self.unscaled.to_vec();
-        if magnitude.last().is_some_and(|top| top & 0x80 != 0) {
-            out.push(b'-');
-            negate(&mut magnitude);
-        }
-        let mut digits = Vec::new();
-        while let Some(top) = magnitude.iter().rposition(|&byte| byte != 0) {
-            let rest = magnitude[..=top].iter_mut().rev().fold(0, |rest, byte| {
-                let part = rest << 8 | u64::from(*byte);
-                *byte = (part / CHUNK) as u8;
-                part % CHUNK
-            });
-            digits.extend((0..16).map(|place| b'0' + (rest / 10u64.pow(place) % 10) as u8));
-        }
-        let scale = usize::from(self.scale);
-        let significant = digits.iter().rposition(|&digit| digit != b'0').map_or(0, |top| top + 1);
-        digits.resize(significant.max(scale + 1), b'0');
-        if scale > 0 {
-            digits.insert(scale, b'.');
-        }
-        out.extend(digits.iter().rev());
+        write_long(self.unscaled, self.scale, out);
     }
+}
+
+fn write_long(unscaled: &[u8], scale: u16, out: &mut Vec<u8>) {
+    let (mut short, mut long) = ([0; 32], Vec::new());
+    let len = unscaled.len().next_multiple_of(4);
+    let magnitude = short.get_mut(..len).unwrap_or_else(|| {
+        long.resize(len, 0);
+        &mut long
+    });
+    magnitude[..unscaled.len()].copy_from_slice(unscaled);
+    if unscaled.last().is_some_and(|top| top & 0x80 != 0) {
+        out.push(b'-');
+        negate(&mut magnitude[..unscaled.len()]);
+    }
+    // The digits come out last first, eight at a time.
+    let (start, scale, words) = (out.len(), usize::from(scale), magnitude.as_chunks_mut::<4>().0);
+    while let Some(top) = words.iter().rposition(|&word| word != [0; 4]) {
+        let rest = words[..=top].iter_mut().rev().fold(0, |rest, word| {
+            let part = rest << 32 | u64::from(u32::from_le_bytes(*word));
+            *word = ((part / 100_000_000) as u32).to_le_bytes();
+            part % 100_000_000
+        });
+        push_digits(out, rest, 8);
+        out.last_chunk_mut::<8>().into_iter().for_each(|digits| digits.reverse());
+    }
+    let significant = out[start..].iter().rposition(|&digit| digit != b'0').map_or(0, |top| top + 1);
+    out.resize(start + significant.max(scale + 1), b'0');
+    if scale > 0 {
+        out.insert(start + scale, b'.');
+    }
+    out[start..].reverse();
 }
 
 fn negate(bytes: &mut [u8]) {
@@ -134,12 +153,29 @@ pub(crate) fn parse(text: &str, precision: u16, scale: u16, width: usize) -> Opt
     Some(bytes)
 }
 
+/// The usual decimal, which has no exponent and no more than 38 characters, parsed without an allocation.
+pub(crate) fn plain(text: &str) -> Option<Decimal> {
+    let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let (mut digits, mut point) = (0, None);
+    for (at, &byte) in unsigned.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' if at < 38 => digits = 10 * digits + i128::from(byte - b'0'),
+            b'.' if point.is_none() => point = Some(at),
+            _ => return None,
+        }
+    }
+    let scale = point.map_or(0, |at| unsigned.len() - at - 1) as u16;
+    let unscaled = if text.starts_with('-') { -digits } else { digits };
+    (unsigned.len() > usize::from(point.is_some())).then_some(Decimal { unscaled, scale })
+}
+
 /// Parses text such as `-12.30` or `1.5e3`, keeping the scale that it is written in.
 impl FromStr for Decimal {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Decimal> {
-        let decimal = split(text).and_then(|(_, _, scale)| {
+        let decimal = plain(text).or_else(|| {
+            let (_, _, scale) = split(text)?;
             let scale = u16::try_from(scale.max(0)).ok()?;
             Some(Decimal { unscaled: i128::from_le_bytes(parse(text, 38, scale, 16)?.try_into().ok()?), scale })
         });

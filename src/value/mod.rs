@@ -5,7 +5,7 @@ pub(crate) mod f16;
 pub(crate) mod key;
 mod nested;
 pub(crate) mod order;
-mod temporal;
+pub(crate) mod temporal;
 mod uuid;
 
 use std::fmt::{self, Display};
@@ -165,9 +165,9 @@ macro_rules! display_as_text {
     ($($ty:ty),+) => {$(
         impl std::fmt::Display for $ty {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                let mut text = Vec::new();
+                let mut text = Vec::with_capacity(64);
                 self.write_text(&mut text);
-                f.pad(&String::from_utf8_lossy(&text))
+                f.pad(str::from_utf8(&text).map_err(|_| std::fmt::Error)?)
             }
         }
     )+};

@@ -7,7 +7,7 @@ use super::push_digits;
 use crate::{Error, Result, TimeUnit};
 
 const SECOND: i64 = 1_000_000_000;
-const DAY: i64 = 86_400 * SECOND;
+pub(crate) const DAY: i64 = 86_400 * SECOND;
 /// The Julian day of 1970-01-01.
 const UNIX_DAY: i64 = 2_440_588;
 
@@ -136,15 +136,53 @@ impl Int96 {
 
     /// The same moment in `unit`, rounded down, or `None` if that is out of the unit's range.
     pub fn to_timestamp(self, unit: TimeUnit) -> Option<Timestamp> {
-        Some(Timestamp { ticks: self.nanos().div_euclid(unit.nanos().into()).try_into().ok()?, unit, utc: false })
+        Some(Timestamp { ticks: self.ticks(unit)?.0, unit, utc: false })
+    }
+
+    /// The whole ticks since 1970-01-01, and the nanoseconds left over.
+    #[inline]
+    pub(crate) fn ticks(self, unit: TimeUnit) -> Option<(i64, i64)> {
+        let (days, nanos) = self.days_and_nanos();
+        let (ticks, rest) = whole_ticks(nanos, unit);
+        Some(((i128::from(days) * i128::from(whole_ticks(DAY, unit).0) + i128::from(ticks)).try_into().ok()?, rest))
+    }
+
+    /// The days since 1970-01-01, and the time within that day. Only an odd value needs a division, in 128 bits.
+    #[inline]
+    fn days_and_nanos(self) -> (i64, i64) {
+        if self.day >= 0 && (0..DAY).contains(&self.nanos_of_day) {
+            return (i64::from(self.day) - UNIX_DAY, self.nanos_of_day);
+        }
+        (self.nanos().div_euclid(DAY.into()) as i64, self.nanos().rem_euclid(DAY.into()) as i64)
     }
 
     /// Appends the text that `Display` gives, without the cost of a formatter.
     pub fn write_text(&self, out: &mut Vec<u8>) {
-        write_date(self.nanos().div_euclid(DAY.into()) as i64, out);
+        let (days, ticks) = self.days_and_nanos();
+        write_date(days, out);
         out.push(b'T');
-        Time { ticks: self.nanos().rem_euclid(DAY.into()) as i64, unit: TimeUnit::Nanos, utc: false }.write_text(out);
+        Time { ticks, unit: TimeUnit::Nanos, utc: false }.write_text(out);
     }
+}
+
+/// The whole ticks in `nanos`, and what is left over. Each divisor is a constant, so it costs only a multiplication.
+#[inline]
+fn whole_ticks(nanos: i64, unit: TimeUnit) -> (i64, i64) {
+    match unit {
+        TimeUnit::Millis => (nanos / 1_000_000, nanos % 1_000_000),
+        TimeUnit::Micros => (nanos / 1_000, nanos % 1_000),
+        TimeUnit::Nanos => (nanos, 0),
+    }
+}
+
+/// `nanos` in `unit`, if that loses nothing and fits.
+pub(crate) fn exact_ticks(nanos: i128, unit: TimeUnit) -> Option<i64> {
+    if let Ok(nanos) = nanos.try_into() {
+        let (ticks, rest) = whole_ticks(nanos, unit);
+        return (rest == 0).then_some(ticks);
+    }
+    let tick = i128::from(unit.nanos());
+    (nanos / tick).try_into().ok().filter(|_| nanos % tick == 0)
 }
 
 impl Interval {
@@ -275,9 +313,8 @@ fn parse<T>(text: &str, what: &str, read: impl FnOnce(&mut Cursor<'_>) -> Option
 
 /// The ticks of the coarsest unit that holds `nanos`.
 fn coarsest(nanos: i128) -> Option<(i64, TimeUnit)> {
-    let exact = |unit: &TimeUnit| nanos % i128::from(unit.nanos()) == 0;
-    let unit = [TimeUnit::Millis, TimeUnit::Micros].into_iter().find(exact).unwrap_or(TimeUnit::Nanos);
-    Some(((nanos / i128::from(unit.nanos())).try_into().ok()?, unit))
+    let units = [TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos];
+    units.into_iter().find_map(|unit| Some((exact_ticks(nanos, unit)?, unit)))
 }
 
 impl FromStr for Date {

@@ -1,7 +1,7 @@
 //! Converts fixed-width values to the widths and units that Arrow has.
 
 use bytemuck::Pod;
-use lath::{Buffer, Bytes, Column, Data, Error, Int96, Layout, Native, Result, Type};
+use lath::{Buffer, Bytes, Column, Error, Layout, Native, Result, Type, Value};
 
 use crate::node::Form;
 
@@ -72,30 +72,15 @@ pub(crate) fn resized(values: &Bytes, from: usize, to: usize) -> Result<Bytes> {
 
 /// An INT96 column as timestamps of type `ty`.
 pub(super) fn int96(column: &Column, ty: &Type) -> Result<Column> {
-    let (Data::Fixed(values), &Type::Timestamp { unit, .. }) = (column.data(), ty) else { return column.cast(ty) };
-    let parse =
-        |[low, high, day]: [u32; 3]| Int96 { day: day as i32, nanos_of_day: i64::from(high) << 32 | i64::from(low) };
-    let ticks = Buffer::<i64>::build(column.len(), |out| {
-        for (row, (slot, value)) in out.iter_mut().zip(values.chunks_exact(12)).enumerate() {
-            let value = parse(bytemuck::pod_read_unaligned(value));
-            let (problem, remedy) = match value.to_timestamp(unit) {
-                Some(at) if at.nanos() == value.nanos() => {
-                    *slot = at.ticks;
-                    continue;
-                }
-                _ if column.is_null(row) => {
-                    *slot = 0;
-                    continue;
-                }
-                Some(_) => ("is too fine for", "finer"),
-                None => ("is out of the range of", "coarser"),
-            };
-            let error = error!(Value, "the INT96 value {value} {problem} {ty}; set int96_unit to a {remedy} unit");
-            return Err(error.at_row(row as u64));
-        }
-        Ok(())
-    })?;
-    Column::new(ty.clone(), column.len(), column.validity().cloned(), Data::Fixed(ticks.into_bytes()))
+    column.cast(ty).map_err(|error| {
+        let (Some(row), &Type::Timestamp { unit, .. }) = (error.place().row, ty) else { return error };
+        let Value::Int96(value) = column.value(row as usize) else { return error };
+        let (problem, remedy) = match value.to_timestamp(unit) {
+            Some(_) => ("is too fine for", "finer"),
+            None => ("is out of the range of", "coarser"),
+        };
+        error!(Value, "the INT96 value {value} {problem} {ty}; set int96_unit to a {remedy} unit").at_row(row)
+    })
 }
 
 pub(super) fn list_offsets(offsets: &Buffer<i64>, width: usize) -> Result<Bytes> {
