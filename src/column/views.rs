@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::{Column, Data};
 use crate::buffer::{Block, cast};
-use crate::{Buffer, Error, Result};
+use crate::{Buffer, Error, Result, bits};
 
 /// The longest value that lies inside its view.
 pub(crate) const INLINE: usize = 12;
@@ -44,18 +44,25 @@ impl Views {
     pub fn from_offsets(offsets: impl IntoIterator<Item = usize>, data: &Bytes) -> Result<Views> {
         let (mut offsets, mut out) = (offsets.into_iter(), ViewsBuilder::default());
         let mut start = offsets.next().unwrap_or(0);
-        // A view's offset has 31 bits, so longer data is shared in several windows.
-        let mut window = 0..0;
+        out.views.spare(16 * offsets.size_hint().0.min(1 << 20));
+        // A view's offset has 31 bits, so longer data is shared in several windows. `bounds` are within the last.
+        let (mut window, mut bounds, mut count) = (0..0, [0; 513], 0);
         for (row, end) in offsets.enumerate() {
-            let value = data.get(start..end).filter(|value| value.len() <= LONGEST);
-            let value = value.ok_or_else(|| error!(Value, "{start}..{end} is no value's range").at_row(row as u64))?;
-            if end > window.end {
-                window = start..data.len().min(start.saturating_add(LONGEST));
-                out.buffers.push(data.slice(window.clone()));
+            if end < start || end > window.end || count == 512 || row == 0 {
+                out.push_between(&bounds[..=count]);
+                if data.get(start..end).is_none_or(|value| value.len() > LONGEST) {
+                    return Err(error!(Value, "{start}..{end} is no value's range").at_row(row as u64));
+                }
+                if end > window.end {
+                    window = start..data.len().min(start.saturating_add(LONGEST));
+                    out.buffers.push(data.slice(window.clone()));
+                }
+                (bounds[0], count) = ((start - window.start) as u32, 0);
             }
-            out.push_view(view_of(value, out.buffers.len().saturating_sub(1), start - window.start.min(start)));
-            start = end;
+            (count, start) = (count + 1, end);
+            bounds[count] = (end - window.start) as u32;
         }
+        out.push_between(&bounds[..=count]);
         Ok(out.finish())
     }
 
@@ -139,7 +146,7 @@ impl Views {
 
     /// The sum of the lengths of `rows`.
     pub(crate) fn payload(&self, rows: Range<usize>) -> usize {
-        crate::bits::total_length(&self.views[rows])
+        bits::total_length(&self.views[rows])
     }
 
     pub(crate) fn pinned(&self) -> usize {
@@ -147,25 +154,40 @@ impl Views {
     }
 
     pub(crate) fn check_utf8(&self) -> Result<()> {
-        const HIGH_BITS: u128 = u128::from_le_bytes([0x80; 16]);
-        // Short values are mostly ASCII, which one test of the view shows; long ones mostly lie end to end.
-        let mut stretch = (0, 0..0);
-        let mut valid = true;
+        if self.short_are_utf8() && self.long_are_utf8() {
+            return Ok(());
+        }
+        Err(not_utf8().at_row(self.iter().position(|value| !is_utf8(value)).unwrap_or(0) as u64))
+    }
+
+    /// Around a short value, its view holds only ASCII. So many are checked as one text, without the long views.
+    fn short_are_utf8(&self) -> bool {
+        let mut short = [0; 64];
+        self.views.chunks(short.len()).all(|views| {
+            for (slot, &view) in short.iter_mut().zip(views) {
+                *slot = view & u128::from(view as u32 as usize > INLINE).wrapping_sub(1);
+            }
+            is_utf8(bytemuck::cast_slice(&short[..views.len()]))
+        })
+    }
+
+    fn long_are_utf8(&self) -> bool {
+        let is_ascii = |buffer: &Bytes| buffer[bits::ascii_start(buffer)..].is_ascii();
+        if self.pinned() / 2 <= self.payload(0..self.len()) && self.buffers.iter().all(is_ascii) {
+            return true;
+        }
+        // They mostly lie end to end.
+        let (mut stretch, mut valid) = ((0, 0..0), true);
         let flush = |(buffer, range): (usize, Range<usize>)| range.is_empty() || is_utf8(&self.buffers[buffer][range]);
-        for view in self.views.iter() {
-            let [len, prefix, buffer, offset] = words(*view);
-            if len <= INLINE {
-                valid &= view & HIGH_BITS == 0 || is_utf8(resolve(view, &[]));
-            } else if (buffer, offset) == (stretch.0, stretch.1.end) && prefix & 0xc0 != 0x80 {
+        for [len, prefix, buffer, offset] in self.views.iter().map(|&view| words(view)).filter(|view| view[0] > INLINE)
+        {
+            if (buffer, offset) == (stretch.0, stretch.1.end) && prefix & 0xc0 != 0x80 {
                 stretch.1.end += len;
             } else {
                 valid &= flush(std::mem::replace(&mut stretch, (buffer, offset..offset + len)));
             }
         }
-        if valid && flush(stretch) {
-            return Ok(());
-        }
-        Err(not_utf8().at_row(self.iter().position(|value| !is_utf8(value)).unwrap_or(0) as u64))
+        valid && flush(stretch)
     }
 }
 
@@ -175,7 +197,7 @@ pub(crate) const LONGEST: usize = i32::MAX as usize;
 #[inline]
 pub(crate) fn is_utf8(bytes: &[u8]) -> bool {
     // Most text is ASCII, which is passed over twice as quickly in larger blocks.
-    let rest = &bytes[crate::bits::ascii_start(bytes)..];
+    let rest = &bytes[bits::ascii_start(bytes)..];
     rest.is_empty() || simdutf8::basic::from_utf8(rest).is_ok()
 }
 
@@ -252,6 +274,17 @@ impl ViewsBuilder {
     #[inline(always)]
     pub fn push_view(&mut self, view: u128) {
         self.views.extend(&view.to_le_bytes());
+    }
+
+    /// Appends the values that lie between `bounds` in the last buffer.
+    fn push_between(&mut self, bounds: &[u32]) {
+        let out = self.views.grow(16 * (bounds.len() - 1));
+        let Some(data) = self.buffers.last().filter(|_| bounds.first() != bounds.last()) else { return out.fill(0) };
+        let (out, buffer) = (bytemuck::cast_slice_mut(out), self.buffers.len() - 1);
+        for row in bits::views(data, bounds, buffer as u32, out)..out.len() {
+            let (start, end) = (bounds[row] as usize, bounds[row + 1] as usize);
+            out[row] = view_of(&data[start..end], buffer, start);
+        }
     }
 
     /// Copies `value`, which is no longer than [`LONGEST`].
