@@ -26,7 +26,9 @@ pub struct ColumnBuilder {
     ty: Type,
     layout: Layout,
     len: usize,
-    /// Covers the rows up to the last null, so that a push of a value need not touch it.
+    /// The nulls at the end that `len` counts but nothing else holds yet. A field that is seldom there costs little.
+    owed: usize,
+    /// Covers the rows up to the last stored null, so that a push of a value need not touch it.
     validity: BitmapBuilder,
     bits: BitmapBuilder,
     /// Fixed-width values, or the offset at which each list ends.
@@ -43,7 +45,7 @@ impl ColumnBuilder {
             None => ty.children().iter().map(|field| ColumnBuilder::new(&field.ty)).collect(),
         };
         let (validity, bits, fixed, views) = Default::default();
-        ColumnBuilder { ty: ty.clone(), layout: ty.layout(), len: 0, validity, bits, fixed, views, children }
+        ColumnBuilder { ty: ty.clone(), layout: ty.layout(), len: 0, owed: 0, validity, bits, fixed, views, children }
     }
 
     /// The type of the column.
@@ -86,46 +88,73 @@ impl ColumnBuilder {
 
     /// The bytes that the values so far take up.
     #[cfg(feature = "serde")]
-    pub(crate) fn memory_size(&self) -> usize {
-        let children: usize = self.children.iter().map(ColumnBuilder::memory_size).sum();
+    pub(crate) fn memory_size(&mut self) -> usize {
+        self.settle();
+        let children: usize = self.children.iter_mut().map(ColumnBuilder::memory_size).sum();
         self.bits.len() / 8 + self.fixed.len() + self.views.memory_size() + children
     }
 
     /// Appends a null.
     pub fn push_null(&mut self) {
         match self.layout {
+            _ if self.owed > 0 => return self.push_nulls(1),
+            Layout::Bits => self.bits.push(false),
             Layout::Fixed(4) => self.fixed.extend(&[0; 4]),
             Layout::Fixed(8) => self.fixed.extend(&[0; 8]),
             Layout::Views => self.views.push_view(0),
             _ => return self.push_nulls(1),
         }
-        self.count_nulls(1);
+        self.len += 1;
+        self.mark_nulls(1);
     }
 
     /// Appends `count` nulls, dropping whatever was pushed to the children since the last row.
+    #[inline]
     pub fn push_nulls(&mut self, count: usize) {
+        if !self.children.is_empty() && self.owed == 0 {
+            self.truncate(self.len);
+        }
+        self.owed += count;
+        self.len += count;
+    }
+
+    /// Stores the nulls that are owed. It must come before any other use of the buffers or the children.
+    #[inline(always)]
+    fn settle(&mut self) {
+        if self.owed > 0 {
+            self.store_owed();
+        }
+    }
+
+    #[inline(never)]
+    fn store_owed(&mut self) {
+        let count = std::mem::take(&mut self.owed);
         match self.layout {
             Layout::Null => {}
             Layout::Bits => self.bits.push_run(false, count),
             Layout::Fixed(width) => self.fixed.grow(count * width).fill(0),
             Layout::Views => self.views.views.grow(count * 16).fill(0),
-            Layout::List => {
-                self.truncate(self.len);
-                crate::bits::fill(&self.items_end().to_le_bytes(), self.fixed.grow(count * 8));
-            }
-            Layout::Struct => {
-                self.truncate(self.len);
-                self.children.iter_mut().for_each(|child| child.push_nulls(count));
-            }
+            Layout::List => crate::bits::fill(&self.items_end().to_le_bytes(), self.fixed.grow(count * 8)),
+            Layout::Struct => self.children.iter_mut().for_each(|child| child.push_nulls(count)),
         }
-        self.count_nulls(count);
+        self.mark_nulls(count);
     }
 
+    /// Records that the last `count` rows are null.
     #[inline(always)]
-    fn count_nulls(&mut self, count: usize) {
-        self.validity.push_run(true, self.len - self.validity.len());
+    fn mark_nulls(&mut self, count: usize) {
+        let values = self.len - count - self.validity.len();
+        if values + count < 64 {
+            return self.validity.push_word((1 << values) - 1, values + count);
+        }
+        self.validity.push_run(true, values);
         self.validity.push_run(false, count);
-        self.len += count;
+    }
+
+    /// Whether `row`, or any after it, is null.
+    #[inline(always)]
+    fn has_null_from(&self, row: usize) -> bool {
+        ((self.owed > 0) & (self.len > row)) | (self.validity.len() > row)
     }
 
     /// Appends to a column of booleans.
@@ -134,6 +163,7 @@ impl ColumnBuilder {
         if self.layout != Layout::Bits {
             return Err(self.refuse("a boolean"));
         }
+        self.settle();
         self.bits.push(value);
         self.len += 1;
         Ok(())
@@ -146,6 +176,7 @@ impl ColumnBuilder {
         if self.layout != Layout::Fixed(size_of::<T>()) {
             return Err(self.refuse(std::any::type_name::<T>()));
         }
+        self.settle();
         self.fixed.extend(bytemuck::bytes_of(&value));
         self.len += 1;
         Ok(())
@@ -161,6 +192,7 @@ impl ColumnBuilder {
     #[inline]
     pub fn push_bytes(&mut self, value: &[u8]) -> Result<()> {
         if self.layout == Layout::Fixed(value.len()) {
+            self.settle();
             self.fixed.extend(value);
             self.len += 1;
             return Ok(());
@@ -174,6 +206,7 @@ impl ColumnBuilder {
         if self.layout != Layout::Views || value.len() > views::LONGEST {
             return Err(self.refuse(format_args!("a value of {} bytes", value.len())));
         }
+        self.settle();
         self.views.push(value);
         self.len += 1;
         Ok(())
@@ -182,25 +215,27 @@ impl ColumnBuilder {
     /// The builder of a list's items (a struct of key and value, for a map), or those of a struct's fields.
     #[inline]
     pub fn children(&mut self) -> &mut [ColumnBuilder] {
+        self.settle();
         &mut self.children
     }
 
     /// Makes a list of the items pushed since the last row, or a struct of the one value pushed to each field. A field
     /// that got none is null. After an error, what was pushed since the last row is gone.
     pub fn end_row(&mut self) -> Result<()> {
+        self.settle();
         let (row, fields) = (self.len, self.ty.children());
         let unfit = match self.layout {
             Layout::List => {
                 let (items, from) = (&self.children[0], self.items_end() as usize);
                 self.fixed.extend(&(items.len as i64).to_le_bytes());
                 let required = |item: &&Field| !item.nullable || matches!(self.ty, Type::Map(_));
-                fields.first().filter(|_| items.validity.len() > from).filter(required)
+                fields.first().filter(|_| items.has_null_from(from)).filter(required)
             }
             Layout::Struct => self.children.iter_mut().zip(fields).find_map(|(child, field)| {
                 if child.len == row {
-                    child.push_null();
+                    child.push_nulls(1);
                 }
-                ((child.len != row + 1) | (!field.nullable & (child.validity.len() > row))).then_some(field)
+                ((child.len != row + 1) | (!field.nullable & child.has_null_from(row))).then_some(field)
             }),
             _ => return Err(self.refuse("a list or struct")),
         };
@@ -228,6 +263,7 @@ impl ColumnBuilder {
     }
 
     fn append_rows(&mut self, column: &Column, rows: Range<usize>) {
+        self.settle();
         match &column.data {
             Data::Null => {}
             Data::Bits(bits) => self.bits.push_packed(bits.as_bytes(), rows.clone()),
@@ -255,7 +291,12 @@ impl ColumnBuilder {
 
     /// Drops the rows after the first `len`, and whatever was pushed to the children after those.
     pub fn truncate(&mut self, len: usize) {
+        let stored = self.len - self.owed;
         self.len = self.len.min(len);
+        self.owed = self.len.saturating_sub(stored);
+        if self.owed > 0 {
+            return;
+        }
         if self.validity.len() > len {
             self.validity.truncate(len);
             self.validity.trim_ones();
@@ -276,6 +317,7 @@ impl ColumnBuilder {
 
     /// The rows pushed so far.
     pub fn finish(mut self) -> Column {
+        self.settle();
         self.truncate(self.len);
         // `children` hands out the builders themselves, so a caller could have put others in their place.
         let intact = match self.layout {

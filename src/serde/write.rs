@@ -128,7 +128,7 @@ impl Pending {
     }
 
     #[inline]
-    fn is_full(&self) -> bool {
+    fn is_full(&mut self) -> bool {
         let rows = self.rows();
         rows.is_multiple_of(ROWS_BETWEEN_MEASURES) && (rows >= BATCH_ROWS || self.builder.memory_size() >= BATCH_BYTES)
     }
