@@ -85,6 +85,7 @@ fn consume_one(data: &Bound<'_, PyAny>, consumer: &mut dyn Consumer) -> Result<b
 /// A copy of the numbers, which often lie in a NumPy array that is filled anew while a writer still holds the rows.
 fn with_own_numbers(column: &Column) -> lath::Result<Column> {
     let data = match column.data() {
+        _ if column.null_count() == column.len() => return Ok(column.clone()),
         Data::Fixed(values) => {
             let copy = |out: &mut [u8]| {
                 out.copy_from_slice(values);

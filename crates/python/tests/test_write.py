@@ -57,6 +57,23 @@ def test_every_layout_is_written_whole_and_sliced(out: Path, array: pa.Array) ->
     assert lath.validate(out, deep=True)
 
 
+WORDS = pa.array([None if row % 9 == 0 else f"é{row:{row % 20}}" for row in range(400)])
+SHARED = [
+    *(
+        pa.DictionaryArray.from_arrays([None if row % 5 == 0 else row * 7 % 399 for row in range(300)], words[1:])
+        for words in (WORDS, WORDS.cast(pa.large_binary()))
+    ),
+    pa.ListViewArray.from_arrays([row * 7 % 390 for row in range(300)], [row % 9 for row in range(300)], WORDS),
+    pc.run_end_encode(WORDS.take([row * row // 900 for row in range(300)])),
+]
+
+
+@pytest.mark.parametrize("array", SHARED, ids=lambda array: str(array.type))
+def test_small_batches_take_their_own_part_of_what_they_share(out: Path, array: pa.Array) -> None:
+    lath.write(out, pa.table({"x": array}).to_batches(7))
+    assert pq.read_table(out)["x"].to_pylist() == array.to_pylist()
+
+
 @pytest.mark.parametrize("name", ["trips", "nested.polars", "portable.polars"])
 def test_the_frames_of_polars_and_duckdb_are_written(out: Path, name: str) -> None:
     file = TESTDATA / f"{name}.parquet"
@@ -84,6 +101,7 @@ def test_types_survive_the_way_out_and_back(out: Path, name: str) -> None:
     ("array", "message"),
     [
         (pa.array([b"a", b"\xff"]).view(pa.string()), 'column "x", row 1: .*UTF-8'),
+        (pa.DictionaryArray.from_arrays([7], pa.array([b"\xff"] * 99).view(pa.string())), "UTF-8"),
         (pa.DictionaryArray.from_arrays([0, 1], ["a"], safe=False), "row 1: index 1"),
         (pa.array([Decimal(1000)], pa.decimal128(20)).view(pa.decimal128(3)), "more digits"),
         (pa.array([Decimal(-(10**50))], pa.decimal256(60)).view(pa.decimal256(50)), "more digits"),

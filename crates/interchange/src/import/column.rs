@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use lath::{Bitmap, Buffer, Column, ColumnBuilder, Data, Layout, Result, Type, Views};
+use lath::{Bitmap, Buffer, Column, ColumnBuilder, Data, Error, Layout, Native, Result, Type, Views};
 
 use super::numbers::{self, integers};
 use crate::abi::Foreign;
-use crate::node::{self, Form, Node, below, in_list};
+use crate::node::{self, Form, Node, below, in_list, moved};
 
 /// Some `rows` of `array`. Those whose bit in `parent` is clear become null, whatever their slots hold.
 fn import(node: &Node, array: Foreign<'_>, rows: Range<usize>, parent: Option<&Bitmap>) -> Result<Column> {
@@ -24,31 +24,24 @@ fn import(node: &Node, array: Foreign<'_>, rows: Range<usize>, parent: Option<&B
     let (len, is_valid) = (slots.len(), |row: usize| valid.as_ref().is_none_or(|valid| valid.get(row)));
     let data = match (node.form, ty.layout()) {
         (Form::Dictionary { width, signed }, _) => {
-            let values = whole(node.values(), array.dictionary()?)?;
-            return take(&values, integers(array, 1, slots, width, signed)?, valid);
+            return dictionary(node.values(), array.dictionary()?, integers(array, 1, slots, width, signed)?, valid);
         }
         (Form::Struct, _) => Data::Struct(fields(node, array, slots, valid.as_ref())?),
-        (Form::Offsets(width), _) => {
-            let offsets = offsets(array, slots, width)?;
-            let values = array.bytes(2, offsets[0] as usize..offsets[len] as usize, 1)?;
-            Data::Views(Views::from_offsets(offsets.iter().map(|offset| (offset - offsets[0]) as usize), &values)?)
-        }
+        (Form::Offsets(4), _) => strings(array, &offsets::<i32>(array, slots)?)?,
+        (Form::Offsets(_), _) => strings(array, &offsets::<i64>(array, slots)?)?,
         (Form::Views, _) => Data::Views(views(array, slots, valid.as_ref())?),
-        (Form::List(width), _) => list(node, array, offsets(array, slots, width)?)?,
+        (Form::List(4), _) => list(node, array, rebased(offsets::<i32>(array, slots)?.iter().map(|&end| end.into()))?)?,
+        (Form::List(_), _) => list(node, array, rebased(offsets::<i64>(array, slots)?.iter().copied())?)?,
         (Form::FixedList(size), _) => {
             let fits = slots.end.checked_mul(size).is_some_and(|end| i64::try_from(end).is_ok());
             ensure!(fits, Value, "its lists of {size} items are too long");
-            list(node, array, (slots.start..=slots.end).map(|slot| (slot * size) as i64).collect())?
+            list(node, array, rebased((slots.start..slots.end + 1).map(|slot| (slot * size) as i64))?)?
         }
         (Form::ListView(width), _) => list_views(node, array, slots, width, &is_valid)?,
         (_, Layout::Bits) => Data::Bits(bits(array, 1, &slots)?),
         _ => Data::Fixed(numbers::import(node, array, slots, valid.as_ref())?),
     };
     Column::new(ty.clone(), len, valid, data)
-}
-
-fn whole(node: &Node, array: Foreign<'_>) -> Result<Column> {
-    import(node, array, 0..array.len(), None)
 }
 
 fn bits(array: Foreign<'_>, buffer: usize, slots: &Range<usize>) -> Result<Bitmap> {
@@ -74,14 +67,26 @@ pub(super) fn fields(
 }
 
 /// The bounds of `slots`, checked to rise from 0 or above.
-fn offsets(array: Foreign<'_>, slots: Range<usize>, width: usize) -> Result<Vec<i64>> {
-    let offsets = integers(array, 1, slots.start..slots.end + 1, width, true)?;
-    match offsets.windows(2).position(|ends| ends[0] < 0 || ends[1] < ends[0]) {
-        Some(row) => {
-            Err(error!(Value, "its offsets {}..{} are no range", offsets[row], offsets[row + 1]).at_row(row as u64))
-        }
-        None => Ok(offsets),
+fn offsets<T: Native + Into<i64>>(array: Foreign<'_>, slots: Range<usize>) -> Result<Buffer<T>> {
+    let offsets = Buffer::<T>::from_bytes(array.bytes(1, slots.start..slots.end + 1, size_of::<T>())?);
+    let pairs = || offsets.iter().zip(&offsets[1..]);
+    let is_wrong = |(&start, &end): (&T, &T)| (start < T::default()) | (end < start);
+    // A search would stop early, and so could not use vectors.
+    if !pairs().fold(false, |any, pair| any | is_wrong(pair)) {
+        return Ok(offsets);
     }
+    let row = pairs().position(is_wrong).unwrap_or(0);
+    Err(no_range(offsets[row].into(), offsets[row + 1].into(), row))
+}
+
+fn no_range(start: i64, end: i64, row: usize) -> Error {
+    error!(Value, "its offsets {start}..{end} are no range").at_row(row as u64)
+}
+
+fn strings<T: Native + Into<i64>>(array: Foreign<'_>, offsets: &[T]) -> Result<Data> {
+    let [first, last] = [0, offsets.len() - 1].map(|at| offsets[at].into() as usize);
+    let values = array.bytes(2, first..last, 1)?;
+    Views::from_offsets(offsets.iter().map(|&offset| offset.into() as usize - first), &values).map(Data::Views)
 }
 
 fn views(array: Foreign<'_>, slots: Range<usize>, valid: Option<&Bitmap>) -> Result<Views> {
@@ -93,11 +98,19 @@ fn views(array: Foreign<'_>, slots: Range<usize>, valid: Option<&Bitmap>) -> Res
     Views::new(Buffer::from_bytes(views), buffers)
 }
 
-/// Lists whose items lie between `offsets` in the array's child.
-fn list(node: &Node, array: Foreign<'_>, mut offsets: Vec<i64>) -> Result<Data> {
-    let (item, first) = (&node.children()[0], offsets[0]);
-    let rows = first as usize..offsets[offsets.len() - 1] as usize;
-    offsets.iter_mut().for_each(|offset| *offset -= first);
+/// The first of `offsets`, and all of them less that.
+fn rebased(offsets: impl ExactSizeIterator<Item = i64> + Clone) -> Result<(usize, Buffer<i64>)> {
+    let first = offsets.clone().next().unwrap_or(0);
+    let rebased = Buffer::build(offsets.len(), |out| {
+        out.iter_mut().zip(offsets).for_each(|(slot, offset)| *slot = offset - first);
+        Ok(())
+    });
+    Ok((first as usize, rebased?))
+}
+
+/// Lists whose items lie between `offsets`, which count from item `first` of the array's child.
+fn list(node: &Node, array: Foreign<'_>, (first, offsets): (usize, Buffer<i64>)) -> Result<Data> {
+    let (item, rows) = (&node.children()[0], first..first + offsets[offsets.len() - 1] as usize);
     let items = import(item, array.children(1)?[0], rows, None);
     let items = items.map_err(|error| below(in_list(error, &offsets), &item.field.name))?;
     // A map's entries get lath's names, and a key that is never null.
@@ -108,7 +121,7 @@ fn list(node: &Node, array: Foreign<'_>, mut offsets: Vec<i64>) -> Result<Data> 
         }
         _ => items,
     };
-    Ok(Data::List { offsets: offsets.into(), items: Box::new(items) })
+    Ok(Data::List { offsets, items: Box::new(items) })
 }
 
 fn list_views(
@@ -119,33 +132,99 @@ fn list_views(
     is_valid: &dyn Fn(usize) -> bool,
 ) -> Result<Data> {
     let (starts, sizes) = (integers(array, 1, slots.clone(), width, true)?, integers(array, 2, slots, width, true)?);
-    let all = whole(&node.children()[0], array.children(1)?[0])?;
-    let (mut items, mut offsets) = (ColumnBuilder::new(all.ty()), vec![0]);
+    let (child, mut offsets, mut runs) = (array.children(1)?[0], vec![0i64], Vec::<Range<usize>>::new());
     for (row, (start, size)) in starts.into_iter().zip(sizes).enumerate() {
-        if is_valid(row) && size != 0 {
-            if start < 0 || size < 0 || start.saturating_add(size) > all.len() as i64 {
-                return Err(error!(Value, "{size} items at {start} are not among its {}", all.len()).at_row(row as u64));
+        let size = if is_valid(row) { size } else { 0 };
+        if size != 0 {
+            if start < 0 || size < 0 || start.saturating_add(size) > child.len() as i64 {
+                return Err(
+                    error!(Value, "{size} items at {start} are not among its {}", child.len()).at_row(row as u64)
+                );
             }
-            items.append(&all, start as usize..(start + size) as usize)?;
+            match runs.last_mut() {
+                Some(run) if run.end == start as usize => run.end += size as usize,
+                _ => runs.push(start as usize..(start + size) as usize),
+            }
         }
-        offsets.push(items.len() as i64);
+        offsets.push(offsets[row].saturating_add(size));
     }
-    Ok(Data::List { offsets: offsets.into(), items: Box::new(items.finish()) })
+    // Each slice of a longer array has the whole of its child.
+    let used = runs.iter().cloned().reduce(|all, run| all.start.min(run.start)..all.end.max(run.end)).unwrap_or(0..0);
+    let mut items = part(&node.children()[0], child, used.clone())?;
+    if runs.len() > 1 {
+        let mut out = ColumnBuilder::new(items.ty());
+        runs.iter().try_for_each(|run| out.append(&items, run.start - used.start..run.end - used.start))?;
+        items = out.finish();
+    }
+    Ok(Data::List { offsets: offsets.into(), items: Box::new(items) })
+}
+
+/// Some `rows` of `array`. An error counts rows from the start of the array.
+fn part(node: &Node, array: Foreign<'_>, rows: Range<usize>) -> Result<Column> {
+    import(node, array, rows.clone(), None).map_err(|error| moved(error, |row| row + rows.start as u64))
 }
 
 fn run_ends(node: &Node, array: Foreign<'_>, slots: Range<usize>, parent: Option<&Bitmap>) -> Result<Column> {
     let (children, nodes) = (array.children(2)?, node.children());
     let (width, signed) = node::integer(&nodes[0].description.format).expect("a node's run ends are integers");
-    let ends = integers(children[0], 1, children[0].slots(0..children[0].len())?, width, signed)?;
-    let covers = ends.last().is_some_and(|&end| end >= slots.end as i64);
-    ensure!(covers && ends.is_sorted(), Value, "the ends of its runs do not rise to its length");
-    let runs = slots.map(|slot| ends.partition_point(|&end| end <= slot as i64) as i64).collect();
-    take(&whole(&nodes[1], children[1])?, runs, parent.cloned())
+    let all = children[0].slots(0..children[0].len())?;
+    let read = |runs: Range<usize>| integers(children[0], 1, runs, width, signed);
+    // Each slice of a longer array has all of its runs, so the slice's own are searched for.
+    let run_of = |slot: usize| {
+        let mut runs = all.clone();
+        while !runs.is_empty() {
+            let middle = runs.start.midpoint(runs.end);
+            runs = if read(middle..middle + 1)?[0] <= slot as i64 { middle + 1..runs.end } else { runs.start..middle };
+        }
+        Ok::<_, Error>(runs.start)
+    };
+    let (first, last) = (run_of(slots.start)?, run_of(slots.end - 1)?);
+    let ends = if first <= last && last < all.end { read(first..last + 1)? } else { Vec::new() };
+    ensure!(!ends.is_empty() && ends.is_sorted(), Value, "the ends of its runs do not rise to its length");
+    let mut indices = Vec::with_capacity(slots.len());
+    for (run, &end) in ends.iter().enumerate() {
+        indices.resize((end as usize).min(slots.end) - slots.start, run as i64);
+    }
+    let values = part(&nodes[1], children[1], first - all.start..last + 1 - all.start)?;
+    dictionary_indices(&indices, values.len(), parent.cloned()).and_then(|indices| values.take(&indices))
 }
 
-/// The `values` at `indices`, which are checked wherever `valid` has a set bit.
-fn take(values: &Column, indices: Vec<i64>, valid: Option<Bitmap>) -> Result<Column> {
-    let count = values.len().min(u32::MAX as usize);
+/// The values of `array` at `indices`.
+fn dictionary(node: &Node, array: Foreign<'_>, indices: Vec<i64>, valid: Option<Bitmap>) -> Result<Column> {
+    let indices = dictionary_indices(&indices, array.len(), valid)?;
+    match node.form {
+        // Many small batches may share one large dictionary.
+        Form::Offsets(width) if indices.len() < array.len() / 16 => few_strings(&node.field.ty, array, width, &indices),
+        _ => part(node, array, 0..array.len())?.take(&indices),
+    }
+}
+
+/// Copies of the strings at `indices`, without a look at the others.
+fn few_strings(ty: &Type, array: Foreign<'_>, width: usize, indices: &Column) -> Result<Column> {
+    let slots = array.slots(0..array.len())?;
+    let (offsets, valid) = (array.bytes(1, slots.start..slots.end + 1, width)?, validity(array, &slots)?);
+    let offset = |at: usize| match &offsets[at * width..][..width] {
+        narrow @ [_, _, _, _] => bytemuck::pod_read_unaligned::<i32>(narrow).into(),
+        wide => bytemuck::pod_read_unaligned::<i64>(wide),
+    };
+    let size = usize::try_from(offset(slots.len())).map_err(|_| no_range(offset(0), offset(slots.len()), 0))?;
+    let (values, mut out) = (array.bytes(2, 0..size, 1)?, ColumnBuilder::new(ty));
+    for index in indices.typed::<u32>()?.iter() {
+        match index.map(|index| index as usize).filter(|&at| valid.as_ref().is_none_or(|valid| valid.get(at))) {
+            Some(at) => {
+                let (start, end) = (offset(at), offset(at + 1));
+                let value = values.get(start as usize..end as usize).ok_or_else(|| no_range(start, end, at))?;
+                out.push_bytes(value).map_err(|error| error.at_row(at as u64))?;
+            }
+            None => out.push_null(),
+        }
+    }
+    Ok(out.finish())
+}
+
+/// `indices` among `count` entries as a column, checked wherever `valid` has a set bit.
+fn dictionary_indices(indices: &[i64], count: usize, valid: Option<Bitmap>) -> Result<Column> {
+    let count = count.min(u32::MAX as usize);
     let is_wrong = |&(row, &index): &(usize, &i64)| {
         index as u64 >= count as u64 && valid.as_ref().is_none_or(|valid| valid.get(row))
     };
@@ -153,5 +232,5 @@ fn take(values: &Column, indices: Vec<i64>, valid: Option<Bitmap>) -> Result<Col
         return Err(error!(Value, "index {index} is not among its {count} entries").at_row(row as u64));
     }
     let narrow: Buffer<u32> = indices.iter().map(|&index| index as u32).collect::<Vec<_>>().into();
-    values.take(&Column::new(Type::UInt32, indices.len(), valid, Data::Fixed(narrow.into_bytes()))?)
+    Column::new(Type::UInt32, indices.len(), valid, Data::Fixed(narrow.into_bytes()))
 }
