@@ -1,5 +1,6 @@
 //! Turns rows into JSON objects. Each column's type is looked at once, and its buffers are then read directly.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -27,7 +28,9 @@ struct Cells<'a> {
 
 #[repr(u8)] // A plain tag is quicker to branch on than one that hides in a `Vec`.
 enum Values<'a> {
-    Bool(&'a Bitmap),
+    Bool(&'a [u64]),
+    /// The other integers of up to 32 bits: their bytes, their width, and whether they have a sign.
+    Narrow(&'a [u8], usize, bool),
     Int32(&'a [i32]),
     Int64(&'a [i64]),
     Float32(&'a [f32]),
@@ -82,7 +85,10 @@ fn write_object(members: &[Member<'_>], row: usize, out: &mut Vec<u8>) {
 impl<'a> Values<'a> {
     fn new(column: &'a Column) -> Option<Values<'a>> {
         Some(match (column.ty(), column.data()) {
-            (_, Data::Bits(bits)) => Values::Bool(bits),
+            (_, Data::Bits(bits)) => Values::Bool(bits.words()),
+            (ty @ (Type::Int8 | Type::Int16 | Type::UInt8 | Type::UInt16 | Type::UInt32), Data::Fixed(bytes)) => {
+                Values::Narrow(bytes, bytes.len().checked_div(column.len())?, matches!(ty, Type::Int8 | Type::Int16))
+            }
             (Type::Int32, _) => Values::Int32(column.values()?),
             (Type::Int64, _) => Values::Int64(column.values()?),
             (Type::Float32, _) => Values::Float32(column.values()?),
@@ -141,22 +147,26 @@ impl<'a> Cells<'a> {
     /// Puts a null, a boolean, or a short integer or text at the start of `room`, and returns its length.
     #[inline(always)]
     fn put_short(&self, row: usize, room: &mut [u8; 16]) -> Option<usize> {
-        let (word, len) = match self.values {
-            _ if self.validity.is_some_and(|words| words[row / 64] >> (row % 64) & 1 == 0) => (b"null ", 4),
-            Values::Bool(bits) => [(b"false", 5), (b"true ", 4)][usize::from(bits.get(row))],
-            Values::Int32(values) => return put_short_integer(values[row].into(), room),
-            Values::Int64(values) => return put_short_integer(values[row], room),
+        let integer = match self.values {
+            _ if self.validity.is_some_and(|words| !bit(words, row)) => return put_word(b"null    ", 4, room),
+            Values::Bool(words) => {
+                let value = bit(words, row);
+                return put_word(select_unpredictable(value, b"true    ", b"false   "), 5 - usize::from(value), room);
+            }
+            Values::Narrow(bytes, width, signed) => narrow(bytes, width, signed, row),
+            Values::Int32(values) => values[row].into(),
+            Values::Int64(values) => values[row],
             Values::Text(views, _) => return put_short_text(views[row], room),
             _ => return None,
         };
-        room[..5].copy_from_slice(word);
-        Some(len)
+        put_short_integer(integer, room)
     }
 
     #[inline(never)]
     fn write_long(&self, row: usize, out: &mut Vec<u8>) {
         match self.values {
             Values::Bool(_) => unreachable!("a boolean is short"),
+            Values::Narrow(bytes, width, signed) => write_integer(narrow(bytes, width, signed, row), out),
             Values::Int32(values) => write_integer(values[row], out),
             Values::Int64(values) => write_integer(values[row], out),
             Values::Float32(values) => write_float(values[row], out),
@@ -175,6 +185,28 @@ impl<'a> Cells<'a> {
             Values::Struct(ref members) => write_object(members, row, out),
             Values::Other(column) => write_value(column.value(row), out),
         }
+    }
+}
+
+#[inline(always)]
+fn bit(words: &[u64], row: usize) -> bool {
+    words[row / 64] >> (row % 64) & 1 == 1
+}
+
+#[inline(always)]
+fn put_word(word: &[u8; 8], len: usize, room: &mut [u8; 16]) -> Option<usize> {
+    room[..8].copy_from_slice(word);
+    Some(len)
+}
+
+#[inline(always)]
+fn narrow(bytes: &[u8], width: usize, signed: bool, row: usize) -> i64 {
+    match (width, signed) {
+        (1, true) => (bytes[row] as i8).into(),
+        (1, false) => bytes[row].into(),
+        (2, true) => i16::from_le_bytes(bytes.as_chunks().0[row]).into(),
+        (2, false) => u16::from_le_bytes(bytes.as_chunks().0[row]).into(),
+        _ => u32::from_le_bytes(bytes.as_chunks().0[row]).into(),
     }
 }
 
@@ -258,7 +290,7 @@ fn write_json(cell: Value<'_>, out: &mut Vec<u8>) {
 fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.extend_from_slice(b"null"),
-        Value::Int(value) => write_integer(value, out),
+
         Value::UInt(value) => write_integer(value, out),
         Value::Float32(value) => write_float(value, out),
         Value::Decimal(value) => quoted(out, |out| value.write_text(out)),

@@ -27,6 +27,16 @@ fn integers_are_exact() {
 }
 
 #[test]
+fn narrow_integers_and_booleans_are_written_at_their_limits() {
+    assert_eq!(encoded(vec![i8::MIN, i8::MAX]), column(&["-128", "127"]));
+    assert_eq!(encoded(vec![i16::MIN, i16::MAX]), column(&["-32768", "32767"]));
+    assert_eq!(encoded(vec![0, u8::MAX]), column(&["0", "255"]));
+    assert_eq!(encoded(vec![None, Some(u16::MAX)]), column(&["null", "65535"]));
+    assert_eq!(encoded(vec![7, u32::MAX]), column(&["7", "4294967295"]));
+    assert_eq!(encoded(vec![Some(true), None, Some(false)]), column(&["true", "null", "false"]));
+}
+
+#[test]
 fn floats_are_shortest_and_non_finite_ones_are_strings() {
     assert_eq!(encoded(vec![0.1234567890123456, 1.5e-12, 2.0]), column(&["0.1234567890123456", "1.5e-12", "2.0"]));
     let expected = column(&["0.1", r#""NaN""#, r#""Infinity""#, r#""-Infinity""#]);
