@@ -111,15 +111,16 @@ def grid(lines: list[list[str]]) -> str:
 def detail(rows: list[Row]) -> str:
     engines = list(dict.fromkeys(engine for row in rows for engine in row.values))
     unit, factor = UNITS[rows[0].metric]
-    lines = [[unit, *engines, "ratio", "above floor"]]
+    lines = [[unit, *engines, "ratio", "above floor", "lath over floor"]]
     for row in rows:
         figures = [figure(row.values[engine] * factor) if engine in row.values else "" for engine in engines]
-        lines.append([row.case, *figures, verdict(row), times(row.above_floor)])
+        excess = f"{row.values[LATH] / row.values[FLOOR] - 1:+.0%}" if {LATH, FLOOR} <= row.values.keys() else ""
+        lines.append([row.case, *figures, verdict(row), times(row.above_floor), excess])
     above = [row.above_floor for row in rows if row.above_floor]
     if len(counted(rows)) > 1:
         means = [times(geometric_mean(ratios)) if ratios else "" for ratios in (counted(rows), above)]
-        lines.append(["geometric mean", *[""] * len(engines), *means])
-    return grid([line if above else line[:-1] for line in lines])
+        lines.append(["geometric mean", *[""] * len(engines), *means, ""])
+    return grid([line if above else line[:-2] for line in lines])
 
 
 def markdown(rows: list[Row]) -> str:
