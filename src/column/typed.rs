@@ -2,6 +2,7 @@
 
 use super::views::{Text, resolve};
 use super::{Column, Data, span};
+use crate::value::fixed;
 use crate::{Date, Decimal, Error, Int96, Interval, Native, Result, Time, Timestamp, Type, Uuid, Value};
 
 /// A Rust type that a column's values can be read as.
@@ -195,7 +196,8 @@ macro_rules! values {
 
             #[inline]
             fn get(column: &Self::Cells, row: usize) -> $rust {
-                let Value::$rust(value) = column.slot(row) else { unreachable!("the type was checked") };
+                let ($ty, Data::Fixed(bytes)) = (&column.ty, &column.data) else { unreachable!("the type was checked") };
+                let Value::$rust(value) = fixed(&column.ty, bytes, row) else { unreachable!("it has that type") };
                 value
             }
         }

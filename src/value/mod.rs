@@ -96,7 +96,8 @@ impl Column {
     }
 }
 
-#[inline]
+/// Inlined in a caller that has just matched `ty`, it is one arm.
+#[inline(always)]
 pub(crate) fn fixed<'a>(ty: &Type, bytes: &'a [u8], row: usize) -> Value<'a> {
     let cell = |width: usize| &bytes[row * width..][..width];
     let (int32, int64) = (|| read::<i32>(cell(4)), || read::<i64>(cell(8)));

@@ -169,3 +169,17 @@ fn runs_of_nulls_survive_appending_and_taking_back() {
         assert_eq!(builder.finish().to_vec::<Row>().unwrap(), expected);
     }
 }
+
+#[test]
+fn uuids_print_and_parse_as_the_uuid_crate_has_them() {
+    let mut random = Random(4);
+    for _ in 0..200 {
+        let theirs = uuid::Uuid::from_u64_pair(random.bits(), random.bits());
+        let (ours, mut text) = (lath::Uuid(theirs.into_bytes()), theirs.to_string());
+        assert_eq!((ours.to_string(), text.to_uppercase().parse().ok()), (text.clone(), Some(ours)));
+        let place = random.below(36);
+        text.replace_range(place..=place, random.pick(&["-", "g", "F", "+", "", "é"]));
+        let expected = uuid::Uuid::parse_str(&text).ok().map(|uuid| lath::Uuid(uuid.into_bytes()));
+        assert_eq!(text.parse().ok(), expected, "{text}");
+    }
+}
