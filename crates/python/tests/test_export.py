@@ -81,6 +81,13 @@ def test_strings_of_every_length_survive_threads_and_batches(out: Path) -> None:
         assert ours.cast(table.schema) == table
 
 
+def test_a_requested_dictionary_has_each_value_once(out: Path) -> None:
+    text = pa.array([None if row % 11 == 0 else f"{row * row % 9973:{row % 2 * 20}}" for row in range(8000)])
+    schema = pa.schema({"x": pa.dictionary(pa.int16(), pa.string())})
+    ours = pa.table(lath.read(stored(out, pa.table({"x": text})), schema=schema))
+    assert ours["x"].chunks == [text.dictionary_encode().cast(schema.types[0])]
+
+
 @pytest.mark.parametrize("strings", ["offsets", "views"])
 @pytest.mark.parametrize("dictionary", [True, False])
 @pytest.mark.parametrize("choice", [{"filter": "id != 0"}, {"rows": range(1, 50)}])

@@ -117,18 +117,32 @@ fn dictionary(column: &Column, width: usize, signed: bool) -> Result<(Bytes, Col
         _ => Err(error!(Unsupported, "lath does not export {} as a dictionary", column.ty())),
     };
     let (mut seen, mut firsts) = (HashMap::new(), Vec::<u32>::new());
+    // Equal views are equal values, and those that come from a file's dictionary repeat. No view is all ones.
+    let views = if let Data::Views(views) = column.data() { views.views() } else { &[] };
+    let mut recent = vec![(u128::MAX, 0); views.len().min(4096).next_power_of_two()];
     let indices = Buffer::<u8>::build(width * column.len(), |out| {
         out.fill(0);
         for (row, slot) in out.chunks_exact_mut(width).enumerate().filter(|(row, _)| !column.is_null(*row)) {
-            let index = *seen.entry(key(row)?).or_insert(firsts.len() as u128);
+            let view = views.get(row).copied();
+            let place = view.map_or(0, scramble) & (recent.len() - 1);
+            if view != Some(recent[place].0) {
+                recent[place] = (view.unwrap_or(0), *seen.entry(key(row)?).or_insert(firsts.len() as u128));
+            }
+            let index = recent[place].1;
             if index == firsts.len() as u128 {
                 let fits = index >> (8 * width - usize::from(signed)) == 0;
                 ensure!(fits, Value, "it has more than the {index} distinct values that the requested indices allow");
                 firsts.push(u32::try_from(row).map_err(|_| error!(Limit, "the batch has too many rows"))?);
             }
-            slot.copy_from_slice(&index.to_le_bytes()[..width]);
+            slot.iter_mut().zip(index.to_le_bytes()).for_each(|(byte, part)| *byte = part);
         }
         Ok(())
     })?;
     Ok((indices.into_bytes(), column.take(&Column::from(firsts))?))
+}
+
+/// A quick hash, for a cache in which a collision costs only a look-up.
+fn scramble(view: u128) -> usize {
+    let product = u128::from(view as u64 ^ ((view >> 64) as u64).rotate_left(21)) * 0x9e37_79b9_7f4a_7c15;
+    ((product >> 64) ^ (product >> 32)) as usize
 }

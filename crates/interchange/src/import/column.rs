@@ -179,7 +179,8 @@ fn run_ends(node: &Node, array: Foreign<'_>, slots: Range<usize>, parent: Option
         Ok::<_, Error>(runs.start)
     };
     let (first, last) = (run_of(slots.start)?, run_of(slots.end - 1)?);
-    let ends = if first <= last && last < all.end { read(first..last + 1)? } else { Vec::new() };
+    let in_order = all.len() / 16 > slots.len() || read(all.clone())?.is_sorted();
+    let ends = if in_order && first <= last && last < all.end { read(first..last + 1)? } else { Vec::new() };
     ensure!(!ends.is_empty() && ends.is_sorted(), Value, "the ends of its runs do not rise to its length");
     let mut indices = Vec::with_capacity(slots.len());
     for (run, &end) in ends.iter().enumerate() {
