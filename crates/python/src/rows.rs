@@ -10,7 +10,7 @@ use crate::capsule::{self, Capsule, Held};
 use crate::error::Result;
 use crate::inspect::record;
 use crate::schema::Schema;
-use crate::value::row_to_python;
+use crate::value::{keys, row_to_python};
 
 #[pyclass(module = "lath", frozen, subclass)]
 pub struct Table {
@@ -37,9 +37,11 @@ impl Table {
     fn to_pylist<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyAny>>> {
         let mut rows = Vec::new();
         for array in &self.arrays {
-            for row in self.exporter.batch(array.clone())?.rows() {
+            let batch = self.exporter.batch(array.clone())?;
+            let keys = keys(py, batch.schema());
+            for row in batch.rows() {
                 py.check_signals()?;
-                rows.push(row_to_python(py, row)?);
+                rows.push(row_to_python(py, &keys, row)?);
             }
         }
         Ok(rows)

@@ -1,11 +1,11 @@
 //! Single values, to and from Python's own types.
 
-use lath::{Literal, Row, Value};
-use pyo3::IntoPyObjectExt;
+use lath::{Literal, Row, Schema, Value};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDate, PyDateTime, PyDict, PyFloat, PyList, PyString, PyTime, PyType, PyTzInfo};
+use pyo3::{IntoPyObjectExt, intern};
 
 use crate::error::Result;
 
@@ -23,7 +23,7 @@ pub fn to_python<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Bound<'py, 
     // What Python's classes cannot hold stays text, so that nothing is rounded.
     let moment = |class: Bound<'py, PyType>, nanos: i128| {
         let text = value.to_string();
-        match (nanos % 1000 == 0).then(|| class.call_method1("fromisoformat", (&text,))) {
+        match (nanos % 1000 == 0).then(|| class.call_method1(intern!(py, "fromisoformat"), (&text,))) {
             Some(Err(error)) if error.is_instance_of::<PyValueError>(py) => text.into_bound_py_any(py),
             parsed => parsed.unwrap_or_else(|| text.into_bound_py_any(py)),
         }
@@ -49,7 +49,7 @@ pub fn to_python<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Bound<'py, 
             py,
             map.entries().map(|(key, value)| (to_python(py, key)?, to_python(py, value)?).into_bound_py_any(py)),
         ),
-        Value::Struct(row) => row_to_python(py, row),
+        Value::Struct(row) => row_to_python(py, &keys(py, row.schema()), row),
         _ => value.to_string().into_bound_py_any(py),
     }
 }
@@ -58,9 +58,14 @@ fn list<'py>(py: Python<'py>, items: impl Iterator<Item = PyResult<Bound<'py, Py
     Ok(PyList::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any())
 }
 
-pub fn row_to_python<'py>(py: Python<'py>, row: Row<'_>) -> PyResult<Bound<'py, PyAny>> {
+pub fn keys<'py>(py: Python<'py>, schema: &Schema) -> Vec<Bound<'py, PyString>> {
+    schema.fields().iter().map(|field| PyString::intern(py, &field.name)).collect()
+}
+
+/// A dictionary with the [`keys`] of the row's schema.
+pub fn row_to_python<'py>(py: Python<'py>, keys: &[Bound<'py, PyString>], row: Row<'_>) -> PyResult<Bound<'py, PyAny>> {
     let fields = PyDict::new(py);
-    row.iter().try_for_each(|(name, value)| fields.set_item(PyString::intern(py, name), to_python(py, value)?))?;
+    keys.iter().zip(row.iter()).try_for_each(|(key, (_, value))| fields.set_item(key, to_python(py, value)?))?;
     Ok(fields.into_any())
 }
 
