@@ -233,6 +233,33 @@ pub(crate) fn view_of(value: &[u8], buffer: usize, offset: usize) -> u128 {
     len as u128 | body << 32
 }
 
+/// Makes a view from a length followed by the first 12 bytes at the value's `offset`, without a branch.
+#[inline(always)]
+pub(crate) fn finish_view([low, high]: [u64; 2], len: usize, buffer: usize, offset: usize) -> u128 {
+    /// For each length: the stored bytes to keep, and a mask for the buffer and offset.
+    static MASKS: [[u64; 4]; INLINE + 2] = {
+        let mut masks = [[u64::MAX, 0, u64::MAX, 0]; INLINE + 2];
+        let mut len = 0;
+        while len <= INLINE {
+            let keep = u128::MAX >> (8 * (INLINE - len));
+            masks[len] = [keep as u64, (keep >> 64) as u64, 0, 0];
+            len += 1;
+        }
+        masks
+    };
+    let masks = &MASKS[len.min(INLINE + 1)];
+    bytemuck::cast([low & masks[0], high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2]])
+}
+
+/// Fills `out` with views of the values `data[bounds[i]..bounds[i + 1]]`, where `data` is buffer number `buffer`.
+pub(crate) fn views_between(data: &[u8], bounds: &[u32], buffer: usize, out: &mut [u128]) {
+    for row in bits::views(data, bounds, buffer as u32, out)..out.len() {
+        let (at, len) = (bounds[row] as usize, bounds[row + 1] - bounds[row]);
+        let low = u64::from(bits::padded::<u32>(data, at)) << 32 | u64::from(len);
+        out[row] = finish_view([low, bits::padded(data, at + 4)], len as usize, buffer, at);
+    }
+}
+
 /// The views of a column that is known to hold UTF-8.
 #[derive(Clone, Copy, Debug)]
 pub struct Text<'a> {
@@ -280,11 +307,7 @@ impl ViewsBuilder {
     fn push_between(&mut self, bounds: &[u32]) {
         let out = self.views.grow(16 * (bounds.len() - 1));
         let Some(data) = self.buffers.last().filter(|_| bounds.first() != bounds.last()) else { return out.fill(0) };
-        let (out, buffer) = (bytemuck::cast_slice_mut(out), self.buffers.len() - 1);
-        for row in bits::views(data, bounds, buffer as u32, out)..out.len() {
-            let (start, end) = (bounds[row] as usize, bounds[row + 1] as usize);
-            out[row] = view_of(&data[start..end], buffer, start);
-        }
+        views_between(data, bounds, self.buffers.len() - 1, bytemuck::cast_slice_mut(out));
     }
 
     /// Copies `value`, which is no longer than [`LONGEST`].

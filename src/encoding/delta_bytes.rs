@@ -3,10 +3,10 @@
 use bytes::Bytes;
 
 use super::delta::Delta;
-use super::plain::{Plain, finish_view};
+use super::plain::Plain;
 use super::{STEP, ends_early};
 use crate::buffer::{Block, cast};
-use crate::column::views::{LONGEST, is_utf8, not_utf8};
+use crate::column::views::{LONGEST, is_utf8, not_utf8, views_between};
 use crate::{Result, bits};
 
 /// Lengths that have been decoded ahead of their use.
@@ -62,11 +62,7 @@ fn view_all(data: &[u8], start: usize, lengths: &[u32], buffer: usize, text: boo
     first.copy_from_slice(&(start as u32).to_le_bytes());
     bits::running_sum32::<4>(lengths, 32, 0, start as u64, ends.as_chunks_mut().0);
     let bounds: &[u32] = cast(&block);
-    for value in bits::views(data, bounds, buffer as u32, out)..out.len() {
-        let (at, len) = (bounds[value] as usize, lengths[value]);
-        let low = u64::from(bits::padded::<u32>(data, at)) << 32 | u64::from(len);
-        out[value] = finish_view([low, bits::padded(data, at + 4)], len as usize, buffer, at);
-    }
+    views_between(data, bounds, buffer, out);
     let values = if text { &data[start..bounds[out.len()] as usize] } else { &[] };
     let rest = &values[bits::ascii_start(values)..];
     let is_sound = rest.is_empty() || is_utf8(rest) && out.iter().all(|view| (view >> 32) as u8 & 0xc0 != 0x80);

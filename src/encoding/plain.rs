@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::ends_early;
 use crate::buffer::Block;
-use crate::column::views::{INLINE, is_utf8, not_utf8};
+use crate::column::views::{INLINE, finish_view, is_utf8, not_utf8};
 use crate::{Result, bits};
 
 /// The values of a page that have not been taken yet.
@@ -87,24 +87,6 @@ impl Viewed {
         }
         Ok(4 * views.len() + bits::total_length(views))
     }
-}
-
-/// Makes a view from a length followed by the first 12 bytes at the value's `offset`, without a branch.
-#[inline(always)]
-pub(super) fn finish_view([low, high]: [u64; 2], len: usize, buffer: usize, offset: usize) -> u128 {
-    /// For each length: the stored bytes to keep, and a mask for the buffer and offset.
-    static MASKS: [[u64; 4]; INLINE + 2] = {
-        let mut masks = [[u64::MAX, 0, u64::MAX, 0]; INLINE + 2];
-        let mut len = 0;
-        while len <= INLINE {
-            let keep = u128::MAX >> (8 * (INLINE - len));
-            masks[len] = [keep as u64, (keep >> 64) as u64, 0, 0];
-            len += 1;
-        }
-        masks
-    };
-    let masks = &MASKS[len.min(INLINE + 1)];
-    bytemuck::cast([low & masks[0], high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2]])
 }
 
 /// Visits up to `most` byte arrays, by offset and length. `None` if one is cut short or, being `text`, is not UTF-8.
