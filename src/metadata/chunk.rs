@@ -70,6 +70,7 @@ impl Encoding {
 impl std::str::FromStr for Encoding {
     type Err = crate::Error;
 
+    #[inline]
     fn from_str(name: &str) -> Result<Encoding> {
         let known = Encoding::KNOWN.iter().find(|known| known.2.eq_ignore_ascii_case(name));
         let names = || Encoding::KNOWN.map(|known| known.2).join(", ").to_lowercase();

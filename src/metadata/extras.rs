@@ -45,6 +45,7 @@ pub struct GeospatialStatistics {
     pub types: Vec<i32>,
 }
 
+#[inline]
 fn read_page_count(thrift: &mut Decoder<'_>) -> Result<PageCount> {
     let mut fields = [None; 3];
     read_struct!(thrift, { (id @ 1..=3, I32) => fields[id as usize - 1] = Some(thrift.i32()?) });
@@ -54,6 +55,7 @@ fn read_page_count(thrift: &mut Decoder<'_>) -> Result<PageCount> {
     Ok(PageCount { dictionary_page: kind == 2, encoding: Encoding::from_code(encoding), count: count as u64 })
 }
 
+#[inline]
 fn read_histogram(thrift: &mut Decoder<'_>, max_level: u8) -> Result<Option<Vec<u64>>> {
     let counts = thrift.collect(I64, Decoder::i64)?;
     let sound = counts.len() == usize::from(max_level) + 1 && counts.iter().all(|&count| count >= 0);
@@ -62,6 +64,7 @@ fn read_histogram(thrift: &mut Decoder<'_>, max_level: u8) -> Result<Option<Vec<
 
 impl Metadata {
     /// The pages of a chunk by kind and encoding; empty if the writer does not say.
+    #[inline]
     pub fn page_counts(&self, row_group: usize, leaf: usize) -> Result<Vec<PageCount>> {
         self.page_counts_of(&self.chunk(row_group, leaf)?).map_err(|error| self.locate(error, row_group, leaf))
     }
@@ -74,6 +77,7 @@ impl Metadata {
     }
 
     /// The size statistics of a chunk.
+    #[inline]
     pub fn size_statistics(&self, row_group: usize, leaf: usize) -> Result<SizeStatistics> {
         let mut out = SizeStatistics::default();
         let Some(start) = self.chunk(row_group, leaf)?.parts.size_statistics else { return Ok(out) };
@@ -87,6 +91,7 @@ impl Metadata {
     }
 
     /// The geospatial statistics of a chunk, if it has any.
+    #[inline]
     pub fn geospatial_statistics(&self, row_group: usize, leaf: usize) -> Result<Option<GeospatialStatistics>> {
         let Some(start) = self.chunk(row_group, leaf)?.parts.geospatial_statistics else { return Ok(None) };
         let (mut thrift, mut ends, mut types) = (self.thrift_at(start), [None; 8], Vec::new());
@@ -99,6 +104,7 @@ impl Metadata {
     }
 
     /// The free-form metadata of a chunk.
+    #[inline]
     pub fn chunk_key_values(&self, row_group: usize, leaf: usize) -> Result<Vec<KeyValue>> {
         let start = self.chunk(row_group, leaf)?.parts.key_values;
         start.map_or(Ok(Vec::new()), |start| read_key_values(&mut self.thrift_at(start), &self.footer))

@@ -170,6 +170,7 @@ impl ScanBuilder {
     }
 
     /// Works out what the scan would give and fetch, without reading a data page.
+    #[inline]
     pub fn plan(self) -> Result<Plan> {
         self.request(false)?.plan()
     }

@@ -15,12 +15,14 @@ impl Reader {
 
     /// Where each data page of a chunk lies and which rows it holds, if the chunk has an offset index. One that does
     /// not cover the chunk in order is an error here, though a scan just does without it.
+    #[inline]
     pub fn page_locations(&self, row_group: usize, leaf: usize) -> Result<Option<Vec<PageLocation>>> {
         self.inspect(row_group, leaf, |chunk, rows| self.metadata().offset_index(self.input(), chunk, rows))
     }
 
     /// The statistics of each data page of a chunk, if it has a column index. One that contradicts itself or the offset
     /// index is an error here, though a scan just does without it.
+    #[inline]
     pub fn column_index(&self, row_group: usize, leaf: usize) -> Result<Option<ColumnIndex>> {
         self.inspect(row_group, leaf, |chunk, rows| {
             let locations = super::plan::optional(self.metadata().offset_index(self.input(), chunk, rows))?;
@@ -29,6 +31,7 @@ impl Reader {
     }
 
     /// The bloom filter of a chunk, if it has one. A malformed one is an error here, though a scan just does without it.
+    #[inline]
     pub fn bloom_filter(&self, row_group: usize, leaf: usize) -> Result<Option<BloomFilter>> {
         self.inspect(row_group, leaf, |chunk, _| self.metadata().bloom_filter(self.input(), chunk, leaf))
     }
@@ -42,11 +45,13 @@ impl Reader {
     /// }
     /// # Ok::<(), lath::Error>(())
     /// ```
+    #[inline]
     pub fn probe(&self, path: &str, value: impl Into<Literal>) -> Result<Vec<Presence>> {
         Ok(self.probe_all(path, &[value.into()])?.concat())
     }
 
     /// The answers of [`probe`](Reader::probe) for each of `values`. Each bloom filter is read once.
+    #[inline]
     pub fn probe_all(&self, path: &str, values: &[Literal]) -> Result<Vec<Vec<Presence>>> {
         let blame = |error| self.input().blame(error);
         let leaf = self.metadata().leaf(path).map_err(blame)?;
@@ -66,11 +71,13 @@ impl Reader {
 impl BloomFilter {
     /// Whether the chunk may hold `value`, which is encoded as its column stores it. A value that the column's type
     /// cannot hold is an error, never "absent". Null and NaN are always "maybe".
+    #[inline]
     pub fn probe(&self, value: impl Into<Literal>) -> Result<Presence> {
         let key = equal_key(&value.into(), &self.leaf.ty).map_err(|error| error.in_column(self.leaf.name()))?;
         Ok(self.answer(key.as_ref()))
     }
 
+    #[inline]
     fn answer(&self, key: Option<&Key<'_>>) -> Presence {
         if key.is_none_or(|key| self.may_hold(key)) { Presence::Maybe } else { Presence::Absent }
     }

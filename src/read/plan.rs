@@ -102,6 +102,7 @@ impl Request {
         tested.chain(others.map(|(output, shape)| Role { shape, output: Some(output), tested: false }))
     }
 
+    #[inline]
     pub fn plan(&self) -> Result<Plan> {
         let leaves = self.projection.leaves.iter().map(|shape| shape.leaf).collect();
         let mut plan =

@@ -48,12 +48,14 @@ struct State {
 
 impl State {
     /// The pieces that overlap `range`, each with its offset.
+    #[inline]
     fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (u64, &Bytes)> {
         let first = self.pieces.range(..=range.start).next_back().map_or(range.start, |(&start, _)| start);
         let pieces = self.pieces.range(first..range.end.max(first)).map(|(&start, bytes)| (start, bytes));
         pieces.filter(move |(start, bytes)| start + bytes.len() as u64 > range.start)
     }
 
+    #[inline]
     fn gaps(&self, range: Range<u64>) -> Vec<Range<u64>> {
         let (mut gaps, mut at) = (Vec::new(), range.start);
         for (start, bytes) in self.overlapping(range.clone()) {
@@ -67,15 +69,18 @@ impl State {
 
 impl Supplied {
     /// An empty store for a file of `size` bytes.
+    #[inline]
     pub fn new(size: u64) -> Supplied {
         Supplied { size, state: Arc::default() }
     }
 
+    #[inline]
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Hands in the file's `bytes` from `offset` on.
+    #[inline]
     pub fn insert(&self, offset: u64, bytes: Bytes) {
         let mut state = self.state();
         for gap in state.gaps(offset..offset.saturating_add(bytes.len() as u64).min(self.size)) {
@@ -84,21 +89,25 @@ impl Supplied {
     }
 
     /// Lets go of all bytes, say after each row group. A [`Reader`](crate::Reader) keeps its footer.
+    #[inline]
     pub fn clear(&self) {
         *self.state() = State::default();
     }
 
     /// Whether `error` only says that bytes have yet to be handed in: see [`wanted`](Supplied::wanted).
+    #[inline]
     pub fn is_pending(error: &Error) -> bool {
         error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::WouldBlock)
     }
 
     /// The ranges that calls have lacked, in order and with close ones merged. Hand them in, and call again.
+    #[inline]
     pub fn wanted(&self) -> Vec<Range<u64>> {
         let wanted = self.state().wanted.clone();
         self.missing(wanted)
     }
 
+    #[inline]
     fn missing(&self, ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
         let state = self.state();
         merge(ranges.into_iter().flat_map(|range| state.gaps(range)).map(|gap| (gap, 0)).collect(), Some(4 << 10))
@@ -142,10 +151,12 @@ impl Supplied {
 }
 
 impl Source for Supplied {
+    #[inline]
     fn size(&self) -> u64 {
         self.size
     }
 
+    #[inline]
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         let mut state = self.state();
         if !state.gaps(range.clone()).is_empty() {
@@ -162,6 +173,7 @@ impl Source for Supplied {
         Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
     }
 
+    #[inline]
     fn will_read(&self, ranges: &[Range<u64>]) {
         let mut state = self.state();
         let gaps: Vec<Range<u64>> = ranges.iter().flat_map(|range| state.gaps(range.clone())).collect();
@@ -170,6 +182,7 @@ impl Source for Supplied {
 }
 
 impl std::fmt::Debug for Supplied {
+    #[inline]
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Supplied").field("size", &self.size).finish_non_exhaustive()
     }

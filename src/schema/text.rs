@@ -11,6 +11,7 @@ use crate::{Error, Result};
 impl FromStr for Type {
     type Err = Error;
 
+    #[inline]
     fn from_str(text: &str) -> Result<Type> {
         let mut rest = Rest(text);
         rest.ty(0).filter(|_| rest.0.trim().is_empty()).ok_or_else(|| {
@@ -26,11 +27,13 @@ impl FromStr for Type {
 struct Rest<'a>(&'a str);
 
 impl<'a> Rest<'a> {
+    #[inline]
     fn eat(&mut self, token: &str) -> Option<()> {
         self.0 = self.0.trim_start().strip_prefix(token)?;
         Some(())
     }
 
+    #[inline]
     fn word(&mut self) -> &'a str {
         let text = self.0.trim_start();
         let word;
@@ -47,6 +50,7 @@ impl<'a> Rest<'a> {
         (items.is_empty() || self.eat(close).is_some()).then_some(items)
     }
 
+    #[inline]
     fn field(&mut self, is_named: bool, depth: usize) -> Option<Field> {
         let mut name = String::new();
         if is_named {
@@ -56,6 +60,7 @@ impl<'a> Rest<'a> {
         Some(Field::new(name, self.ty(depth + 1)?, self.eat("not null").is_none()))
     }
 
+    #[inline]
     fn ty(&mut self, depth: usize) -> Option<Type> {
         use Type::*;
         let name = Some(self.word()).filter(|_| depth < 64)?;

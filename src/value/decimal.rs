@@ -46,6 +46,10 @@ impl Decimal {
     }
 
     /// The nearest `f64`.
+    ///
+    /// ```
+    /// assert_eq!(lath::Decimal { unscaled: -1999, scale: 2 }.to_f64(), -19.99);
+    /// ```
     pub fn to_f64(self) -> f64 {
         self.short_float().unwrap_or_else(|| self.to_string().parse().unwrap_or(f64::NAN))
     }
