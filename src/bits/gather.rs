@@ -17,23 +17,31 @@ pub(crate) fn check_indices(indices: &[u32], len: usize) -> Result<(), u32> {
 /// Writes `table[index]` for each index, or returns the largest index if it is out of range. Entries are `width` bytes.
 pub(crate) fn gather(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]) -> Result<(), u32> {
     check_indices(indices, table.len() / width)?;
-    // A value that is new to a dictionary gets the next index, so those of distinct values mostly count up.
-    let span = indices.last().zip(indices.first()).map_or(0, |(last, first)| last.wrapping_sub(*first)) as usize;
-    let stretch = if (indices.len() - indices.len() / 128).max(64) - 1 <= span && span < indices.len() {
-        128
-    } else {
-        usize::MAX
-    };
-    for (indices, out) in indices.chunks(stretch).zip(out.chunks_mut(stretch.saturating_mul(width))) {
-        if stretch == 128 && counts_up(indices) {
-            out[..indices.len() * width]
-                .copy_from_slice(&table[indices[0] as usize * width..][..indices.len() * width]);
+    // SAFETY: these are among the indices that have just been checked.
+    let look_up = |indices: &[u32], out: &mut [u8]| unsafe { gather_unchecked(table, width, indices, out) };
+    if !may_count_up(indices) {
+        look_up(indices, out);
+        return Ok(());
+    }
+    for (indices, out) in indices.chunks(STRETCH).zip(out.chunks_mut(STRETCH * width)) {
+        let len = indices.len() * width;
+        if counts_up(indices) {
+            out[..len].copy_from_slice(&table[indices[0] as usize * width..][..len]);
         } else {
-            // SAFETY: the indices have just been checked.
-            unsafe { gather_unchecked(table, width, indices, out) };
+            look_up(indices, out);
         }
     }
     Ok(())
+}
+
+/// The indices that are copied at once if they count up.
+const STRETCH: usize = 128;
+
+/// A value that is new to a dictionary gets the next index, so those of distinct values count up. This tells from the
+/// ends alone whether that may be so, with at most one repeat in a stretch.
+fn may_count_up(indices: &[u32]) -> bool {
+    let (len, &[first, .., last]) = (indices.len(), indices) else { return false };
+    ((len - len / STRETCH).max(STRETCH / 2) - 1..len).contains(&(last.wrapping_sub(first) as usize))
 }
 
 fn counts_up(indices: &[u32]) -> bool {

@@ -24,6 +24,12 @@ impl Random {
     }
 }
 
+fn unpack_lanes<T: Lane + Into<u64>>(packed: &[u8], width: usize, count: usize) -> Vec<u64> {
+    let mut out = vec![T::of(9); count + BLOCK];
+    widest(|vectors| T::unpack(vectors, packed, width, count, &mut out));
+    out.into_iter().take(count).map(T::into).collect()
+}
+
 #[test]
 fn unpacking_matches_reading_bit_by_bit() {
     with_each_tier(&|| {
@@ -41,21 +47,11 @@ fn unpacking_matches_reading_bit_by_bit() {
                 assert!(out.into_iter().map(u64::from).eq(expected.iter().copied()), "{width} bits");
             }
             if width <= 32 {
-                let mut out = vec![9; count + BLOCK];
-                widest(|vectors| u32::unpack(vectors, &packed, width, count, &mut out));
-                assert!(
-                    out[..count].iter().map(|&value| u64::from(value)).eq(expected.iter().copied()),
-                    "{width} bits"
-                );
+                assert_eq!(unpack_lanes::<u32>(&packed, width, count), expected, "{width} bits");
             }
             if width <= 8 {
-                let mut out = vec![9; count + BLOCK];
-                widest(|vectors| u8::unpack(vectors, &packed, width, count, &mut out));
-                assert!(
-                    out[..count].iter().map(|&value| u64::from(value)).eq(expected.iter().copied()),
-                    "{width} bits"
-                );
-                out.truncate(count);
+                assert_eq!(unpack_lanes::<u8>(&packed, width, count), expected, "{width} bits");
+                let mut out = vec![9; count];
                 unpack8(&packed, width, &mut out);
                 assert!(out.into_iter().map(u64::from).eq(expected), "{width} bits");
             }

@@ -123,7 +123,7 @@ impl ScanBuilder {
     }
 
     /// The largest [`Batch::byte_size`](crate::Batch::byte_size); only a batch of one row can be larger. Default: 8 MiB,
-    /// or 16 KiB a leaf if that is more.
+    /// or 16 KiB a leaf if that is more. With the default, a scan aims at half of the 8 MiB, which stays in the cache.
     pub fn batch_bytes(self, bytes: usize) -> ScanBuilder {
         ScanBuilder { batch_bytes: Some(bytes), ..self }
     }

@@ -55,7 +55,7 @@ pub(super) struct Readers {
 }
 
 pub(super) struct Member {
-    /// Made on first need and dropped after the last row, so that thousands of short chunks take turns at one's memory.
+    /// There only between two jobs of an unfinished chunk, so that thousands of short chunks need no memory of their own.
     reader: Option<Box<LeafReader>>,
     /// Its position among the planned chunks.
     chunk: usize,
