@@ -5,7 +5,9 @@
 use lath::{Reader, Type};
 
 fn main() -> lath::Result<()> {
-    let path = std::env::args().nth(1).unwrap_or_else(|| "testdata/trips.parquet".to_owned());
+    let path = std::env::args()
+        .nth(1)
+        .unwrap_or_else(|| "testdata/trips.parquet".to_owned());
     let file = Reader::open(path)?;
     println!("{} rows\n{}", file.num_rows(), file.schema());
 
@@ -13,11 +15,20 @@ fn main() -> lath::Result<()> {
         println!("{row}");
     }
 
-    for field in file.schema().fields().iter().filter(|field| field.ty == Type::Float64) {
+    for field in file
+        .schema()
+        .fields()
+        .iter()
+        .filter(|field| field.ty == Type::Float64)
+    {
         let mut sum = 0.0;
         for batch in file.scan().select([&field.name]).build()? {
             // A null's slot holds zero, so the slice can be summed as it is.
-            sum += batch?.column::<f64>(&field.name)?.values().iter().sum::<f64>();
+            sum += batch?
+                .column::<f64>(&field.name)?
+                .values()
+                .iter()
+                .sum::<f64>();
         }
         println!("the sum of {:?} is {sum}", field.name);
     }

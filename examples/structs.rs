@@ -53,7 +53,9 @@ struct Summary<'a> {
 }
 
 fn main() -> lath::Result<()> {
-    let path = std::env::args().nth(1).unwrap_or_else(|| "orders.parquet".into());
+    let path = std::env::args()
+        .nth(1)
+        .unwrap_or_else(|| "orders.parquet".into());
     if std::env::args().nth(2).is_none() {
         write(&path)?;
     }
@@ -62,7 +64,11 @@ fn main() -> lath::Result<()> {
     let orders: Vec<Order> = file.deserialize().collect::<lath::Result<_>>()?;
     orders.iter().for_each(|order| println!("{order:?}"));
 
-    for order in file.scan().filter(col("status").eq("open")).deserialize::<Order>() {
+    for order in file
+        .scan()
+        .filter(col("status").eq("open"))
+        .deserialize::<Order>()
+    {
         println!("still open: {}", order?.id);
     }
 
@@ -79,16 +85,33 @@ fn write(path: &str) -> lath::Result<()> {
     // Serde shows these three as text, or not at all. With no such fields, `lath::write_structs` does it all.
     let schema = Schema::of_with::<Order>(&[
         ("id", Type::Uuid),
-        ("placed", Type::Timestamp { unit: TimeUnit::Micros, utc: true }),
-        ("items.price", Type::Decimal { precision: 9, scale: 2 }),
+        (
+            "placed",
+            Type::Timestamp {
+                unit: TimeUnit::Micros,
+                utc: true,
+            },
+        ),
+        (
+            "items.price",
+            Type::Decimal {
+                precision: 9,
+                scale: 2,
+            },
+        ),
     ])?;
     let mut writer = Writer::builder(schema).create(path)?;
-    samples().iter().try_for_each(|order| writer.serialize(order))?;
+    samples()
+        .iter()
+        .try_for_each(|order| writer.serialize(order))?;
     writer.finish().map(drop)
 }
 
 fn samples() -> [Order; 2] {
-    let item = |product: &str, cents| Item { product: product.into(), price: Decimal::new(cents, 2) };
+    let item = |product: &str, cents| Item {
+        product: product.into(),
+        price: Decimal::new(cents, 2),
+    };
     [
         Order {
             id: Uuid::from_u128(1),
@@ -96,7 +119,9 @@ fn samples() -> [Order; 2] {
             city: "Oslo".into(),
             note: Some("ring twice".into()),
             status: Status::Shipped,
-            delivery: Delivery::Courier { position: [59.91, 10.75] },
+            delivery: Delivery::Courier {
+                position: [59.91, 10.75],
+            },
             items: vec![item("tea", 450), item("teapot", 2999)],
             ratings: BTreeMap::from([(2023, 4.5), (2024, 5.0)]),
         },

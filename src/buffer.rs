@@ -32,7 +32,10 @@ impl<T: Native> Buffer<T> {
     /// Views `bytes` as numbers, copying only if they are not aligned. A partial number at the end is left out.
     pub fn from_bytes(mut bytes: Bytes) -> Buffer<T> {
         bytes.truncate(bytes.len() / size_of::<T>() * size_of::<T>());
-        Buffer { bytes: aligned(bytes, align_of::<T>()), element: PhantomData }
+        Buffer {
+            bytes: aligned(bytes, align_of::<T>()),
+            element: PhantomData,
+        }
     }
 
     /// `len` numbers in memory from lath's pool, which spares large buffers the cost of fresh pages. `fill` must
@@ -41,7 +44,10 @@ impl<T: Native> Buffer<T> {
         let size = len.saturating_mul(size_of::<T>());
         let mut block = Block::try_with_capacity(size)?;
         fill(bytemuck::cast_slice_mut(block.grow(size)))?;
-        Ok(Buffer { bytes: block.freeze(), element: PhantomData })
+        Ok(Buffer {
+            bytes: block.freeze(),
+            element: PhantomData,
+        })
     }
 
     /// The same memory as bytes.
@@ -55,8 +61,13 @@ impl<T: Native> Buffer<T> {
     }
 
     pub(crate) fn slice(&self, range: Range<usize>) -> Buffer<T> {
-        let bytes = self.bytes.slice(range.start * size_of::<T>()..range.end * size_of::<T>());
-        Buffer { bytes, element: PhantomData }
+        let bytes = self
+            .bytes
+            .slice(range.start * size_of::<T>()..range.end * size_of::<T>());
+        Buffer {
+            bytes,
+            element: PhantomData,
+        }
     }
 }
 
@@ -77,7 +88,10 @@ impl<T: Native> From<Vec<T>> for Buffer<T> {
                 bytemuck::cast_slice(&self.0)
             }
         }
-        Buffer { bytes: Bytes::from_owner(Owner(values)), element: PhantomData }
+        Buffer {
+            bytes: Bytes::from_owner(Owner(values)),
+            element: PhantomData,
+        }
     }
 }
 
@@ -90,7 +104,11 @@ impl<T: Native> fmt::Debug for Buffer<T> {
 /// Views aligned bytes as numbers. An empty `Bytes` points anywhere, so it needs its own case.
 #[inline]
 pub(crate) fn cast<T: bytemuck::Pod>(bytes: &[u8]) -> &[T] {
-    if bytes.is_empty() { &[] } else { bytemuck::cast_slice(bytes) }
+    if bytes.is_empty() {
+        &[]
+    } else {
+        bytemuck::cast_slice(bytes)
+    }
 }
 
 /// Returns `bytes` if they start at a multiple of `align`, or else a copy that does.
@@ -123,12 +141,17 @@ impl Block {
 
     /// For sizes that a file declares: running out of memory is an error, not the end of the process.
     pub fn try_with_capacity(capacity: usize) -> Result<Block> {
-        Block::allocate(capacity, Purpose::Page).ok_or_else(|| error!(Limit, "no memory for {capacity} bytes"))
+        Block::allocate(capacity, Purpose::Page)
+            .ok_or_else(|| error!(Limit, "no memory for {capacity} bytes"))
     }
 
     #[inline]
     fn allocate(capacity: usize, purpose: Purpose) -> Option<Block> {
-        pool::take(capacity, purpose).map(|(memory, core)| Block { memory, core, len: 0 })
+        pool::take(capacity, purpose).map(|(memory, core)| Block {
+            memory,
+            core,
+            len: 0,
+        })
     }
 
     /// Makes room for `more` bytes and returns them, without counting them as used.

@@ -72,7 +72,12 @@ impl Error {
     /// An error with no place yet. The `in_*` and `at_*` methods add one; none overwrites what is already set.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { kind, message: message.into(), place: Place::default(), cause: None }))
+        Error(Box::new(Details {
+            kind,
+            message: message.into(),
+            place: Place::default(),
+            cause: None,
+        }))
     }
 
     #[cold]
@@ -130,7 +135,10 @@ impl Error {
     /// Names the column.
     #[cold]
     pub fn in_column(mut self, column: impl Display) -> Error {
-        self.0.place.column.get_or_insert_with(|| column.to_string());
+        self.0
+            .place
+            .column
+            .get_or_insert_with(|| column.to_string());
         self
     }
 
@@ -164,7 +172,11 @@ impl Display for Place {
             separator = ": ";
         }
         let mut part = |name: &str, value: Option<&dyn fmt::Debug>| match value {
-            Some(value) => write!(f, "{}{name} {value:?}", std::mem::replace(&mut separator, ", ")),
+            Some(value) => write!(
+                f,
+                "{}{name} {value:?}",
+                std::mem::replace(&mut separator, ", ")
+            ),
             None => Ok(()),
         };
         part("row group", self.row_group.as_ref().map(|index| index as _))?;
@@ -211,7 +223,12 @@ impl From<io::Error> for Error {
 
 impl From<Error> for io::Error {
     fn from(error: Error) -> io::Error {
-        io::Error::new(error.io_error().map_or(io::ErrorKind::InvalidData, io::Error::kind), error)
+        io::Error::new(
+            error
+                .io_error()
+                .map_or(io::ErrorKind::InvalidData, io::Error::kind),
+            error,
+        )
     }
 }
 

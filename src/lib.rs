@@ -32,7 +32,9 @@
 #![cfg_attr(not(feature = "write"), allow(dead_code, unused_imports))]
 
 #[cfg(target_endian = "big")]
-compile_error!("lath shares little-endian page bytes with its columns, so it needs a little-endian target");
+compile_error!(
+    "lath shares little-endian page bytes with its columns, so it needs a little-endian target"
+);
 
 #[macro_use]
 mod error;
@@ -71,13 +73,17 @@ pub use error::{Error, ErrorKind, Place, Result};
 pub use filter::{Col, Expr, Literal, Verdict, col};
 pub use limits::Limits;
 pub use metadata::{
-    BloomFilter, Bound, BoundaryOrder, Chunk, ColumnIndex, ColumnOrder, Distrust, Encoding, GeospatialStatistics,
-    Metadata, PageCount, PageLocation, Presence, RowGroup, SizeStatistics, SortingColumn, Statistics,
+    BloomFilter, Bound, BoundaryOrder, Chunk, ColumnIndex, ColumnOrder, Distrust, Encoding,
+    GeospatialStatistics, Metadata, PageCount, PageLocation, Presence, RowGroup, SizeStatistics,
+    SortingColumn, Statistics,
 };
 pub use read::{
-    Plan, PlannedRowGroup, Pruning, Reader, ReaderBuilder, Scan, ScanBuilder, SkippedRowGroup, Supplied, read,
+    Plan, PlannedRowGroup, Pruning, Reader, ReaderBuilder, Scan, ScanBuilder, SkippedRowGroup,
+    Supplied, read,
 };
-pub use schema::{Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type};
+pub use schema::{
+    Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type,
+};
 #[cfg(feature = "serde")]
 pub use serde::Structs;
 #[cfg(all(feature = "serde", feature = "write"))]
@@ -85,7 +91,9 @@ pub use serde::write_structs;
 pub use source::Source;
 pub use tasks::{Crew, Task};
 pub use validate::{Finding, Report, Severity, Validator, validate};
-pub use value::{BigDecimal, Date, Decimal, Int96, Interval, List, Row, Time, Timestamp, Uuid, Value};
+pub use value::{
+    BigDecimal, Date, Decimal, Int96, Interval, List, Row, Time, Timestamp, Uuid, Value,
+};
 #[cfg(feature = "write")]
 pub use write::{AtomicFile, PageVersion, SortKey, Writer, WriterBuilder, write};
 

@@ -26,16 +26,27 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { footer_size: 1 << 30, depth: 128, page_size: i32::MAX as usize, decoded_bytes: None }
+        Limits {
+            footer_size: 1 << 30,
+            depth: 128,
+            page_size: i32::MAX as usize,
+            decoded_bytes: None,
+        }
     }
 }
 
 impl Limits {
     /// What [`decoded_bytes`](Limits::decoded_bytes) comes to for a file of this size.
     pub fn decoded_bytes_for(&self, file_size: u64) -> u64 {
-        let limit = self.decoded_bytes.unwrap_or(file_size.saturating_mul(1000).max(4 << 30));
+        let limit = self
+            .decoded_bytes
+            .unwrap_or(file_size.saturating_mul(1000).max(4 << 30));
         // A count of bits then fits a `usize`, and a buffer can still double.
-        if usize::BITS < 64 { limit.min(usize::MAX as u64 / 8) } else { limit }
+        if usize::BITS < 64 {
+            limit.min(usize::MAX as u64 / 8)
+        } else {
+            limit
+        }
     }
 }
 
@@ -50,10 +61,17 @@ pub(crate) fn total(sizes: impl IntoIterator<Item = usize>) -> usize {
 /// Refuses `what` if its `size` passes the limit called `setting`.
 #[inline]
 pub(crate) fn check(what: &str, size: u64, setting: &str, limit: u64) -> Result<()> {
-    if size <= limit { Ok(()) } else { Err(exceeded(what, size, setting, limit)) }
+    if size <= limit {
+        Ok(())
+    } else {
+        Err(exceeded(what, size, setting, limit))
+    }
 }
 
 #[cold]
 pub(crate) fn exceeded(what: &str, size: u64, setting: &str, limit: u64) -> crate::Error {
-    error!(Limit, "{what} is {size}, above the limit of {limit} (Limits::{setting})")
+    error!(
+        Limit,
+        "{what} is {size}, above the limit of {limit} (Limits::{setting})"
+    )
 }

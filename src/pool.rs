@@ -31,7 +31,12 @@ pub(crate) fn take(size: usize, purpose: Purpose) -> Option<(BytesMut, u32)> {
         return Some((cut(size.max(1).next_multiple_of(ALIGN), purpose)?, 0));
     }
     let (size, core) = (size_class(size), crate::bits::current_core());
-    Some((lock().and_then(|mut pool| pool.take(size, core)).or_else(|| fresh(size, purpose))?, core))
+    Some((
+        lock()
+            .and_then(|mut pool| pool.take(size, core))
+            .or_else(|| fresh(size, purpose))?,
+        core,
+    ))
 }
 
 /// Whether `memory` is to be [given](give) back.
@@ -64,8 +69,16 @@ fn fresh(size: usize, purpose: Purpose) -> Option<BytesMut> {
     // Below 32 MiB, glibc serves a block from a thread's heap, which it has to clear and is slow to give back. Asking for
     // that much gets a mapping of its own, whose untouched end costs nothing. With pages of 25 MB it halves the peak.
     // Columns are left to the heap, where one whole-file read reuses the memory of the last.
-    let is_glibc = cfg!(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"));
-    let least = if is_glibc && purpose == Purpose::Page && size >= 8 << 20 { 32 << 20 } else { 0 };
+    let is_glibc = cfg!(all(
+        target_os = "linux",
+        target_env = "gnu",
+        target_pointer_width = "64"
+    ));
+    let least = if is_glibc && purpose == Purpose::Page && size >= 8 << 20 {
+        32 << 20
+    } else {
+        0
+    };
     let zeros: Vec<u8> = bytemuck::try_zeroed_vec(size.checked_add(ALIGN)?.max(least)).ok()?;
     let mut memory = BytesMut::from(Bytes::from(zeros));
     memory.advance(memory.as_ptr().addr().wrapping_neg() % ALIGN);
@@ -78,10 +91,15 @@ fn fresh(size: usize, purpose: Purpose) -> Option<BytesMut> {
 
 /// Rounds up to one of four sizes per doubling, so that pages of nearly equal size share their memory.
 fn size_class(size: usize) -> usize {
-    size.checked_next_multiple_of(1 << (size.ilog2() - 2)).unwrap_or(size)
+    size.checked_next_multiple_of(1 << (size.ilog2() - 2))
+        .unwrap_or(size)
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { shelves: [const { Vec::new() }; CLASSES], bytes: 0, next_to_clear: 0 });
+static POOL: Mutex<Pool> = Mutex::new(Pool {
+    shelves: [const { Vec::new() }; CLASSES],
+    bytes: 0,
+    next_to_clear: 0,
+});
 
 /// The lock is tried for a moment and never waited for: a thread that held it when the process forked would not let go.
 fn lock() -> Option<MutexGuard<'static, Pool>> {
@@ -103,12 +121,22 @@ impl Pool {
 
     fn take(&mut self, size: usize, core: u32) -> Option<BytesMut> {
         // A block of up to twice the size is better than fresh memory, which faults on every page.
-        let Some(shelf) = self.shelves.iter_mut().skip(Pool::shelf(size)).take(5).find(|shelf| !shelf.is_empty())
+        let Some(shelf) = self
+            .shelves
+            .iter_mut()
+            .skip(Pool::shelf(size))
+            .take(5)
+            .find(|shelf| !shelf.is_empty())
         else {
             self.shrink_to(self.bytes.saturating_sub(size).max(SPARE_BYTES));
             return None;
         };
-        let depth = shelf.iter().rev().take(256).position(|entry| entry.1 == core).unwrap_or(0);
+        let depth = shelf
+            .iter()
+            .rev()
+            .take(256)
+            .position(|entry| entry.1 == core)
+            .unwrap_or(0);
         let (memory, _) = shelf.swap_remove(shelf.len() - 1 - depth);
         self.bytes -= memory.len();
         Some(memory)

@@ -84,7 +84,10 @@ const SMALL_FILE: u64 = 64 << 10;
 impl Input {
     pub fn open(path: &Path) -> Result<Input> {
         let name = path.display().to_string();
-        Input::from_file(File::open(path).map_err(|error| Error::from(error).in_file(&name))?, name)
+        Input::from_file(
+            File::open(path).map_err(|error| Error::from(error).in_file(&name))?,
+            name,
+        )
     }
 
     pub fn from_file(mut file: File, name: String) -> Result<Input> {
@@ -108,15 +111,27 @@ impl Input {
             Ok((Storage::Memory(bytes.into()), size))
         };
         let (storage, size) = open().map_err(|error| Error::from(error).in_file(&name))?;
-        Ok(Input { storage, size, name: Some(name) })
+        Ok(Input {
+            storage,
+            size,
+            name: Some(name),
+        })
     }
 
     pub fn from_bytes(bytes: Bytes) -> Input {
-        Input { size: bytes.len() as u64, storage: Storage::Memory(bytes), name: None }
+        Input {
+            size: bytes.len() as u64,
+            storage: Storage::Memory(bytes),
+            name: None,
+        }
     }
 
     pub fn from_source(source: Box<dyn Source>) -> Input {
-        Input { size: source.size(), name: source.name(), storage: Storage::Custom(source) }
+        Input {
+            size: source.size(),
+            name: source.name(),
+            storage: Storage::Custom(source),
+        }
     }
 
     /// Adds the file's name to `error`.
@@ -134,8 +149,16 @@ impl Input {
     /// which aligns the values at the end of a page.
     pub fn read_rest(&self, known: &[u8], range: Range<u64>) -> Result<Bytes> {
         let (start, end) = (range.start, range.end);
-        let len = end.checked_sub(start).filter(|_| end <= self.size).and_then(|len| usize::try_from(len).ok());
-        let len = len.ok_or_else(|| error!(Corrupt, "bytes {start}..{end} are not within the file's {}", self.size))?;
+        let len = end
+            .checked_sub(start)
+            .filter(|_| end <= self.size)
+            .and_then(|len| usize::try_from(len).ok());
+        let len = len.ok_or_else(|| {
+            error!(
+                Corrupt,
+                "bytes {start}..{end} are not within the file's {}", self.size
+            )
+        })?;
         let from = start + known.len() as u64;
         let failed = |error: io::Error| Error::from(error).at_byte(from);
         let after_known = |fill: &dyn Fn(&mut [u8]) -> io::Result<()>| {
@@ -149,17 +172,32 @@ impl Input {
             Storage::Memory(bytes) => Ok(bytes.slice(start as usize..end as usize)),
             Storage::File(file) => after_known(&|out| read_at(file, out, from)),
             Storage::Custom(source) => {
-                let rest = if from < end { source.read(from..end).map_err(failed)? } else { Bytes::new() };
+                let rest = if from < end {
+                    source.read(from..end).map_err(failed)?
+                } else {
+                    Bytes::new()
+                };
                 let got = rest.len();
-                ensure!(got as u64 == end - from, Io, "the source gave {got} bytes for the range {from}..{end}");
-                if known.is_empty() { Ok(rest) } else { after_known(&|out| io::Read::read_exact(&mut &*rest, out)) }
+                ensure!(
+                    got as u64 == end - from,
+                    Io,
+                    "the source gave {got} bytes for the range {from}..{end}"
+                );
+                if known.is_empty() {
+                    Ok(rest)
+                } else {
+                    after_known(&|out| io::Read::read_exact(&mut &*rest, out))
+                }
             }
         }
     }
 }
 
 /// `len` bytes that `fill` writes, placed so that they end on a multiple of 16.
-pub(crate) fn end_aligned(len: usize, fill: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<Bytes> {
+pub(crate) fn end_aligned(
+    len: usize,
+    fill: &mut dyn FnMut(&mut [u8]) -> Result<()>,
+) -> Result<Bytes> {
     let padding = len.wrapping_neg() % 16;
     let mut block = Block::try_with_capacity(len.saturating_add(padding))?;
     fill(&mut block.grow(padding + len)[padding..])?;

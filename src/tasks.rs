@@ -77,7 +77,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Crew {
     /// A crew of `threads`, counting the caller; 0 means one for each core. With one, a job runs when it is joined.
     pub fn new(threads: usize) -> Crew {
-        let threads = if threads == 1 { 1 } else { pool::usable(threads) };
+        let threads = if threads == 1 {
+            1
+        } else {
+            pool::usable(threads)
+        };
         Crew(Arc::new(Shared {
             threads,
             queue: Mutex::default(),
@@ -102,12 +106,19 @@ impl Crew {
         core: Option<u32>,
         work: Box<dyn FnOnce() -> T + Send>,
     ) -> Task<T> {
-        let slot =
-            Arc::new(Slot { work: Mutex::new(Some(work)), result: Mutex::new(None), done: AtomicBool::new(false) });
+        let slot = Arc::new(Slot {
+            work: Mutex::new(Some(work)),
+            result: Mutex::new(None),
+            done: AtomicBool::new(false),
+        });
         if self.threads() > 1 {
             self.push(slot.clone(), core);
         }
-        Task { slot, core: core.filter(|_| self.threads() > 1), crew: self.clone() }
+        Task {
+            slot,
+            core: core.filter(|_| self.threads() > 1),
+            crew: self.clone(),
+        }
     }
 
     fn push(&self, job: Arc<dyn Job>, core: Option<u32>) {
@@ -130,8 +141,14 @@ impl Crew {
             return false;
         }
         let (here, mut queue) = (current_core(), lock(&self.0.queue));
-        let own = queue.jobs.iter().position(|(_, core)| core.is_none_or(|core| core == here));
-        let Some((job, _)) = own.or(steal.then_some(0)).and_then(|index| queue.jobs.remove(index)) else {
+        let own = queue
+            .jobs
+            .iter()
+            .position(|(_, core)| core.is_none_or(|core| core == here));
+        let Some((job, _)) = own
+            .or(steal.then_some(0))
+            .and_then(|index| queue.jobs.remove(index))
+        else {
             return false;
         };
         self.0.queued.store(queue.jobs.len(), Ordering::Relaxed);
@@ -173,7 +190,10 @@ impl Crew {
         while !self.help_until(&finished) {
             let mut queue = lock(&self.0.queue);
             queue.sleepers += 1;
-            let waited = self.0.changed.wait_while(queue, |queue| queue.jobs.is_empty() && !finished());
+            let waited = self
+                .0
+                .changed
+                .wait_while(queue, |queue| queue.jobs.is_empty() && !finished());
             waited.unwrap_or_else(PoisonError::into_inner).sleepers -= 1;
         }
     }
@@ -182,12 +202,16 @@ impl Crew {
 impl<T: Send> Task<T> {
     /// The job's result. A panic in the job goes on here.
     pub fn join(self) -> T {
-        let is_due_elsewhere =
-            || self.core.is_some_and(|core| core != current_core()) && !self.slot.done.load(Ordering::Acquire);
+        let is_due_elsewhere = || {
+            self.core.is_some_and(|core| core != current_core())
+                && !self.slot.done.load(Ordering::Acquire)
+        };
         while is_due_elsewhere() && self.crew.help(false) {}
         self.slot.run();
         self.crew.wait(&self.slot.done);
-        let result = lock(&self.slot.result).take().expect("a finished job leaves its result");
+        let result = lock(&self.slot.result)
+            .take()
+            .expect("a finished job leaves its result");
         result.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }
@@ -230,15 +254,27 @@ mod pool {
 
     pub fn usable(threads: usize) -> usize {
         // More threads than cores can pay when reads wait for a network, but only so far.
-        if threads == 0 { cores() } else { threads.min(cores().max(4)) }
+        if threads == 0 {
+            cores()
+        } else {
+            threads.min(cores().max(4))
+        }
     }
 
     fn current() -> Option<&'static Pool> {
         // The lock is not waited for without end: a thread that held it during a fork would never let go.
-        let attempt = |_| POOL.try_lock().inspect_err(|_| std::thread::yield_now()).ok();
+        let attempt = |_| {
+            POOL.try_lock()
+                .inspect_err(|_| std::thread::yield_now())
+                .ok()
+        };
         let (process, mut current) = (std::process::id(), (0..1000).find_map(attempt)?);
         current.take_if(|(owner, _)| *owner != process);
-        Some(current.get_or_insert_with(|| (process, Box::leak(Box::default()))).1)
+        Some(
+            current
+                .get_or_insert_with(|| (process, Box::leak(Box::default())))
+                .1,
+        )
     }
 
     /// Has a thread work for `crew` if it can. If not, the caller's own thread does the jobs when it joins them.
@@ -263,7 +299,9 @@ mod pool {
             loop {
                 let mut state = lock(&self.state);
                 state.idle += 1;
-                let waited = self.wanted.wait_while(state, |state| state.crews.is_empty());
+                let waited = self
+                    .wanted
+                    .wait_while(state, |state| state.crews.is_empty());
                 state = waited.unwrap_or_else(PoisonError::into_inner);
                 state.idle -= 1;
                 let crew = state.crews.pop_front();

@@ -60,9 +60,12 @@ impl Node {
     }
 
     fn finish(&self) -> u32 {
-        let parts =
-            [self.shape.finish(), self.values.finish()].into_iter().chain(self.children.iter().map(Node::finish));
-        parts.zip((1..).step_by(2)).fold(0, |sum, (part, weight)| sum.wrapping_add(part.wrapping_mul(weight)))
+        let parts = [self.shape.finish(), self.values.finish()]
+            .into_iter()
+            .chain(self.children.iter().map(Node::finish));
+        parts.zip((1..).step_by(2)).fold(0, |sum, (part, weight)| {
+            sum.wrapping_add(part.wrapping_mul(weight))
+        })
     }
 }
 

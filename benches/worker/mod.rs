@@ -22,13 +22,19 @@ pub struct Request {
 
 impl Request {
     fn parse(words: &[&str]) -> Result<Self> {
-        let [job, file, options @ ..] = words else { return Err("expected a job and a file".into()) };
+        let [job, file, options @ ..] = words else {
+            return Err("expected a job and a file".into());
+        };
         let option = |pair: &[&str]| match (pair[0].strip_prefix("--"), pair.get(1)) {
             (Some(name), Some(value)) => Ok((name.to_string(), value.to_string())),
             _ => Err(format!("expected `--name value` at `{}`", pair[0]).into()),
         };
         let options = options.chunks(2).map(option).collect::<Result<_>>()?;
-        Ok(Self { job: job.to_string(), file: file.to_string(), options })
+        Ok(Self {
+            job: job.to_string(),
+            file: file.to_string(),
+            options,
+        })
     }
 
     /// The text of `--name`, if it was given.
@@ -38,13 +44,22 @@ impl Request {
 
     /// The value of `--name`, or `default`.
     pub fn get<T: FromStr<Err: Display>>(&self, name: &str, default: T) -> Result<T> {
-        self.text(name).map_or(Ok(default), |text| text.parse().map_err(|error| format!("--{name}: {error}").into()))
+        self.text(name).map_or(Ok(default), |text| {
+            text.parse()
+                .map_err(|error| format!("--{name}: {error}").into())
+        })
     }
 
     /// Repeats `job` at least `--runs` times and for `--seconds`. Dropping its result is not timed.
     fn time<T>(&self, mut job: impl FnMut() -> Result<T>) -> Result<(Report, T)> {
         let (runs, seconds) = (self.get("runs", 3)?, self.get("seconds", 1.0)?);
-        let mut report = Report { seconds: f64::INFINITY, runs: 0, peak: 0, bytes: None, digest: None };
+        let mut report = Report {
+            seconds: f64::INFINITY,
+            runs: 0,
+            peak: 0,
+            bytes: None,
+            digest: None,
+        };
         let first = Instant::now();
         loop {
             let start = Instant::now();
@@ -59,7 +74,10 @@ impl Request {
     }
 
     /// Times a job that reads. With `--check true` it runs once more, untimed, and adds its values to a digest.
-    pub fn time_read<T>(&self, mut job: impl FnMut(Option<&mut Digest>) -> Result<T>) -> Result<Report> {
+    pub fn time_read<T>(
+        &self,
+        mut job: impl FnMut(Option<&mut Digest>) -> Result<T>,
+    ) -> Result<Report> {
         let (mut report, _) = self.time(|| job(None))?;
         if self.get("check", false)? {
             job(Some(report.digest.insert(Digest::default())))?;
@@ -73,7 +91,10 @@ impl Request {
         if let Some(path) = self.text("output") {
             std::fs::write(path, &bytes)?;
         }
-        Ok(Report { bytes: Some(bytes.len()), ..report })
+        Ok(Report {
+            bytes: Some(bytes.len()),
+            ..report
+        })
     }
 
     /// Times a job that writes the file at `--output` by itself.
@@ -94,7 +115,11 @@ pub struct Report {
 
 impl Display for Report {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, r#"{{"seconds": {}, "runs": {}, "peak": {}"#, self.seconds, self.runs, self.peak)?;
+        write!(
+            out,
+            r#"{{"seconds": {}, "runs": {}, "peak": {}"#,
+            self.seconds, self.runs, self.peak
+        )?;
         if let Some(bytes) = self.bytes {
             write!(out, r#", "bytes": {bytes}"#)?;
         }
@@ -108,7 +133,13 @@ impl Display for Report {
 /// The most memory that this process has had resident, in bytes. Linux only.
 fn peak_memory() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    let kibibytes: u64 = status
+        .split_once("VmHWM:")?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()?;
     Some(kibibytes * 1024)
 }
 
@@ -117,9 +148,13 @@ pub fn main(usage: &str, run: fn(&Request) -> Result<Report>) -> ExitCode {
     let answer = |words: &[&str]| run(&Request::parse(words)?).map(|report| println!("{report}"));
     let words: Vec<String> = std::env::args().skip(1).collect();
     let outcome = if words == ["serve"] {
-        std::io::stdin().lines().try_for_each(|line| answer(&line?.split('\t').collect::<Vec<_>>()))
+        std::io::stdin()
+            .lines()
+            .try_for_each(|line| answer(&line?.split('\t').collect::<Vec<_>>()))
     } else if words.len() < 2 {
-        eprintln!("{usage}\n\nEvery job takes --threads N, --runs N, --seconds S and, if it reads, --check true.");
+        eprintln!(
+            "{usage}\n\nEvery job takes --threads N, --runs N, --seconds S and, if it reads, --check true."
+        );
         return ExitCode::from(2);
     } else {
         answer(&words.iter().map(String::as_str).collect::<Vec<_>>())

@@ -10,10 +10,17 @@ pub trait Row: Serialize + DeserializeOwned {
 }
 
 /// Times a `job` that hands each row to a [`Sink`].
-pub fn time_rows<T: Row>(request: &Request, job: impl Fn(&mut Sink<T>) -> Result<()>) -> Result<Report> {
+pub fn time_rows<T: Row>(
+    request: &Request,
+    job: impl Fn(&mut Sink<T>) -> Result<()>,
+) -> Result<Report> {
     let keep = request.get("keep", false)?;
     request.time_read(|digest| {
-        let mut sink = Sink { digest, keep, kept: Vec::new() };
+        let mut sink = Sink {
+            digest,
+            keep,
+            kept: Vec::new(),
+        };
         job(&mut sink)?;
         Ok(sink.kept)
     })

@@ -24,18 +24,31 @@ pub fn read(scan: ScanBuilder) -> lath::Result<Batch> {
 
 pub fn assert_sound(batch: &Batch) {
     batch.columns().iter().for_each(check);
-    Batch::from_columns(batch.schema().clone(), batch.num_rows(), batch.columns().to_vec()).expect("a sound batch");
+    Batch::from_columns(
+        batch.schema().clone(),
+        batch.num_rows(),
+        batch.columns().to_vec(),
+    )
+    .expect("a sound batch");
 }
 
 /// Builds the column again through the constructors that check views, offsets, nulls and UTF-8.
 fn check(column: &Column) {
     match column.data() {
-        Data::Views(views) => drop(Views::new(views.views().to_vec().into(), views.buffers().to_vec()).unwrap()),
+        Data::Views(views) => {
+            drop(Views::new(views.views().to_vec().into(), views.buffers().to_vec()).unwrap())
+        }
         Data::List { items, .. } => check(items),
         Data::Struct(fields) => fields.iter().for_each(check),
         _ => {}
     }
-    Column::new(column.ty().clone(), column.len(), column.validity().cloned(), column.data().clone()).unwrap();
+    Column::new(
+        column.ty().clone(),
+        column.len(),
+        column.validity().cloned(),
+        column.data().clone(),
+    )
+    .unwrap();
 }
 
 /// Formats a value until that gets long.

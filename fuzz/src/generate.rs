@@ -1,6 +1,9 @@
 //! Turns any bytes into a valid batch of any types, and into settings to write it with.
 
-use lath::{Batch, Codec, ColumnBuilder, Encoding, Field, Layout, PageVersion, Schema, TimeUnit, Type, Writer};
+use lath::{
+    Batch, Codec, ColumnBuilder, Encoding, Field, Layout, PageVersion, Schema, TimeUnit, Type,
+    Writer,
+};
 use libfuzzer_sys::arbitrary::{Arbitrary, Unstructured};
 
 /// A source of choices. Once the bytes run out, every choice is the first.
@@ -20,18 +23,34 @@ impl<'a> Choices<'a> {
     }
 
     fn fields(&mut self, depth: usize) -> Schema {
-        Schema::new((0..=self.below(3)).map(|index| Field::new(format!("c{index}"), self.ty(depth), self.any())))
+        Schema::new(
+            (0..=self.below(3))
+                .map(|index| Field::new(format!("c{index}"), self.ty(depth), self.any())),
+        )
     }
 
     fn ty(&mut self, depth: usize) -> Type {
         use Type::*;
-        let (unit, utc) = (self.pick(&[TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos]), self.any());
+        let (unit, utc) = (
+            self.pick(&[TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos]),
+            self.any(),
+        );
         match self.below(if depth < 3 { 10 } else { 6 }) {
             0 => self.pick(&[Int32, Int64, UInt32, UInt64, Int8, Int16, UInt8, UInt16]),
             1 => self.pick(&[String, Binary]),
             2 => self.pick(&[Bool, Float64, Float32, Float16]),
-            3 => self.pick(&[Date, Timestamp { unit, utc }, Time { unit, utc }, Interval, Uuid, Enum]),
-            4 => Decimal { precision: self.pick(&[9, 18, 20, 38, 50]), scale: 2 },
+            3 => self.pick(&[
+                Date,
+                Timestamp { unit, utc },
+                Time { unit, utc },
+                Interval,
+                Uuid,
+                Enum,
+            ]),
+            4 => Decimal {
+                precision: self.pick(&[9, 18, 20, 38, 50]),
+                scale: 2,
+            },
             5 => FixedBinary(1 + self.below(20)),
             6 | 7 => Type::list(self.ty(depth + 1), self.any()),
             8 => Struct(self.fields(depth + 1)),
@@ -46,21 +65,47 @@ impl<'a> Choices<'a> {
         }
         match (&field.ty, field.ty.layout()) {
             (Type::Bool, _) => out.push_bool(self.any()),
-            (ty, _) if ty.is_text() => out.push_str(&self.pick(&["a", "é", "\u{10ffff}", "\0"]).repeat(self.below(20))),
+            (ty, _) if ty.is_text() => out.push_str(
+                &self
+                    .pick(&["a", "é", "\u{10ffff}", "\0"])
+                    .repeat(self.below(20)),
+            ),
             (Type::Binary, _) => out.push_bytes(&[self.any::<u8>(), 0xff].repeat(self.below(20))),
             (ty, Layout::Fixed(width)) => {
                 // Decimals and times must stay in range; anything else may use all its bits.
-                let room = if matches!(ty, Type::Decimal { .. } | Type::Time { .. }) { 3 } else { width };
-                let fill = if matches!(ty, Type::Time { .. }) { 0 } else { self.pick(&[0, 0xff]) };
+                let room = if matches!(ty, Type::Decimal { .. } | Type::Time { .. }) {
+                    3
+                } else {
+                    width
+                };
+                let fill = if matches!(ty, Type::Time { .. }) {
+                    0
+                } else {
+                    self.pick(&[0, 0xff])
+                };
                 let mut bytes = vec![fill; width];
                 bytes[..self.below(room + 1)].fill_with(|| self.any());
                 out.push_bytes(&bytes)
             }
             (ty, _) => {
-                let entry = ty.item().filter(|_| matches!(ty, Type::Map(_))).map(|entry| Field::required("", entry));
-                let children = if entry.is_some() { entry.as_slice() } else { ty.children() };
-                for _ in 0..if matches!(ty, Type::Struct(_)) { 1 } else { self.below(4) } {
-                    children.iter().zip(out.children()).try_for_each(|(field, out)| self.push(field, out))?;
+                let entry = ty
+                    .item()
+                    .filter(|_| matches!(ty, Type::Map(_)))
+                    .map(|entry| Field::required("", entry));
+                let children = if entry.is_some() {
+                    entry.as_slice()
+                } else {
+                    ty.children()
+                };
+                for _ in 0..if matches!(ty, Type::Struct(_)) {
+                    1
+                } else {
+                    self.below(4)
+                } {
+                    children
+                        .iter()
+                        .zip(out.children())
+                        .try_for_each(|(field, out)| self.push(field, out))?;
                 }
                 out.end_row()
             }
@@ -78,7 +123,10 @@ impl<'a> Choices<'a> {
                 columns.push(out.finish());
             }
             let repeats = self.pick(&[1, 1, 1, 1, 1, 2, 9, 130]).min(most_repeats);
-            stretches.extend(std::iter::repeat_n(Batch::from_columns(schema.clone(), len, columns)?, repeats));
+            stretches.extend(std::iter::repeat_n(
+                Batch::from_columns(schema.clone(), len, columns)?,
+                repeats,
+            ));
             rows += len * repeats;
         }
         Batch::concat(&schema, &stretches)
@@ -94,7 +142,16 @@ pub fn file(input: &[u8], most_repeats: usize) -> lath::Result<(Batch, Vec<u8>)>
     let plain = Codec::Uncompressed;
     let mut builder = Writer::builder(batch.schema().clone())
         .threads(1)
-        .codec(choose.pick(&[plain, plain, plain, plain, Codec::Snappy, Codec::Lz4, Codec::Zstd(1), Codec::Gzip(1)]))
+        .codec(choose.pick(&[
+            plain,
+            plain,
+            plain,
+            plain,
+            Codec::Snappy,
+            Codec::Lz4,
+            Codec::Zstd(1),
+            Codec::Gzip(1),
+        ]))
         .page_version(choose.pick(&[PageVersion::V1, PageVersion::V2]))
         .page_rows(choose.pick(&[20000, 100, 16, 7]))
         .page_bytes(choose.pick(&[1 << 20, 1 << 20, 200]))
@@ -103,13 +160,24 @@ pub fn file(input: &[u8], most_repeats: usize) -> lath::Result<(Batch, Vec<u8>)>
         .page_index(choose.any())
         .checksums(choose.any());
     if choose.any() {
-        let encodings = [Plain, Rle, DeltaBinaryPacked, DeltaLengthByteArray, DeltaByteArray, ByteStreamSplit];
+        let encodings = [
+            Plain,
+            Rle,
+            DeltaBinaryPacked,
+            DeltaLengthByteArray,
+            DeltaByteArray,
+            ByteStreamSplit,
+        ];
         builder = builder.dictionary(false).encoding(choose.pick(&encodings));
     }
     match batch.schema().fields()[0].ty {
-        Type::Float32 | Type::Float64 if choose.any() => builder = builder.column_encoding("c0", Alp),
+        Type::Float32 | Type::Float64 if choose.any() => {
+            builder = builder.column_encoding("c0", Alp)
+        }
         Type::Bool => {}
-        ref ty if ty.children().is_empty() && choose.any() => builder = builder.bloom_filter("c0", 0.1),
+        ref ty if ty.children().is_empty() && choose.any() => {
+            builder = builder.bloom_filter("c0", 0.1)
+        }
         _ => {}
     }
     let mut writer = builder.from_writer(Vec::new())?;

@@ -25,14 +25,19 @@ const TARGETS: [(&str, Target); 10] = [
 ];
 
 static CHOSEN: LazyLock<Target> = LazyLock::new(|| {
-    let (name, names) = (std::env::var("LATH_FUZZ_TARGET").unwrap_or_default(), TARGETS.map(|(name, _)| name));
+    let (name, names) = (
+        std::env::var("LATH_FUZZ_TARGET").unwrap_or_default(),
+        TARGETS.map(|(name, _)| name),
+    );
     if name == "seed" {
         seed::fill_corpus(env!("CARGO_MANIFEST_DIR").as_ref());
         println!("{}", names.join(" "));
         std::process::exit(0);
     }
     let Some((_, target)) = TARGETS.into_iter().find(|target| target.0 == name) else {
-        eprintln!("Set LATH_FUZZ_TARGET to one of {names:?}, or to \"seed\" to fill their corpus and list them.");
+        eprintln!(
+            "Set LATH_FUZZ_TARGET to one of {names:?}, or to \"seed\" to fill their corpus and list them."
+        );
         std::process::exit(2);
     };
     target

@@ -15,7 +15,8 @@ pub fn run<R>(work: impl FnOnce() -> R) -> R {
 #[target_feature(enable = "avx2,bmi1,bmi2")]
 #[inline]
 pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
-    if width <= WIDEST && out.len().is_multiple_of(8) && out.len() / 8 * width + 32 <= packed.len() {
+    if width <= WIDEST && out.len().is_multiple_of(8) && out.len() / 8 * width + 32 <= packed.len()
+    {
         // SAFETY: the condition is the one that it asks for.
         unsafe { unpack_groups(packed, width, out.as_chunks_mut().0) }
     } else {
@@ -36,8 +37,10 @@ unsafe fn unpack_groups(packed: &[u8], width: usize, out: &mut [[u32; 8]]) {
             let start = packed.as_ptr().add(group * width);
             _mm256_loadu2_m128i(start.add(width / 2).cast(), start.cast())
         };
-        *slots =
-            cast(_mm256_and_si256(_mm256_srlv_epi32(_mm256_shuffle_epi8(halves, cast(bytes)), cast(shifts)), mask));
+        *slots = cast(_mm256_and_si256(
+            _mm256_srlv_epi32(_mm256_shuffle_epi8(halves, cast(bytes)), cast(shifts)),
+            mask,
+        ));
     }
 }
 
@@ -46,33 +49,72 @@ unsafe fn unpack_groups(packed: &[u8], width: usize, out: &mut [[u32; 8]]) {
 #[inline(never)]
 fn unpack_ragged(mut packed: &[u8], width: usize, mut out: &mut [u32]) {
     let mut tail = [0; 128];
-    for last in [false, true].into_iter().filter(|_| (1..=WIDEST).contains(&width)) {
-        let groups =
-            (out.len() / 8).min(if last { 64 } else { packed.len().saturating_sub(32) as u32 } as usize / width);
+    for last in [false, true]
+        .into_iter()
+        .filter(|_| (1..=WIDEST).contains(&width))
+    {
+        let groups = (out.len() / 8).min(
+            if last {
+                64
+            } else {
+                packed.len().saturating_sub(32) as u32
+            } as usize
+                / width,
+        );
         if last {
             let len = packed.len().min(64);
             tail[..len].copy_from_slice(&packed[..len]);
         }
         let (slots, rest) = out.split_at_mut(8 * groups);
         // SAFETY: `groups` leaves 32 bytes of `packed`, or 64 of `tail`; with no group, nothing is read.
-        unsafe { unpack_groups(if last { &tail } else { packed }, width, slots.as_chunks_mut().0) };
+        unsafe {
+            unpack_groups(
+                if last { &tail } else { packed },
+                width,
+                slots.as_chunks_mut().0,
+            )
+        };
         (packed, out) = (packed.get(groups * width..).unwrap_or_default(), rest);
     }
-    if width == 0 || packed.is_empty() { out.fill(0) } else { scalar::unpack32(packed, width, out) }
+    if width == 0 || packed.is_empty() {
+        out.fill(0)
+    } else {
+        scalar::unpack32(packed, width, out)
+    }
 }
 
 #[target_feature(enable = "avx2")]
 #[inline]
-pub fn running_sum<const W: usize>(deltas: &[u32], step: u64, last: u64, out: &mut [[u8; W]]) -> u64 {
-    let add = |a, b| if W == 4 { _mm256_add_epi32(a, b) } else { _mm256_add_epi64(a, b) };
-    let splat = |value: u64| if W == 4 { _mm256_set1_epi32(value as i32) } else { _mm256_set1_epi64x(value as i64) };
+pub fn running_sum<const W: usize>(
+    deltas: &[u32],
+    step: u64,
+    last: u64,
+    out: &mut [[u8; W]],
+) -> u64 {
+    let add = |a, b| {
+        if W == 4 {
+            _mm256_add_epi32(a, b)
+        } else {
+            _mm256_add_epi64(a, b)
+        }
+    };
+    let splat = |value: u64| {
+        if W == 4 {
+            _mm256_set1_epi32(value as i32)
+        } else {
+            _mm256_set1_epi64x(value as i64)
+        }
+    };
     let ramp = if W == 4 {
         _mm256_mullo_epi32(splat(step), cast([1, 2, 3, 4, 5, 6, 7, 8]))
     } else {
         cast([1, 2, 3, 4].map(|times| step.wrapping_mul(times)))
     };
     // What each value of the next vector would be if its deltas were all 0.
-    let (mut floor, stride) = (add(splat(last), ramp), splat(step.wrapping_mul(32 / W as u64)));
+    let (mut floor, stride) = (
+        add(splat(last), ramp),
+        splat(step.wrapping_mul(32 / W as u64)),
+    );
     let (groups, rest) = out.as_chunks_mut::<8>();
     for (slots, &group) in groups.iter_mut().zip(deltas.as_chunks::<8>().0) {
         let mut sums = cast(group);
@@ -81,8 +123,17 @@ pub fn running_sum<const W: usize>(deltas: &[u32], step: u64, last: u64, out: &m
         let slots = slots.as_flattened_mut().as_chunks_mut::<32>().0;
         if W == 4 {
             let halves = _mm256_shuffle_epi32(sums, 0xff);
-            slots[0] = cast(add(add(floor, sums), _mm256_permute2x128_si256(halves, halves, 0x08)));
-            floor = add(floor, add(add(halves, stride), _mm256_permute2x128_si256(halves, halves, 0x01)));
+            slots[0] = cast(add(
+                add(floor, sums),
+                _mm256_permute2x128_si256(halves, halves, 0x08),
+            ));
+            floor = add(
+                floor,
+                add(
+                    add(halves, stride),
+                    _mm256_permute2x128_si256(halves, halves, 0x01),
+                ),
+            );
         } else {
             for (slot, half) in slots.iter_mut().zip(cast::<_, [__m128i; 2]>(sums)) {
                 let sums = _mm256_cvtepu32_epi64(half);
@@ -103,7 +154,11 @@ const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i8
         let (mut sparse, mut dense) = (0, 0);
         while sparse < 8 {
             if mask >> (sparse / lanes) & 1 == 1 {
-                let (to, from) = if spreading { (sparse, dense) } else { (dense, sparse) };
+                let (to, from) = if spreading {
+                    (sparse, dense)
+                } else {
+                    (dense, sparse)
+                };
                 table[mask][to] = from as i8;
                 dense += 1;
             }
@@ -118,14 +173,25 @@ const fn permutations<const MASKS: usize>(lanes: usize, spreading: bool) -> [[i8
 #[repr(align(8))]
 struct Orders([[i8; 8]; 256], [[i8; 8]; 16], [[i8; 8]; 4]);
 
-static SPREAD: Orders = Orders(permutations(1, true), permutations(2, true), permutations(4, true));
-static SELECT: Orders = Orders(permutations(1, false), permutations(2, false), permutations(4, false));
+static SPREAD: Orders = Orders(
+    permutations(1, true),
+    permutations(2, true),
+    permutations(4, true),
+);
+static SELECT: Orders = Orders(
+    permutations(1, false),
+    permutations(2, false),
+    permutations(4, false),
+);
 
 #[target_feature(enable = "avx2")]
 #[inline]
 fn permute(values: [u8; 32], order: [i8; 8]) -> [u8; 32] {
     let order = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(cast(order)));
-    cast(_mm256_andnot_si256(_mm256_srai_epi32(order, 31), _mm256_permutevar8x32_epi32(cast(values), order)))
+    cast(_mm256_andnot_si256(
+        _mm256_srai_epi32(order, 31),
+        _mm256_permutevar8x32_epi32(cast(values), order),
+    ))
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
@@ -139,7 +205,12 @@ pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
         16 => spread_words::<16>(dense, mask, out, &SPREAD.2),
         _ => (0, 0),
     };
-    scalar::spread(&dense[used..], width, &mask[words..], &mut out[words * 64 * width..]);
+    scalar::spread(
+        &dense[used..],
+        width,
+        &mask[words..],
+        &mut out[words * 64 * width..],
+    );
 }
 
 /// Spreads whole words of values that are narrower than a lane, eight bytes at a time.
@@ -148,9 +219,18 @@ pub fn spread(dense: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
 fn spread_narrow<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8]) -> (usize, usize) {
     let (words, mut at, value) = (mask.len().min(out.len() / (64 * W)), 0, low_bits(8 * W));
     for (&word, slots) in mask.iter().zip(out.chunks_exact_mut(64 * W)) {
-        for (part, slots) in slots[..64 * W].as_chunks_mut::<8>().0.iter_mut().enumerate() {
+        for (part, slots) in slots[..64 * W]
+            .as_chunks_mut::<8>()
+            .0
+            .iter_mut()
+            .enumerate()
+        {
             let bits = word >> (part * 8 / W) & low_bits(8 / W);
-            *slots = _pdep_u64(scalar::bytes_at(dense, at), _pdep_u64(bits, u64::MAX / value) * value).to_le_bytes();
+            *slots = _pdep_u64(
+                scalar::bytes_at(dense, at),
+                _pdep_u64(bits, u64::MAX / value) * value,
+            )
+            .to_le_bytes();
             at += bits.count_ones() as usize * W;
         }
     }
@@ -160,13 +240,23 @@ fn spread_narrow<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8]) -> 
 /// Spreads whole words while a vector more than they need can be read. Returns the words and dense bytes done.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 #[inline]
-fn spread_words<const W: usize>(dense: &[u8], mask: &[u64], out: &mut [u8], table: &[[i8; 8]]) -> (usize, usize) {
+fn spread_words<const W: usize>(
+    dense: &[u8],
+    mask: &[u64],
+    out: &mut [u8],
+    table: &[[i8; 8]],
+) -> (usize, usize) {
     let (mut words, mut at, table) = (0, 0, &table[..1 << (32 / W)]);
     for (&word, slots) in mask.iter().zip(out.chunks_exact_mut(64 * W)) {
         if at + word.count_ones() as usize * W + 32 > dense.len() {
             break;
         }
-        for (vector, slots) in slots[..64 * W].as_chunks_mut::<32>().0.iter_mut().enumerate() {
+        for (vector, slots) in slots[..64 * W]
+            .as_chunks_mut::<32>()
+            .0
+            .iter_mut()
+            .enumerate()
+        {
             let bits = word >> (vector * 32 / W) & low_bits(32 / W);
             // SAFETY: `at` advances by this word's set bits at most, and 32 bytes after those were checked above.
             let values = unsafe { dense.as_ptr().add(at).cast::<[u8; 32]>().read() };
@@ -187,13 +277,23 @@ pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
         16 => select_words::<16>(values, mask, out, &SELECT.2),
         _ => (0, 0),
     };
-    scalar::select(&values[words * 64 * width..], width, &mask[words..], &mut out[used..]);
+    scalar::select(
+        &values[words * 64 * width..],
+        width,
+        &mask[words..],
+        &mut out[used..],
+    );
 }
 
 /// Selects from whole words while a vector more than they give can be written. Returns the words and bytes done.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 #[inline]
-fn select_words<const W: usize>(values: &[u8], mask: &[u64], out: &mut [u8], table: &[[i8; 8]]) -> (usize, usize) {
+fn select_words<const W: usize>(
+    values: &[u8],
+    mask: &[u64],
+    out: &mut [u8],
+    table: &[[i8; 8]],
+) -> (usize, usize) {
     let (mut words, mut at, table) = (0, 0, &table[..1 << (32 / W)]);
     for (&word, values) in mask.iter().zip(values.chunks_exact(64 * W)) {
         if at + word.count_ones() as usize * W + 32 > out.len() {
@@ -202,7 +302,12 @@ fn select_words<const W: usize>(values: &[u8], mask: &[u64], out: &mut [u8], tab
         for (vector, &values) in values.as_chunks::<32>().0.iter().enumerate() {
             let bits = word >> (vector * 32 / W) & low_bits(32 / W);
             // SAFETY: `at` advances by this word's set bits at most, and 32 bytes after those were checked above.
-            unsafe { out.as_mut_ptr().add(at).cast::<[u8; 32]>().write(permute(values, table[bits as usize])) };
+            unsafe {
+                out.as_mut_ptr()
+                    .add(at)
+                    .cast::<[u8; 32]>()
+                    .write(permute(values, table[bits as usize]))
+            };
             at += bits.count_ones() as usize * W;
         }
         words += 1;
@@ -214,7 +319,9 @@ fn select_words<const W: usize>(values: &[u8], mask: &[u64], out: &mut [u8], tab
 pub fn at_least(levels: &[u8], floor: u8, out: &mut [u64]) {
     let floors = _mm256_set1_epi8(floor as i8);
     let half = |levels: __m256i| {
-        u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_max_epu8(levels, floors), levels)) as u32)
+        u64::from(
+            _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_max_epu8(levels, floors), levels)) as u32,
+        )
     };
     let word = |levels: [u8; 64]| {
         let [low, high] = cast(levels);
@@ -259,8 +366,11 @@ pub fn widen_big_endian(values: &[u8], from: usize, to: usize, out: &mut [u8]) -
     let [digits, signs]: [__m256i; 2] = std::hint::black_box(cast([[digits; 2], [signs; 2]]));
     let (mut at, mut done) = (0, 0);
     for slots in out.as_chunks_mut::<32>().0 {
-        let Some(window) = values[at..].first_chunk::<32>() else { break };
-        let [low, high] = [0, half.min(16)].map(|at| bytemuck::pod_read_unaligned(&window[at..at + 16]));
+        let Some(window) = values[at..].first_chunk::<32>() else {
+            break;
+        };
+        let [low, high] =
+            [0, half.min(16)].map(|at| bytemuck::pod_read_unaligned(&window[at..at + 16]));
         let bytes = _mm256_set_m128i(high, low);
         let signs = _mm256_cmpgt_epi8(_mm256_setzero_si256(), _mm256_shuffle_epi8(bytes, signs));
         *slots = cast(_mm256_or_si256(_mm256_shuffle_epi8(bytes, digits), signs));
@@ -273,35 +383,59 @@ pub fn widen_big_endian(values: &[u8], from: usize, to: usize, out: &mut [u8]) -
 #[target_feature(enable = "avx2")]
 pub fn views(data: &[u8], bounds: &[u32], buffer: u32, out: &mut [u128]) -> usize {
     let readable = data.len().saturating_sub(15);
-    let starts = &bounds[..bounds[..out.len()].partition_point(|&start| (start as usize) < readable)];
+    let starts =
+        &bounds[..bounds[..out.len()].partition_point(|&start| (start as usize) < readable)];
     if super::check_indices(starts, readable).is_err() {
         return 0;
     }
     let places: __m256i = cast([std::array::from_fn::<u8, 16, _>(|place| place as u8); 2]);
-    let groups = starts.as_chunks::<8>().0.iter().zip(bounds[1..].as_chunks::<8>().0);
+    let groups = starts
+        .as_chunks::<8>()
+        .0
+        .iter()
+        .zip(bounds[1..].as_chunks::<8>().0);
     for ((starts, &ends), slots) in groups.zip(out.as_chunks_mut::<8>().0) {
         let lens = _mm256_sub_epi32(cast(ends), cast(*starts));
         let long = _mm256_cmpgt_epi32(lens, _mm256_set1_epi32(12));
         // The bytes of a view up to the last that comes from the value itself.
-        let filled = _mm256_add_epi32(_mm256_blendv_epi8(lens, _mm256_set1_epi32(4), long), _mm256_set1_epi32(4));
-        let (buffers, offsets) =
-            (_mm256_and_si256(long, _mm256_set1_epi32(buffer as i32)), _mm256_and_si256(long, cast(*starts)));
+        let filled = _mm256_add_epi32(
+            _mm256_blendv_epi8(lens, _mm256_set1_epi32(4), long),
+            _mm256_set1_epi32(4),
+        );
+        let (buffers, offsets) = (
+            _mm256_and_si256(long, _mm256_set1_epi32(buffer as i32)),
+            _mm256_and_si256(long, cast(*starts)),
+        );
         let zeros = _mm256_setzero_si256();
-        let fronts = [_mm256_unpacklo_epi32(lens, zeros), _mm256_unpackhi_epi32(lens, zeros)];
-        let backs = [_mm256_unpacklo_epi32(buffers, offsets), _mm256_unpackhi_epi32(buffers, offsets)];
+        let fronts = [
+            _mm256_unpacklo_epi32(lens, zeros),
+            _mm256_unpackhi_epi32(lens, zeros),
+        ];
+        let backs = [
+            _mm256_unpacklo_epi32(buffers, offsets),
+            _mm256_unpackhi_epi32(buffers, offsets),
+        ];
         // Each half of a vector makes one view: those of `value` and of the fourth after it.
         for value in 0..4 {
             let (front, back) = (fronts[value / 2], backs[value / 2]);
-            let words =
-                if value % 2 == 0 { _mm256_unpacklo_epi64(front, back) } else { _mm256_unpackhi_epi64(front, back) };
+            let words = if value % 2 == 0 {
+                _mm256_unpacklo_epi64(front, back)
+            } else {
+                _mm256_unpackhi_epi64(front, back)
+            };
             // SAFETY: 16 bytes follow each of the starts, which have been checked.
             let bytes = unsafe {
                 let at = |value: usize| data.as_ptr().add(starts[value] as usize).cast();
                 _mm256_loadu2_m128i(at(value + 4), at(value))
             };
-            let keep = _mm256_cmpgt_epi8(_mm256_shuffle_epi8(filled, _mm256_set1_epi8(4 * value as i8)), places);
-            [slots[value], slots[value + 4]] =
-                cast(_mm256_or_si256(words, _mm256_and_si256(keep, _mm256_slli_si256(bytes, 4))));
+            let keep = _mm256_cmpgt_epi8(
+                _mm256_shuffle_epi8(filled, _mm256_set1_epi8(4 * value as i8)),
+                places,
+            );
+            [slots[value], slots[value + 4]] = cast(_mm256_or_si256(
+                words,
+                _mm256_and_si256(keep, _mm256_slli_si256(bytes, 4)),
+            ));
         }
     }
     starts.len() / 8 * 8

@@ -29,7 +29,11 @@ pub fn run<R>(work: impl FnOnce() -> R) -> R {
 #[target_feature(enable = "avx512bw,bmi2")]
 #[inline]
 unsafe fn load<const WHOLE: bool>(bytes: &[u8], at: usize) -> __m512i {
-    let present = if WHOLE { u64::MAX } else { low_bits(bytes.len().saturating_sub(at)) };
+    let present = if WHOLE {
+        u64::MAX
+    } else {
+        low_bits(bytes.len().saturating_sub(at))
+    };
     // SAFETY: the mask leaves out the bytes that are not there.
     unsafe { _mm512_maskz_loadu_epi8(present, bytes.as_ptr().wrapping_add(at).cast()) }
 }
@@ -42,7 +46,11 @@ unsafe fn load<const WHOLE: bool>(bytes: &[u8], at: usize) -> __m512i {
 #[target_feature(enable = "avx512bw,bmi2")]
 #[inline]
 unsafe fn store<const WHOLE: bool>(bytes: &mut [u8], at: usize, vector: __m512i) {
-    let present = if WHOLE { u64::MAX } else { low_bits(bytes.len().saturating_sub(at)) };
+    let present = if WHOLE {
+        u64::MAX
+    } else {
+        low_bits(bytes.len().saturating_sub(at))
+    };
     // SAFETY: the mask leaves out the bytes that are not there.
     unsafe { _mm512_mask_storeu_epi8(bytes.as_mut_ptr().wrapping_add(at).cast(), present, vector) }
 }
@@ -75,7 +83,10 @@ pub fn unpack32(packed: &[u8], width: usize, out: &mut [u32]) {
     let starts = _mm512_mullo_epi32(ramp(), _mm512_set1_epi32(width as i32));
     let first_bytes = _mm512_mullo_epi32(_mm512_srli_epi32(starts, 3), _mm512_set1_epi8(1));
     let bytes = _mm512_add_epi32(first_bytes, _mm512_set1_epi32(0x0302_0100));
-    let (shifts, mask) = (_mm512_and_si512(starts, _mm512_set1_epi32(7)), _mm512_set1_epi32(low_bits(width) as i32));
+    let (shifts, mask) = (
+        _mm512_and_si512(starts, _mm512_set1_epi32(7)),
+        _mm512_set1_epi32(low_bits(width) as i32),
+    );
     let (out, mut from, mut to): (&mut [u8], _, _) = (bytemuck::cast_slice_mut(out), 0, 0);
     rounds!(while to < out.len(), if to + ROUND <= out.len() && from + ROUND <= packed.len(), |load, store| {
         for _ in 0..4 {
@@ -98,9 +109,20 @@ pub fn unpack8(packed: &[u8], width: usize, out: &mut [u8]) {
         let at = 8 * width * vector;
         // SAFETY: the condition checks the whole load, and the loop's bound the store.
         unsafe {
-            let words = if at + 64 <= packed.len() { load::<true>(packed, at) } else { load::<false>(packed, at) };
-            let values = _mm512_multishift_epi64_epi8(_mm512_set1_epi64(starts), _mm512_permutexvar_epi8(bytes, words));
-            store::<true>(out, 64 * vector, _mm512_and_si512(values, _mm512_set1_epi8(low_bits(width) as i8)));
+            let words = if at + 64 <= packed.len() {
+                load::<true>(packed, at)
+            } else {
+                load::<false>(packed, at)
+            };
+            let values = _mm512_multishift_epi64_epi8(
+                _mm512_set1_epi64(starts),
+                _mm512_permutexvar_epi8(bytes, words),
+            );
+            store::<true>(
+                out,
+                64 * vector,
+                _mm512_and_si512(values, _mm512_set1_epi8(low_bits(width) as i8)),
+            );
         }
     }
 }
@@ -113,7 +135,10 @@ pub fn holds(table: &[u8], width: usize) -> bool {
 /// Looks `indices` up in a table that it [`holds`] in registers.
 #[target_feature(enable = "avx512bw,bmi2")]
 pub fn gather(table: &[u8], width: usize, indices: &[u32], out: &mut [u8]) {
-    let (out, indices) = (&mut out[..indices.len() * width], bytemuck::cast_slice(indices));
+    let (out, indices) = (
+        &mut out[..indices.len() * width],
+        bytemuck::cast_slice(indices),
+    );
     match table.len() {
         ..=128 => gather_from::<1>(table, width, indices, out),
         129..=256 => gather_from::<2>(table, width, indices, out),
@@ -131,14 +156,23 @@ fn gather_from<const PAIRS: usize>(table: &[u8], width: usize, indices: &[u8], o
     }
     let doublings = (width / 4).trailing_zeros();
     let shifts = _mm512_set1_epi32(doublings as i32);
-    let (owners, parts) =
-        (_mm512_srlv_epi32(ramp(), shifts), _mm512_and_si512(ramp(), _mm512_set1_epi32(width as i32 / 4 - 1)));
+    let (owners, parts) = (
+        _mm512_srlv_epi32(ramp(), shifts),
+        _mm512_and_si512(ramp(), _mm512_set1_epi32(width as i32 / 4 - 1)),
+    );
     let look_up = |indices| {
-        let lanes = _mm512_or_si512(_mm512_sllv_epi32(_mm512_permutexvar_epi32(owners, indices), shifts), parts);
-        let of = |pair: usize| _mm512_permutex2var_epi32(pairs[pair % PAIRS][0], lanes, pairs[pair % PAIRS][1]);
+        let lanes = _mm512_or_si512(
+            _mm512_sllv_epi32(_mm512_permutexvar_epi32(owners, indices), shifts),
+            parts,
+        );
+        let of = |pair: usize| {
+            _mm512_permutex2var_epi32(pairs[pair % PAIRS][0], lanes, pairs[pair % PAIRS][1])
+        };
         let has = |bit| _mm512_test_epi32_mask(lanes, _mm512_set1_epi32(bit));
-        let (low, high) =
-            (_mm512_mask_blend_epi32(has(32), of(0), of(1)), _mm512_mask_blend_epi32(has(32), of(2), of(3)));
+        let (low, high) = (
+            _mm512_mask_blend_epi32(has(32), of(0), of(1)),
+            _mm512_mask_blend_epi32(has(32), of(2), of(3)),
+        );
         _mm512_mask_blend_epi32(has(64), low, high)
     };
     let (mut from, mut to) = (0, 0);
@@ -189,18 +223,35 @@ pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
 
 #[target_feature(enable = "avx512bw,avx512vbmi2,avx512vpopcntdq,bmi1,bmi2,popcnt")]
 pub fn ranks(places: &[u64], counted: &[u64], mut before: u64, out: &mut [u64]) -> u64 {
-    let all = _mm512_add_epi8(_mm512_mullo_epi32(ramp(), _mm512_set1_epi8(4)), _mm512_set1_epi32(0x0302_0100));
+    let all = _mm512_add_epi8(
+        _mm512_mullo_epi32(ramp(), _mm512_set1_epi8(4)),
+        _mm512_set1_epi32(0x0302_0100),
+    );
     let (out, mut at): (&mut [u8], _) = (bytemuck::cast_slice_mut(out), 0);
     for (&places, &counted) in places.iter().zip(counted) {
-        let (mut listed, end) = (_mm512_mask_compress_epi8(all, places, all), at + 8 * places.count_ones() as usize);
+        let (mut listed, end) = (
+            _mm512_mask_compress_epi8(all, places, all),
+            at + 8 * places.count_ones() as usize,
+        );
         while at < end {
             let pair = &mut out[at..at + 128];
             for vector in 0..2 {
-                let above =
-                    _mm512_sllv_epi64(_mm512_set1_epi8(-1), _mm512_cvtepu8_epi64(_mm512_castsi512_si128(listed)));
-                let below = _mm512_popcnt_epi64(_mm512_andnot_si512(above, _mm512_set1_epi64(counted as i64)));
+                let above = _mm512_sllv_epi64(
+                    _mm512_set1_epi8(-1),
+                    _mm512_cvtepu8_epi64(_mm512_castsi512_si128(listed)),
+                );
+                let below = _mm512_popcnt_epi64(_mm512_andnot_si512(
+                    above,
+                    _mm512_set1_epi64(counted as i64),
+                ));
                 // SAFETY: `pair` holds two vectors.
-                unsafe { store::<true>(pair, 64 * vector, _mm512_add_epi64(below, _mm512_set1_epi64(before as i64))) };
+                unsafe {
+                    store::<true>(
+                        pair,
+                        64 * vector,
+                        _mm512_add_epi64(below, _mm512_set1_epi64(before as i64)),
+                    )
+                };
                 listed = _mm512_alignr_epi64(listed, listed, 1);
             }
             at += 128;

@@ -39,7 +39,11 @@ impl Bitmap {
         if let Some(last) = words.get_mut(len / 64) {
             *last &= low_bits(len % 64);
         }
-        Bitmap { ones: count_ones(&words), words: words.into(), len }
+        Bitmap {
+            ones: count_ones(&words),
+            words: words.into(),
+            len,
+        }
     }
 
     /// The number of bits.
@@ -84,18 +88,32 @@ impl Bitmap {
 
     /// The places of the set bits, in order.
     pub fn ones(&self) -> impl Iterator<Item = usize> + '_ {
-        self.words.iter().enumerate().flat_map(|(index, &word)| ones(word).map(move |place| index * 64 + place))
+        self.words
+            .iter()
+            .enumerate()
+            .flat_map(|(index, &word)| ones(word).map(move |place| index * 64 + place))
     }
 
     /// The bits in `range`. Panics if that is out of range.
     pub fn slice(&self, range: Range<usize>) -> Bitmap {
         assert!(range.end <= self.len, "bits {range:?} of {}", self.len);
-        if range.len() == self.len { self.clone() } else { Bitmap::from_bytes(self.as_bytes(), range) }
+        if range.len() == self.len {
+            self.clone()
+        } else {
+            Bitmap::from_bytes(self.as_bytes(), range)
+        }
     }
 
     /// The bits that are set both here and in `other`.
     pub fn and(&self, other: &Bitmap) -> Bitmap {
-        Bitmap::from_words(self.words.iter().zip(other.words()).map(|(a, b)| a & b).collect(), self.len)
+        Bitmap::from_words(
+            self.words
+                .iter()
+                .zip(other.words())
+                .map(|(a, b)| a & b)
+                .collect(),
+            self.len,
+        )
     }
 
     /// The bits whose place is set in `mask`.
@@ -122,7 +140,8 @@ impl FromIterator<bool> for Bitmap {
 
 impl fmt::Debug for Bitmap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter().try_for_each(|bit| f.write_str(if bit { "1" } else { "0" }))
+        self.iter()
+            .try_for_each(|bit| f.write_str(if bit { "1" } else { "0" }))
     }
 }
 
@@ -136,7 +155,10 @@ pub struct BitmapBuilder {
 impl BitmapBuilder {
     /// An empty builder with room for `bits`.
     pub fn with_capacity(bits: usize) -> BitmapBuilder {
-        BitmapBuilder { words: Vec::with_capacity(bits.div_ceil(64)), len: 0 }
+        BitmapBuilder {
+            words: Vec::with_capacity(bits.div_ceil(64)),
+            len: 0,
+        }
     }
 
     /// The number of bits so far.
@@ -185,7 +207,11 @@ impl BitmapBuilder {
         for (word, count) in words {
             let (index, used) = (len / 64, len % 64);
             out[index] = last | word << used;
-            last = std::hint::select_unpredictable(used + count < 64, out[index], word >> 1 >> (63 - used));
+            last = std::hint::select_unpredictable(
+                used + count < 64,
+                out[index],
+                word >> 1 >> (63 - used),
+            );
             len += count;
         }
         out[len / 64] = last;
@@ -200,7 +226,11 @@ impl BitmapBuilder {
         match (self.words.last_mut(), whole) {
             (Some(last), [first, ..]) if used > 0 => {
                 *last |= first << used;
-                self.words.extend(whole.windows(2).map(|pair| pair[0] >> (64 - used) | pair[1] << used));
+                self.words.extend(
+                    whole
+                        .windows(2)
+                        .map(|pair| pair[0] >> (64 - used) | pair[1] << used),
+                );
                 self.words.push(whole[whole.len() - 1] >> (64 - used));
             }
             _ => self.words.extend_from_slice(whole),
@@ -245,9 +275,18 @@ impl BitmapBuilder {
     /// Drops the set bits at the end.
     pub(crate) fn trim_ones(&mut self) {
         let clear = |(index, word): (usize, &u64)| {
-            (!word & low_bits(self.len - 64 * index)).checked_ilog2().map(|place| 64 * index + place as usize + 1)
+            (!word & low_bits(self.len - 64 * index))
+                .checked_ilog2()
+                .map(|place| 64 * index + place as usize + 1)
         };
-        self.truncate(self.words.iter().enumerate().rev().find_map(clear).unwrap_or(0));
+        self.truncate(
+            self.words
+                .iter()
+                .enumerate()
+                .rev()
+                .find_map(clear)
+                .unwrap_or(0),
+        );
     }
 
     /// The bits pushed so far.

@@ -85,10 +85,16 @@ impl Lane for u32 {
         #[cfg(target_arch = "x86_64")]
         if vectors.avx512 && width <= lanes::WIDEST {
             // SAFETY: the flag is set only where the processor has the features.
-            return unsafe { avx512::unpack32(packed, width, &mut out[..count.next_multiple_of(BLOCK)]) };
+            return unsafe {
+                avx512::unpack32(packed, width, &mut out[..count.next_multiple_of(BLOCK)])
+            };
         }
         let out = &mut out[..count.next_multiple_of(BLOCK / 2)];
-        if vectors.avx512 { scalar::unpack32(packed, width, out) } else { unpack32(packed, width, out) }
+        if vectors.avx512 {
+            scalar::unpack32(packed, width, out)
+        } else {
+            unpack32(packed, width, out)
+        }
     }
 }
 
@@ -103,7 +109,9 @@ impl Lane for u8 {
         if vectors.avx512 {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: the flag is set only where the processor has the features.
-            return unsafe { avx512::unpack8(packed, width, &mut out[..count.next_multiple_of(BLOCK)]) };
+            return unsafe {
+                avx512::unpack8(packed, width, &mut out[..count.next_multiple_of(BLOCK)])
+            };
         }
         unpack8(packed, width, &mut out[..count.next_multiple_of(8)]);
     }

@@ -20,5 +20,8 @@ pub static UNPACK: [([u8; 32], [u32; 8]); WIDEST + 1] = {
 /// Whether so few bits are set that visiting each is quicker than permuting every vector.
 #[inline(always)]
 pub fn is_sparse(mask: &[u64]) -> bool {
-    mask.iter().map(|word| word.count_ones() as usize).sum::<usize>() < 4 * mask.len()
+    mask.iter()
+        .map(|word| word.count_ones() as usize)
+        .sum::<usize>()
+        < 4 * mask.len()
 }

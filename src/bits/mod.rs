@@ -28,7 +28,9 @@ use dispatch::try_vector;
 pub(crate) use dispatch::with_each_tier;
 pub(crate) use dispatch::{BLOCK, Lane, Vectors, vectorized, widest};
 pub(crate) use gather::{check_indices, gather, gather_runs};
-pub(crate) use pack::{PACK_SLACK, extremes, pack8, pack32, pack64, repeated_bits, repeats, total_length};
+pub(crate) use pack::{
+    PACK_SLACK, extremes, pack8, pack32, pack64, repeated_bits, repeats, total_length,
+};
 pub(crate) use scalar::{bytes_at, low_bits, padded, running_sum, unpack8, unpack64, word_at};
 pub(crate) use system::{current_core, prefer_huge_pages};
 
@@ -85,7 +87,9 @@ pub(crate) fn fill(value: &[u8], out: &mut [u8]) {
             4 => of::<4>(value, out),
             8 => of::<8>(value, out),
             16 => of::<16>(value, out),
-            width => out.chunks_exact_mut(width).for_each(|slot| slot.copy_from_slice(value)),
+            width => out
+                .chunks_exact_mut(width)
+                .for_each(|slot| slot.copy_from_slice(value)),
         },
     );
 }
@@ -140,12 +144,19 @@ pub(crate) fn ranks(places: &[u64], counted: &[u64], before: u64, out: &mut [u64
 /// How many bytes at the start are known to be ASCII. Only blocks of 256 are looked at.
 #[inline]
 pub(crate) fn ascii_start(bytes: &[u8]) -> usize {
-    let Some(last) = bytes.last_chunk::<256>() else { return 0 };
+    let Some(last) = bytes.last_chunk::<256>() else {
+        return 0;
+    };
     widest(
         #[inline(always)]
         |_| {
             let is_ascii = |block: &[u8; 256]| block.iter().fold(0, |all, byte| all | byte) < 0x80;
-            match bytes.as_chunks().0.iter().position(|block| !is_ascii(block)) {
+            match bytes
+                .as_chunks()
+                .0
+                .iter()
+                .position(|block| !is_ascii(block))
+            {
                 Some(block) => 256 * block,
                 None => bytes.len() - if is_ascii(last) { 0 } else { bytes.len() % 256 },
             }
@@ -185,7 +196,10 @@ pub(crate) fn count_runs(mask: &[u64]) -> usize {
         || {
             let (mut runs, mut before) = (0, 0);
             for &word in mask {
-                (runs, before) = (runs + (word & !(word << 1 | before)).count_ones() as usize, word >> 63);
+                (runs, before) = (
+                    runs + (word & !(word << 1 | before)).count_ones() as usize,
+                    word >> 63,
+                );
             }
             runs
         },
@@ -194,6 +208,7 @@ pub(crate) fn count_runs(mask: &[u64]) -> usize {
 
 /// The runs of set bits, in order.
 fn runs_of_ones(mask: &[u64]) -> impl Iterator<Item = std::ops::Range<usize>> {
-    let mut places = (0..=mask.len()).flat_map(|index| ones(edges(mask, index)).map(move |place| 64 * index + place));
+    let mut places = (0..=mask.len())
+        .flat_map(|index| ones(edges(mask, index)).map(move |place| 64 * index + place));
     std::iter::from_fn(move || Some(places.next()?..places.next()?))
 }

@@ -18,13 +18,23 @@ pub(crate) fn pack8(values: &[u8], width: usize, out: &mut [u8]) {
     for (index, block) in blocks.iter().enumerate() {
         vectorized(
             #[inline(always)]
-            || words.iter_mut().zip(block.as_chunks().0).for_each(|(word, group)| *word = join(group)),
+            || {
+                words
+                    .iter_mut()
+                    .zip(block.as_chunks().0)
+                    .for_each(|(word, group)| *word = join(group))
+            },
         );
         let out = &mut out[32 * index * width..];
-        words.iter().enumerate().for_each(|(at, word)| out[at * width..][..8].copy_from_slice(&word.to_le_bytes()));
+        words
+            .iter()
+            .enumerate()
+            .for_each(|(at, word)| out[at * width..][..8].copy_from_slice(&word.to_le_bytes()));
     }
     let out = &mut out[32 * blocks.len() * width..];
-    by_groups(rest, width, out, |group, out| out[..8].copy_from_slice(&join(group).to_le_bytes()));
+    by_groups(rest, width, out, |group, out| {
+        out[..8].copy_from_slice(&join(group).to_le_bytes())
+    });
 }
 
 /// Packs values of `width` bits, at most 32, padding the last group of eight with zeros.
@@ -62,7 +72,12 @@ pub(crate) fn pack64(values: &[u64], width: usize, out: &mut [u8]) {
 
 /// Calls `pack` with each group of eight values, and the bytes from where the group belongs.
 #[inline(always)]
-fn by_groups<T: Copy + Default>(values: &[T], width: usize, out: &mut [u8], pack: impl Fn(&[T; 8], &mut [u8])) {
+fn by_groups<T: Copy + Default>(
+    values: &[T],
+    width: usize,
+    out: &mut [u8],
+    pack: impl Fn(&[T; 8], &mut [u8]),
+) {
     let (groups, rest) = values.as_chunks::<8>();
     for (index, group) in groups.iter().enumerate() {
         pack(group, &mut out[index * width..]);
@@ -91,7 +106,9 @@ pub(crate) fn repeats<const W: usize>(values: &[u8]) -> Vec<u64> {
 fn scalar_repeats<const W: usize>(values: &[[u8; W]], mask: &mut Vec<u64>) {
     for start in (64 * mask.len()..values.len()).step_by(64) {
         let pairs = values[start..].windows(2).take(64).enumerate();
-        mask.push(pairs.fold(0, |word, (place, pair)| word | u64::from(pair[0] == pair[1]) << place));
+        mask.push(pairs.fold(0, |word, (place, pair)| {
+            word | u64::from(pair[0] == pair[1]) << place
+        }));
     }
 }
 
@@ -127,9 +144,18 @@ pub(crate) fn total_length(views: &[u128]) -> usize {
     let (pairs, rest) = bytemuck::cast_slice::<_, u64>(views).as_chunks::<8>();
     let sums = vectorized(
         #[inline(always)]
-        || pairs.iter().fold([0; 8], |sums, words| std::array::from_fn(|at| sums[at] + (words[at] & 0xffff_ffff))),
+        || {
+            pairs.iter().fold([0; 8], |sums, words| {
+                std::array::from_fn(|at| sums[at] + (words[at] & 0xffff_ffff))
+            })
+        },
     );
-    let total: u64 = sums.iter().step_by(2).copied().chain(rest.iter().step_by(2).map(|word| word & 0xffff_ffff)).sum();
+    let total: u64 = sums
+        .iter()
+        .step_by(2)
+        .copied()
+        .chain(rest.iter().step_by(2).map(|word| word & 0xffff_ffff))
+        .sum();
     total.try_into().unwrap_or(usize::MAX)
 }
 
@@ -142,7 +168,10 @@ mod avx2 {
     /// Joins neighbours twice within the vector, which leaves each half's four values in one word.
     #[target_feature(enable = "avx2,bmi1,bmi2")]
     pub fn pack32(values: &[u32], width: usize, out: &mut [u8]) {
-        let (once, twice) = (_mm256_set1_epi64x(width as i64), _mm256_set1_epi64x(2 * width as i64));
+        let (once, twice) = (
+            _mm256_set1_epi64x(width as i64),
+            _mm256_set1_epi64x(2 * width as i64),
+        );
         // The upper half may start in the middle of a byte. It is moved there, and takes the lower half's last bits.
         let (upper_at, odd) = (width / 2, 4 * (width % 2));
         let low_lanes = _mm256_set1_epi64x(0xffff_ffff);
@@ -150,7 +179,10 @@ mod avx2 {
             let group: __m256i = cast(*group);
             let odd_lanes = _mm256_sllv_epi64(_mm256_srli_epi64(group, 32), once);
             let pairs = _mm256_or_si256(_mm256_and_si256(group, low_lanes), odd_lanes);
-            let fours = _mm256_or_si256(pairs, _mm256_sllv_epi64(_mm256_bsrli_epi128(pairs, 8), twice));
+            let fours = _mm256_or_si256(
+                pairs,
+                _mm256_sllv_epi64(_mm256_bsrli_epi128(pairs, 8), twice),
+            );
             let [lower, _, upper, _]: [u64; 4] = cast(fours);
             let carried = if odd == 0 { 0 } else { lower >> (8 * upper_at) };
             let out = &mut out[..16];
@@ -165,10 +197,14 @@ mod avx2 {
         mask.extend(values.windows(65).step_by(64).map(|window| {
             let bytes = window.as_flattened();
             (0..2 * W).fold(0, |word, vector| {
-                let load = |at: usize| pod_read_unaligned::<__m256i>(&bytes[32 * vector + at..][..32]);
+                let load =
+                    |at: usize| pod_read_unaligned::<__m256i>(&bytes[32 * vector + at..][..32]);
                 let same = match W {
                     1 => _mm256_movemask_epi8(_mm256_cmpeq_epi8(load(0), load(W))),
-                    _ => _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(load(0), load(W)))),
+                    _ => _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(
+                        load(0),
+                        load(W),
+                    ))),
                 };
                 word | u64::from(same as u32) << (vector * 32 / W)
             })
@@ -181,31 +217,44 @@ mod tests {
     use super::*;
 
     fn scrambled(len: usize, width: usize) -> Vec<u64> {
-        (1..=len as u64).map(|at| at.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23) & low_bits(width)).collect()
+        (1..=len as u64)
+            .map(|at| at.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23) & low_bits(width))
+            .collect()
     }
 
     fn bit_by_bit(values: &[u64], width: usize, bytes: usize) -> Vec<u8> {
         let mut out = vec![0; bytes];
         for bit in 0..values.len() * width {
-            out[bit / 8] |= (values[bit / width] >> (bit % width) & 1).to_le_bytes()[0] << (bit % 8);
+            out[bit / 8] |=
+                (values[bit / width] >> (bit % width) & 1).to_le_bytes()[0] << (bit % 8);
         }
         out
     }
 
     #[test]
     fn every_width_packs_lowest_bit_first_with_zero_padding() {
-        for (width, len) in (0..=64).flat_map(|width| [1, 7, 8, 9, 67, 256, 523].map(|len| (width, len))) {
+        for (width, len) in
+            (0..=64).flat_map(|width| [1, 7, 8, 9, 67, 256, 523].map(|len| (width, len)))
+        {
             let values = scrambled(len, width);
             let check = |bytes: usize, pack: &dyn Fn(&mut [u8])| {
                 let mut out = vec![0xff; bytes + PACK_SLACK];
                 pack(&mut out);
-                assert_eq!(out[..bytes], bit_by_bit(&values, width, bytes), "{len} values of {width} bits");
+                assert_eq!(
+                    out[..bytes],
+                    bit_by_bit(&values, width, bytes),
+                    "{len} values of {width} bits"
+                );
             };
-            check((len * width).div_ceil(8), &|out| pack64(&values, width, out));
+            check((len * width).div_ceil(8), &|out| {
+                pack64(&values, width, out)
+            });
             if width <= 32 {
                 let narrow: Vec<u32> = values.iter().map(|&value| value as u32).collect();
                 check(len.div_ceil(8) * width, &|out| pack32(&narrow, width, out));
-                check(len.div_ceil(8) * width, &|out| scalar_pack32(&narrow, width, out));
+                check(len.div_ceil(8) * width, &|out| {
+                    scalar_pack32(&narrow, width, out)
+                });
             }
             if width <= 8 {
                 let narrow: Vec<u8> = values.iter().map(|&value| value as u8).collect();
@@ -217,7 +266,10 @@ mod tests {
     #[test]
     fn repeats_are_the_same_for_bits_bytes_and_words() {
         for len in [0, 1, 63, 64, 65, 128, 129, 300] {
-            let bytes: Vec<u8> = scrambled(len, 1).into_iter().map(|value| value as u8).collect();
+            let bytes: Vec<u8> = scrambled(len, 1)
+                .into_iter()
+                .map(|value| value as u8)
+                .collect();
             let words: Vec<u32> = bytes.iter().map(|&byte| u32::from(byte) << 20).collect();
             let bits: crate::Bitmap = bytes.iter().map(|&byte| byte == 1).collect();
             let mut expected = Vec::new();

@@ -5,7 +5,11 @@ use super::{BitmapBuilder, ones};
 /// A word with its lowest `count` bits set; all of them from 64 up.
 #[inline(always)]
 pub const fn low_bits(count: usize) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+    if count >= 64 {
+        u64::MAX
+    } else {
+        (1 << count) - 1
+    }
 }
 
 /// The number that is stored at `at`, with zeros for bytes past the end.
@@ -43,8 +47,11 @@ pub fn unpack8(packed: &[u8], width: usize, out: &mut [u8]) {
     static MASKS: [[u64; 3]; 9] = {
         let (mut masks, mut width) = ([[0; 3]; 9], 0);
         while width < 9 {
-            masks[width] =
-                [low_bits(4 * width), low_bits(2 * width) * 0x1_0000_0001, low_bits(width) * 0x1_0001_0001_0001];
+            masks[width] = [
+                low_bits(4 * width),
+                low_bits(2 * width) * 0x1_0000_0001,
+                low_bits(width) * 0x1_0001_0001_0001,
+            ];
             width += 1;
         }
         masks
@@ -81,7 +88,11 @@ pub fn unpack64(packed: &[u8], width: usize, out: &mut [u64]) {
     for (index, slot) in out.iter_mut().enumerate() {
         let bit = index * width;
         // Up to 57 bits lie within eight bytes, wherever they start.
-        *slot = if width <= 57 { bytes_at(packed, bit / 8) >> (bit % 8) } else { word_at(packed, bit) } & mask;
+        *slot = if width <= 57 {
+            bytes_at(packed, bit / 8) >> (bit % 8)
+        } else {
+            word_at(packed, bit)
+        } & mask;
     }
 }
 
@@ -158,7 +169,9 @@ pub fn select(values: &[u8], width: usize, mask: &[u64], out: &mut [u8]) {
 
 pub fn at_least(levels: &[u8], floor: u8, out: &mut [u64]) {
     for (levels, word) in levels.chunks(64).zip(out) {
-        *word = levels.iter().enumerate().fold(0, |word, (place, &level)| word | u64::from(level >= floor) << place);
+        *word = levels.iter().enumerate().fold(0, |word, (place, &level)| {
+            word | u64::from(level >= floor) << place
+        });
     }
 }
 
@@ -167,25 +180,47 @@ pub fn extract(bits: u64, mask: u64) -> u64 {
     if bits & mask == mask {
         return low_bits(mask.count_ones() as usize);
     }
-    ones(mask).enumerate().fold(0, |out, (to, from)| out | (bits >> from & 1) << to)
+    ones(mask)
+        .enumerate()
+        .fold(0, |out, (to, from)| out | (bits >> from & 1) << to)
 }
 
 /// The reverse of [`extract`].
 pub fn deposit(bits: u64, mask: u64) -> u64 {
-    ones(mask).enumerate().fold(0, |out, (from, to)| out | (bits >> from & 1) << to)
+    ones(mask)
+        .enumerate()
+        .fold(0, |out, (from, to)| out | (bits >> from & 1) << to)
 }
 
 #[inline(always)]
-pub fn select_bits(bits: &[u64], mask: &[u64], out: &mut BitmapBuilder, extract: impl Fn(u64, u64) -> u64) {
-    out.push_each(bits.iter().zip(mask).map(|(&bits, &mask)| (extract(bits, mask), mask.count_ones() as usize)));
+pub fn select_bits(
+    bits: &[u64],
+    mask: &[u64],
+    out: &mut BitmapBuilder,
+    extract: impl Fn(u64, u64) -> u64,
+) {
+    out.push_each(
+        bits.iter()
+            .zip(mask)
+            .map(|(&bits, &mask)| (extract(bits, mask), mask.count_ones() as usize)),
+    );
 }
 
 #[inline(always)]
-pub fn spread_bits(dense: &[u64], mask: &[u64], out: &mut [u64], deposit: impl Fn(u64, u64) -> u64) {
+pub fn spread_bits(
+    dense: &[u64],
+    mask: &[u64],
+    out: &mut [u64],
+    deposit: impl Fn(u64, u64) -> u64,
+) {
     let mut at = 0;
     for (&mask, word) in mask.iter().zip(out) {
         let bits = word_at(bytemuck::cast_slice(dense), at);
-        *word = if mask == u64::MAX { bits } else { deposit(bits, mask) };
+        *word = if mask == u64::MAX {
+            bits
+        } else {
+            deposit(bits, mask)
+        };
         at += mask.count_ones() as usize;
     }
 }
@@ -204,7 +239,12 @@ pub fn ranks(places: &[u64], counted: &[u64], mut before: u64, out: &mut [u64]) 
 
 /// Writes the values that follow `last` by `step` plus each of `deltas`, and returns the last of them.
 #[inline(always)]
-pub fn running_sum<const W: usize>(deltas: &[impl Copy + Into<u64>], step: u64, last: u64, out: &mut [[u8; W]]) -> u64 {
+pub fn running_sum<const W: usize>(
+    deltas: &[impl Copy + Into<u64>],
+    step: u64,
+    last: u64,
+    out: &mut [[u8; W]],
+) -> u64 {
     // Two sums, so that neither waits for more than one addition a value.
     let (mut floor, mut excess) = (last, 0u64);
     for (slot, &delta) in out.iter_mut().zip(deltas) {

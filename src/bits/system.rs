@@ -16,7 +16,13 @@ pub(crate) fn prefer_huge_pages(memory: &[u8]) {
     #[cfg(target_os = "linux")]
     if let Some(pages) = memory.get(memory.as_ptr().align_offset(1 << 16)..) {
         // SAFETY: the range lies inside a live allocation, and this advice changes no byte. It may fail harmlessly.
-        unsafe { libc::madvise(pages.as_ptr().cast_mut().cast(), pages.len() & !0xffff, libc::MADV_HUGEPAGE) };
+        unsafe {
+            libc::madvise(
+                pages.as_ptr().cast_mut().cast(),
+                pages.len() & !0xffff,
+                libc::MADV_HUGEPAGE,
+            )
+        };
     }
     let _ = memory;
 }

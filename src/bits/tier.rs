@@ -20,7 +20,11 @@ fn detect() -> u8 {
     use std::is_x86_feature_detected as has;
     let avx2 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt");
     // The processors before VBMI2 lower their clock for these vectors.
-    let avx512 = avx2 && has!("avx512bw") && has!("avx512vbmi") && has!("avx512vbmi2") && has!("avx512vpopcntdq");
+    let avx512 = avx2
+        && has!("avx512bw")
+        && has!("avx512vbmi")
+        && has!("avx512vbmi2")
+        && has!("avx512vpopcntdq");
     let best = 1 + u8::from(avx2) + u8::from(avx512);
     BEST.store(best, Relaxed);
     best

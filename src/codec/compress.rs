@@ -13,7 +13,11 @@ impl Codec {
             Codec::Zstd(level) => level <= 22,
             _ => true,
         };
-        ensure!(in_range, Usage, "{self:?} has no such level: gzip goes up to 9, brotli to 11 and zstd to 22");
+        ensure!(
+            in_range,
+            Usage,
+            "{self:?} has no such level: gzip goes up to 9, brotli to 11 and zstd to 22"
+        );
         let built = match self {
             Codec::Uncompressed => true,
             Codec::Snappy => cfg!(feature = "snappy"),
@@ -22,7 +26,11 @@ impl Codec {
             Codec::Zstd(_) => cfg!(feature = "zstd"),
             Codec::Lz4 => cfg!(feature = "lz4"),
         };
-        if built { Ok(()) } else { Err(Compression::from(self).missing()) }
+        if built {
+            Ok(())
+        } else {
+            Err(Compression::from(self).missing())
+        }
     }
 
     /// Appends `input`, compressed, to `out`. `breaks` are the places, in order, where the kind of data changes, so
@@ -38,13 +46,18 @@ impl Codec {
             Codec::Gzip(level) => gzip(input, level, room),
             #[cfg(feature = "brotli")]
             Codec::Brotli(level) => {
-                let settings = brotli::enc::BrotliEncoderParams { quality: level as i32, ..Default::default() };
+                let settings = brotli::enc::BrotliEncoderParams {
+                    quality: level as i32,
+                    ..Default::default()
+                };
                 brotli::BrotliCompress(&mut &*input, &mut &mut *room, &settings)
             }
             #[cfg(feature = "zstd")]
             Codec::Zstd(level) => zstd(input, breaks, level, room),
             #[cfg(feature = "lz4")]
-            Codec::Lz4 => lz4_flex::block::compress_into(input, room).map_err(std::io::Error::other),
+            Codec::Lz4 => {
+                lz4_flex::block::compress_into(input, room).map_err(std::io::Error::other)
+            }
             #[allow(unreachable_patterns)]
             _ => return Err(Compression::from(self).missing()),
         };
@@ -64,18 +77,22 @@ fn snappy(input: &[u8], breaks: &[usize], out: &mut [u8]) -> std::io::Result<usi
         let (prefix, mut saved) = (prefix_len(end - start), [0; 10]);
         let out = &mut out[at - prefix..];
         saved[..prefix].copy_from_slice(&out[..prefix]);
-        at += ENCODER.with_borrow_mut(|encoder| encoder.compress(&input[start..end], out))? - prefix;
+        at +=
+            ENCODER.with_borrow_mut(|encoder| encoder.compress(&input[start..end], out))? - prefix;
         out[..prefix].copy_from_slice(&saved[..prefix]);
         start = end;
     }
     let mut prefix = out.iter_mut();
-    crate::thrift::put_varint(input.len() as u64, |byte| prefix.next().into_iter().for_each(|slot| *slot = byte));
+    crate::thrift::put_varint(input.len() as u64, |byte| {
+        prefix.next().into_iter().for_each(|slot| *slot = byte)
+    });
     Ok(at)
 }
 
 #[cfg(feature = "gzip")]
 fn gzip(input: &[u8], level: u32, out: &mut [u8]) -> std::io::Result<usize> {
-    let mut encoder = flate2::write::GzEncoder::new(std::io::Cursor::new(out), flate2::Compression::new(level));
+    let mut encoder =
+        flate2::write::GzEncoder::new(std::io::Cursor::new(out), flate2::Compression::new(level));
     std::io::Write::write_all(&mut encoder, input)?;
     Ok(encoder.finish()?.position() as usize)
 }
@@ -93,9 +110,15 @@ fn zstd(input: &[u8], breaks: &[usize], level: i32, out: &mut [u8]) -> std::io::
         context.set_pledged_src_size(Some(input.len() as u64))?;
         let (mut out, mut start) = (zstd_safe::OutBuffer::around(out), 0);
         // A flush ends a block, and the next has entropy tables of its own.
-        for (end, directive) in breaks.iter().map(|&end| (end, ZSTD_e_flush)).chain([(input.len(), ZSTD_e_end)]) {
+        for (end, directive) in breaks
+            .iter()
+            .map(|&end| (end, ZSTD_e_flush))
+            .chain([(input.len(), ZSTD_e_end)])
+        {
             let mut part = zstd_safe::InBuffer::around(&input[start..end]);
-            while context.compress_stream2(&mut out, &mut part, directive)? > 0 || part.pos() < end - start {}
+            while context.compress_stream2(&mut out, &mut part, directive)? > 0
+                || part.pos() < end - start
+            {}
             start = end;
         }
         Ok(out.pos())

@@ -16,8 +16,11 @@ impl Compression {
             // Brotli has no useful bound, so a large claim is tried out first.
             #[cfg(feature = "brotli")]
             Compression::Brotli if size > 16 << 20 && size / 1000 > input.len() => {
-                let mut stream = std::io::Read::take(brotli::Decompressor::new(input, 1 << 16), size as u64);
-                if std::io::copy(&mut stream, &mut std::io::sink()).is_ok_and(|len| len == size as u64) {
+                let mut stream =
+                    std::io::Read::take(brotli::Decompressor::new(input, 1 << 16), size as u64);
+                if std::io::copy(&mut stream, &mut std::io::sink())
+                    .is_ok_and(|len| len == size as u64)
+                {
                     usize::MAX
                 } else {
                     0
@@ -27,7 +30,11 @@ impl Compression {
             _ => return Err(self.missing()),
         };
         let len = input.len();
-        ensure!(size <= len.saturating_mul(ratio), Corrupt, "{len} bytes of {self} cannot hold the declared {size}");
+        ensure!(
+            size <= len.saturating_mul(ratio),
+            Corrupt,
+            "{len} bytes of {self} cannot hold the declared {size}"
+        );
         Ok(())
     }
 
@@ -36,7 +43,9 @@ impl Compression {
         let written: Result<usize, String> = match self {
             Compression::Uncompressed => fill_from(input, out),
             #[cfg(feature = "snappy")]
-            Compression::Snappy => snap::raw::Decoder::new().decompress(input, out).map_err(|error| error.to_string()),
+            Compression::Snappy => snap::raw::Decoder::new()
+                .decompress(input, out)
+                .map_err(|error| error.to_string()),
             #[cfg(feature = "gzip")]
             Compression::Gzip => gzip(input, out),
             #[cfg(feature = "brotli")]
@@ -55,7 +64,8 @@ impl Compression {
             },
             _ => return Err(self.missing()),
         };
-        let written = written.map_err(|cause| error!(Corrupt, "the page does not decompress as {self}: {cause}"))?;
+        let written = written
+            .map_err(|cause| error!(Corrupt, "the page does not decompress as {self}: {cause}"))?;
         ensure!(
             written == out.len(),
             Corrupt,
@@ -70,10 +80,16 @@ impl Compression {
 fn fill_from(mut stream: impl std::io::Read, out: &mut [u8]) -> Result<usize, String> {
     let (mut written, mut beyond) = (0, [0]);
     loop {
-        let room = if written < out.len() { &mut out[written..] } else { &mut beyond[..] };
+        let room = if written < out.len() {
+            &mut out[written..]
+        } else {
+            &mut beyond[..]
+        };
         match stream.read(room).map_err(|error| error.to_string())? {
             0 => return Ok(written),
-            _ if written == out.len() => return Err(format!("it holds more than the declared {written} bytes")),
+            _ if written == out.len() => {
+                return Err(format!("it holds more than the declared {written} bytes"));
+            }
             more => written += more,
         }
     }
@@ -86,13 +102,22 @@ fn gzip(input: &[u8], out: &mut [u8]) -> Result<usize, String> {
     // A page may hold several members.
     while let Some(first) = input.first() {
         // Arrow C++ reads a zlib stream under this codec too, and so some writers have shipped one.
-        let mut member = if first & 15 == 8 { Decompress::new(true) } else { Decompress::new_gzip(15) };
+        let mut member = if first & 15 == 8 {
+            Decompress::new(true)
+        } else {
+            Decompress::new_gzip(15)
+        };
         match member
             .decompress(input, &mut out[written..], FlushDecompress::Finish)
             .map_err(|error| error.to_string())?
         {
             Status::StreamEnd => input = &input[member.total_in() as usize..],
-            _ => return Err(format!("it is cut short, or holds more than the declared {} bytes", out.len())),
+            _ => {
+                return Err(format!(
+                    "it is cut short, or holds more than the declared {} bytes",
+                    out.len()
+                ));
+            }
         }
         written += member.total_out() as usize;
     }

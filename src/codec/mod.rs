@@ -28,8 +28,10 @@ impl Codec {
     /// The codec called `none` (or `uncompressed`), `snappy`, `zstd`, `gzip`, `lz4` or `brotli`, in either case. The
     /// level defaults to 3 for zstd, 6 for gzip and 4 for brotli; the others have none.
     pub fn named(name: &str, level: Option<i32>) -> Result<Codec> {
-        let unsigned =
-            |usual| u32::try_from(level.unwrap_or(usual)).map_err(|_| error!(Usage, "only zstd has levels below 0"));
+        let unsigned = |usual| {
+            u32::try_from(level.unwrap_or(usual))
+                .map_err(|_| error!(Usage, "only zstd has levels below 0"))
+        };
         let codec = match &name.to_ascii_lowercase()[..] {
             "zstd" => return Ok(Codec::Zstd(level.unwrap_or(3))),
             "gzip" => return unsigned(6).map(Codec::Gzip),
@@ -37,9 +39,18 @@ impl Codec {
             "none" | "uncompressed" => Codec::Uncompressed,
             "snappy" => Codec::Snappy,
             "lz4" => Codec::Lz4,
-            _ => return Err(error!(Usage, "{name:?} is not one of none, snappy, zstd, gzip, lz4 and brotli")),
+            _ => {
+                return Err(error!(
+                    Usage,
+                    "{name:?} is not one of none, snappy, zstd, gzip, lz4 and brotli"
+                ));
+            }
         };
-        ensure!(level.is_none(), Usage, "a level needs the codec zstd, gzip or brotli");
+        ensure!(
+            level.is_none(),
+            Usage,
+            "a level needs the codec zstd, gzip or brotli"
+        );
         Ok(codec)
     }
 }
@@ -82,13 +93,18 @@ impl Compression {
     ];
 
     pub(crate) fn from_code(code: i32) -> Compression {
-        Compression::KNOWN.get(code as usize).map_or(Compression::Unknown(code), |known| known.0)
+        Compression::KNOWN
+            .get(code as usize)
+            .map_or(Compression::Unknown(code), |known| known.0)
     }
 
     pub(crate) fn code(self) -> i32 {
         match self {
             Compression::Unknown(code) => code,
-            _ => Compression::KNOWN.iter().take_while(|known| known.0 != self).count() as i32,
+            _ => Compression::KNOWN
+                .iter()
+                .take_while(|known| known.0 != self)
+                .count() as i32,
         }
     }
 
@@ -111,7 +127,10 @@ impl Compression {
             Compression::Lz4Legacy | Compression::Lz4Raw => "lz4",
             _ => return error!(Unsupported, "the codec {self} is not supported"),
         };
-        error!(Unsupported, "the codec {self} needs lath's {feature:?} feature")
+        error!(
+            Unsupported,
+            "the codec {self} needs lath's {feature:?} feature"
+        )
     }
 }
 

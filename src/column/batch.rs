@@ -24,15 +24,30 @@ pub struct Batch {
 
 impl Batch {
     /// A batch of named columns. One that was made from `Option`s, or holds a null, is nullable.
-    pub fn new(columns: impl IntoIterator<Item = (impl Into<String>, impl Into<Column>)>) -> Result<Batch> {
+    pub fn new(
+        columns: impl IntoIterator<Item = (impl Into<String>, impl Into<Column>)>,
+    ) -> Result<Batch> {
         let describe = |(name, column): (String, Column)| {
-            (Field::new(name, column.ty.clone(), column.optional || column.validity.is_some()), column)
+            (
+                Field::new(
+                    name,
+                    column.ty.clone(),
+                    column.optional || column.validity.is_some(),
+                ),
+                column,
+            )
         };
-        let named = columns.into_iter().map(|(name, column)| (name.into(), column.into()));
+        let named = columns
+            .into_iter()
+            .map(|(name, column)| (name.into(), column.into()));
         let (fields, columns): (Vec<Field>, Vec<Column>) = named.map(describe).unzip();
         let schema = Schema::new(fields);
         for (position, Field { name, .. }) in schema.fields().iter().enumerate() {
-            ensure!(schema.position(name) == Some(position), Schema, "two columns are called {name:?}");
+            ensure!(
+                schema.position(name) == Some(position),
+                Schema,
+                "two columns are called {name:?}"
+            );
         }
         Batch::from_columns(schema, columns.first().map_or(0, Column::len), columns)
     }
@@ -51,11 +66,19 @@ impl Batch {
         for (column, field) in columns.iter_mut().zip(fields) {
             conform(column, field, rows).map_err(|error| error.in_column(&field.name))?;
         }
-        Ok(Batch { schema, columns, rows })
+        Ok(Batch {
+            schema,
+            columns,
+            rows,
+        })
     }
 
     pub(crate) fn trusted(schema: Schema, rows: usize, columns: Vec<Column>) -> Batch {
-        Batch { schema, columns, rows }
+        Batch {
+            schema,
+            columns,
+            rows,
+        }
     }
 
     /// The names and types of the columns.
@@ -83,16 +106,21 @@ impl Batch {
 
     /// The column or struct field at `path` (see [`Schema::field`]), checked to be readable as `T`.
     pub fn column<'a, T: FromColumn<'a>>(&'a self, path: &str) -> Result<Typed<'a, T>> {
-        self.get(path)?.typed().map_err(|error| error.in_column(path))
+        self.get(path)?
+            .typed()
+            .map_err(|error| error.in_column(path))
     }
 
     /// The column or struct field at `path`, whatever its type.
     pub fn get(&self, path: &str) -> Result<&Column> {
         match self.follow(&self.schema.resolve(path)?) {
             (column, true) => Ok(column),
-            (list, false) => {
-                Err(error!(Schema, "it lies inside a {}; ask for that instead", list.ty.name()).in_column(path))
-            }
+            (list, false) => Err(error!(
+                Schema,
+                "it lies inside a {}; ask for that instead",
+                list.ty.name()
+            )
+            .in_column(path)),
         }
     }
 
@@ -100,7 +128,9 @@ impl Batch {
     pub(crate) fn follow(&self, steps: &[usize]) -> (&Column, bool) {
         let mut column = &self.columns[steps[0]];
         for &step in &steps[1..] {
-            let Data::Struct(fields) = &column.data else { return (column, false) };
+            let Data::Struct(fields) = &column.data else {
+                return (column, false);
+            };
             column = &fields[step];
         }
         (column, true)
@@ -122,7 +152,11 @@ impl Batch {
     #[inline]
     pub fn slice(&self, rows: Range<usize>) -> Batch {
         assert!(rows.end <= self.rows, "rows {rows:?} of {}", self.rows);
-        let columns = self.columns.iter().map(|column| column.slice(rows.clone())).collect();
+        let columns = self
+            .columns
+            .iter()
+            .map(|column| column.slice(rows.clone()))
+            .collect();
         Batch::trusted(self.schema.clone(), rows.len(), columns)
     }
 
@@ -130,18 +164,31 @@ impl Batch {
     #[inline]
     pub fn filter(&self, mask: &Bitmap) -> Batch {
         assert_eq!(mask.len(), self.rows, "a mask needs one bit a row");
-        let columns = self.columns.iter().map(|column| column.filter(mask).compact()).collect();
+        let columns = self
+            .columns
+            .iter()
+            .map(|column| column.filter(mask).compact())
+            .collect();
         Batch::trusted(self.schema.clone(), mask.count_ones(), columns)
     }
 
     /// The rows of `batches`, whose columns must have the types of `schema`, as one batch.
     pub fn concat(schema: &Schema, batches: &[Batch]) -> Result<Batch> {
         let fields = schema.fields();
-        ensure!(batches.iter().all(|batch| batch.columns.len() == fields.len()), Schema, "the batches' columns differ");
+        ensure!(
+            batches
+                .iter()
+                .all(|batch| batch.columns.len() == fields.len()),
+            Schema,
+            "the batches' columns differ"
+        );
         let join = |(position, field): (usize, &Field)| match batches {
             [only] => Ok(only.columns[position].clone()),
-            _ => Column::concat(&field.ty, batches.iter().map(|batch| &batch.columns[position]))
-                .map_err(|error| error.in_column(&field.name)),
+            _ => Column::concat(
+                &field.ty,
+                batches.iter().map(|batch| &batch.columns[position]),
+            )
+            .map_err(|error| error.in_column(&field.name)),
         };
         let columns = fields.iter().enumerate().map(join).collect::<Result<_>>()?;
         Batch::from_columns(schema.clone(), count_rows(batches)?, columns)
@@ -149,7 +196,11 @@ impl Batch {
 
     /// The sum of [`Column::byte_size`] over all columns and rows.
     pub fn byte_size(&self) -> usize {
-        crate::limits::total(self.columns.iter().map(|column| column.byte_size(0..self.rows)))
+        crate::limits::total(
+            self.columns
+                .iter()
+                .map(|column| column.byte_size(0..self.rows)),
+        )
     }
 
     /// The sum of [`Column::memory_size`] over all columns.
@@ -159,13 +210,25 @@ impl Batch {
 }
 
 fn conform(column: &mut Column, field: &Field, rows: usize) -> Result<()> {
-    ensure!(column.len == rows, Value, "it has {} rows, where the batch has {rows}", column.len);
+    ensure!(
+        column.len == rows,
+        Value,
+        "it has {} rows, where the batch has {rows}",
+        column.len
+    );
     if column.ty != field.ty {
         *column = column.cast(&field.ty)?;
     }
     column.optional = field.nullable;
-    match column.validity.as_ref().filter(|_| !field.nullable).and_then(|bits| bits.iter().position(|valid| !valid)) {
-        Some(row) => Err(error!(Value, "the value is null, but the column is required").at_row(row as u64)),
+    match column
+        .validity
+        .as_ref()
+        .filter(|_| !field.nullable)
+        .and_then(|bits| bits.iter().position(|valid| !valid))
+    {
+        Some(row) => {
+            Err(error!(Value, "the value is null, but the column is required").at_row(row as u64))
+        }
         None => Ok(()),
     }
 }
@@ -174,7 +237,12 @@ fn conform(column: &mut Column, field: &Field, rows: usize) -> Result<()> {
 impl From<Batch> for Column {
     #[inline]
     fn from(batch: Batch) -> Column {
-        Column::trusted(Type::Struct(batch.schema), batch.rows, None, Data::Struct(batch.columns))
+        Column::trusted(
+            Type::Struct(batch.schema),
+            batch.rows,
+            None,
+            Data::Struct(batch.columns),
+        )
     }
 }
 
@@ -188,7 +256,9 @@ pub struct Table {
 
 /// Rows of no columns take no memory, so there can be more than a `usize` counts.
 fn count_rows(batches: &[Batch]) -> Result<usize> {
-    let rows = batches.iter().try_fold(0usize, |rows, batch| rows.checked_add(batch.rows));
+    let rows = batches
+        .iter()
+        .try_fold(0usize, |rows, batch| rows.checked_add(batch.rows));
     rows.ok_or_else(|| error!(Limit, "there are more than {} rows", usize::MAX))
 }
 
@@ -197,10 +267,17 @@ impl Table {
     #[inline]
     pub fn new(schema: Schema, batches: Vec<Batch>) -> Result<Table> {
         if let Some(index) = batches.iter().position(|batch| batch.schema != schema) {
-            return Err(error!(Schema, "batch {index} has another schema than the table"));
+            return Err(error!(
+                Schema,
+                "batch {index} has another schema than the table"
+            ));
         }
         count_rows(&batches)?;
-        Ok(Table { schema, batches, metadata: Vec::new() })
+        Ok(Table {
+            schema,
+            batches,
+            metadata: Vec::new(),
+        })
     }
 
     /// The same table with this key-value metadata.
@@ -242,7 +319,9 @@ impl Table {
     pub fn column<'a, T: FromColumn<'a>>(&'a self, path: &str) -> Result<Vec<T>> {
         self.schema.resolve(path)?;
         let mut values = Vec::with_capacity(self.num_rows());
-        self.batches.iter().try_for_each(|batch| batch.get(path)?.append_to(&mut values, path))?;
+        self.batches
+            .iter()
+            .try_for_each(|batch| batch.get(path)?.append_to(&mut values, path))?;
         Ok(values)
     }
 
@@ -255,7 +334,11 @@ impl Table {
 impl From<Batch> for Table {
     #[inline]
     fn from(batch: Batch) -> Table {
-        Table { schema: batch.schema.clone(), batches: vec![batch], metadata: Vec::new() }
+        Table {
+            schema: batch.schema.clone(),
+            batches: vec![batch],
+            metadata: Vec::new(),
+        }
     }
 }
 

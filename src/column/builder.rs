@@ -42,10 +42,24 @@ impl ColumnBuilder {
     pub fn new(ty: &Type) -> ColumnBuilder {
         let children = match ty.item() {
             Some(item) => vec![ColumnBuilder::new(&item)],
-            None => ty.children().iter().map(|field| ColumnBuilder::new(&field.ty)).collect(),
+            None => ty
+                .children()
+                .iter()
+                .map(|field| ColumnBuilder::new(&field.ty))
+                .collect(),
         };
         let (validity, bits, fixed, views) = Default::default();
-        ColumnBuilder { ty: ty.clone(), layout: ty.layout(), len: 0, owed: 0, validity, bits, fixed, views, children }
+        ColumnBuilder {
+            ty: ty.clone(),
+            layout: ty.layout(),
+            len: 0,
+            owed: 0,
+            validity,
+            bits,
+            fixed,
+            views,
+            children,
+        }
     }
 
     /// The type of the column.
@@ -90,7 +104,11 @@ impl ColumnBuilder {
     #[cfg(feature = "serde")]
     pub(crate) fn memory_size(&mut self) -> usize {
         self.settle();
-        let children: usize = self.children.iter_mut().map(ColumnBuilder::memory_size).sum();
+        let children: usize = self
+            .children
+            .iter_mut()
+            .map(ColumnBuilder::memory_size)
+            .sum();
         self.bits.len() / 8 + self.fixed.len() + self.views.memory_size() + children
     }
 
@@ -134,8 +152,13 @@ impl ColumnBuilder {
             Layout::Bits => self.bits.push_run(false, count),
             Layout::Fixed(width) => self.fixed.grow(count * width).fill(0),
             Layout::Views => self.views.views.grow(count * 16).fill(0),
-            Layout::List => crate::bits::fill(&self.items_end().to_le_bytes(), self.fixed.grow(count * 8)),
-            Layout::Struct => self.children.iter_mut().for_each(|child| child.push_nulls(count)),
+            Layout::List => {
+                crate::bits::fill(&self.items_end().to_le_bytes(), self.fixed.grow(count * 8))
+            }
+            Layout::Struct => self
+                .children
+                .iter_mut()
+                .for_each(|child| child.push_nulls(count)),
         }
         self.mark_nulls(count);
     }
@@ -197,7 +220,11 @@ impl ColumnBuilder {
             self.len += 1;
             return Ok(());
         }
-        ensure!(!self.ty.is_text() || views::is_utf8(value), Value, "the text is not valid UTF-8");
+        ensure!(
+            !self.ty.is_text() || views::is_utf8(value),
+            Value,
+            "the text is not valid UTF-8"
+        );
         self.push_view(value)
     }
 
@@ -229,14 +256,22 @@ impl ColumnBuilder {
                 let (items, from) = (&self.children[0], self.items_end() as usize);
                 self.fixed.extend(&(items.len as i64).to_le_bytes());
                 let required = |item: &&Field| !item.nullable || matches!(self.ty, Type::Map(_));
-                fields.first().filter(|_| items.has_null_from(from)).filter(required)
+                fields
+                    .first()
+                    .filter(|_| items.has_null_from(from))
+                    .filter(required)
             }
-            Layout::Struct => self.children.iter_mut().zip(fields).find_map(|(child, field)| {
-                if child.len == row {
-                    child.push_nulls(1);
-                }
-                ((child.len != row + 1) | (!field.nullable & child.has_null_from(row))).then_some(field)
-            }),
+            Layout::Struct => self
+                .children
+                .iter_mut()
+                .zip(fields)
+                .find_map(|(child, field)| {
+                    if child.len == row {
+                        child.push_nulls(1);
+                    }
+                    ((child.len != row + 1) | (!field.nullable & child.has_null_from(row)))
+                        .then_some(field)
+                }),
             _ => return Err(self.refuse("a list or struct")),
         };
         if let Some(field) = unfit {
@@ -250,13 +285,25 @@ impl ColumnBuilder {
 
     #[inline]
     fn items_end(&self) -> i64 {
-        self.fixed.last_chunk().map_or(0, |&end| i64::from_le_bytes(end))
+        self.fixed
+            .last_chunk()
+            .map_or(0, |&end| i64::from_le_bytes(end))
     }
 
     /// Appends `rows` of a column of the same type. Panics if they are out of range.
     pub fn append(&mut self, column: &Column, rows: Range<usize>) -> Result<()> {
-        ensure!(column.ty == self.ty, Schema, "a column of {} cannot join one of {}", column.ty, self.ty);
-        assert!(rows.start <= rows.end && rows.end <= column.len, "rows {rows:?} of {}", column.len);
+        ensure!(
+            column.ty == self.ty,
+            Schema,
+            "a column of {} cannot join one of {}",
+            column.ty,
+            self.ty
+        );
+        assert!(
+            rows.start <= rows.end && rows.end <= column.len,
+            "rows {rows:?} of {}",
+            column.len
+        );
         self.truncate(self.len);
         self.append_rows(column, rows);
         Ok(())
@@ -269,16 +316,22 @@ impl ColumnBuilder {
             Data::Bits(bits) => self.bits.push_packed(bits.as_bytes(), rows.clone()),
             Data::Fixed(bytes) => {
                 let width = bytes.len() / column.len.max(1);
-                self.fixed.extend(&bytes[rows.start * width..rows.end * width]);
+                self.fixed
+                    .extend(&bytes[rows.start * width..rows.end * width]);
             }
             Data::Views(views) => self.views.append(views, rows.clone()),
             Data::List { offsets, items } => {
                 let shift = self.items_end() - offsets[rows.start];
-                offsets[1..][rows.clone()].iter().for_each(|end| self.fixed.extend(&(end + shift).to_le_bytes()));
+                offsets[1..][rows.clone()]
+                    .iter()
+                    .for_each(|end| self.fixed.extend(&(end + shift).to_le_bytes()));
                 self.children[0].append_rows(items, span(offsets, rows.clone()));
             }
             Data::Struct(columns) => {
-                self.children.iter_mut().zip(columns).for_each(|(child, from)| child.append_rows(from, rows.clone()));
+                self.children
+                    .iter_mut()
+                    .zip(columns)
+                    .for_each(|(child, from)| child.append_rows(from, rows.clone()));
             }
         }
         if let Some(validity) = &column.validity {
@@ -312,7 +365,9 @@ impl ColumnBuilder {
                 children_len = self.items_end() as usize;
             }
         }
-        self.children.iter_mut().for_each(|child| child.truncate(children_len));
+        self.children
+            .iter_mut()
+            .for_each(|child| child.truncate(children_len));
     }
 
     /// The rows pushed so far.
@@ -332,8 +387,13 @@ impl ColumnBuilder {
             Layout::Fixed(_) => Data::Fixed(self.fixed.freeze()),
             Layout::Views => Data::Views(self.views.finish()),
             Layout::List => {
-                let offsets = [&[0], crate::buffer::cast::<i64>(&self.fixed)].concat().into();
-                Data::List { offsets, items: Box::new(children.next().expect("a list has a builder of items")) }
+                let offsets = [&[0], crate::buffer::cast::<i64>(&self.fixed)]
+                    .concat()
+                    .into();
+                Data::List {
+                    offsets,
+                    items: Box::new(children.next().expect("a list has a builder of items")),
+                }
             }
             Layout::Struct => Data::Struct(children.collect()),
         };

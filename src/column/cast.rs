@@ -18,13 +18,17 @@ impl ColumnBuilder {
                 return Ok(());
             }
             (Value::List(_) | Value::Map(_) | Value::Struct(_), _) => {
-                return self.push_nested(value).inspect_err(|_| self.truncate(self.len()));
+                return self
+                    .push_nested(value)
+                    .inspect_err(|_| self.truncate(self.len()));
             }
             (Value::Bool(value), Type::Bool) => return self.push_bool(value),
             (Value::Str(text), ty) if ty.layout() == Layout::Views => return self.push_str(text),
             (Value::Bytes(bytes), ty) if holds_bytes(ty) => return self.push_bytes(bytes),
             (Value::Bytes(_), _) => None,
-            (_, ty) if ty.is_text() && *ty != Type::Json => return self.push_str(&value.to_string()),
+            (_, ty) if ty.is_text() && *ty != Type::Json => {
+                return self.push_str(&value.to_string());
+            }
             (Value::Str(text), _) => self.push_parsed(text),
             _ => self.push_scalar(value),
         };
@@ -34,11 +38,18 @@ impl ColumnBuilder {
     fn push_nested(&mut self, value: Value<'_>) -> Result<()> {
         match (value, self.ty().clone()) {
             (Value::List(items) | Value::Map(items), Type::List(_) | Type::Map(_)) => {
-                items.iter().try_for_each(|item| self.children()[0].push_value(item))?;
+                items
+                    .iter()
+                    .try_for_each(|item| self.children()[0].push_value(item))?;
             }
-            (Value::Struct(row), Type::Struct(fields) | Type::Variant(fields) | Type::File(fields)) => {
+            (
+                Value::Struct(row),
+                Type::Struct(fields) | Type::Variant(fields) | Type::File(fields),
+            ) => {
                 for (name, value) in row.iter() {
-                    let position = fields.position(name).ok_or_else(|| self.refuse(format_args!("{name:?}")))?;
+                    let position = fields
+                        .position(name)
+                        .ok_or_else(|| self.refuse(format_args!("{name:?}")))?;
                     self.children()[position].push_value(value)?;
                 }
             }
@@ -56,10 +67,14 @@ impl ColumnBuilder {
         self.push_scalar(match *self.ty() {
             Type::Bool => return self.push_bool(text.parse().ok()?).ok(),
             Type::FixedBinary(_) => return self.push_bytes(text.as_bytes()).ok(),
-            Type::Decimal { precision, scale } => return self.push_decimal_text(text, precision, scale),
-            Type::Float16 | Type::Float32 => {
-                Value::Float32(text.parse().ok().filter(|&float: &f32| in_range(float.into()))?)
+            Type::Decimal { precision, scale } => {
+                return self.push_decimal_text(text, precision, scale);
             }
+            Type::Float16 | Type::Float32 => Value::Float32(
+                text.parse()
+                    .ok()
+                    .filter(|&float: &f32| in_range(float.into()))?,
+            ),
             Type::Float64 => Value::Float64(text.parse().ok().filter(|&float| in_range(float))?),
             Type::Date => Value::Date(text.parse().ok()?),
             Type::Time { .. } => Value::Time(text.parse().ok()?),
@@ -72,39 +87,61 @@ impl ColumnBuilder {
     }
 
     fn push_decimal_text(&mut self, text: &str, precision: u16, scale: u16) -> Option<()> {
-        let Layout::Fixed(width) = self.ty().layout() else { return None };
+        let Layout::Fixed(width) = self.ty().layout() else {
+            return None;
+        };
         if let (Some(decimal), ..=38) = (decimal::plain(text), precision) {
             return self.push_scalar(Value::Decimal(decimal));
         }
-        self.push_bytes(&decimal::parse(text, precision, scale, width)?).ok()
+        self.push_bytes(&decimal::parse(text, precision, scale, width)?)
+            .ok()
     }
 
     fn push_scalar(&mut self, value: Value<'_>) -> Option<()> {
         let ticks = |nanos, unit| exact_ticks(nanos, unit).map(i128::from);
-        let narrow = |float: f64| Some(float as f32).filter(|&narrow| f64::from(narrow) == float || float.is_nan());
+        let narrow = |float: f64| {
+            Some(float as f32).filter(|&narrow| f64::from(narrow) == float || float.is_nan())
+        };
         let integer = match (value, self.ty()) {
             (_, Type::Float64) => return self.push(float(value)?).ok(),
             (_, Type::Float32) => return self.push(narrow(float(value)?)?).ok(),
             (_, Type::Float16) => return self.push(f16::from_f32(narrow(float(value)?)?)?).ok(),
-            (Value::Float32(_) | Value::Float64(_) | Value::BigDecimal(_), &Type::Decimal { precision, scale })
-            | (_, &Type::Decimal { precision: precision @ 39.., scale }) => {
+            (
+                Value::Float32(_) | Value::Float64(_) | Value::BigDecimal(_),
+                &Type::Decimal { precision, scale },
+            )
+            | (
+                _,
+                &Type::Decimal {
+                    precision: precision @ 39..,
+                    scale,
+                },
+            ) => {
                 return self.push_decimal_text(&value.to_string(), precision, scale);
             }
             (_, &Type::Decimal { precision, scale }) => number(value)?
                 .rescale(scale)
                 .filter(|unscaled| unscaled.unsigned_abs() < 10u128.pow(precision.into()))?,
-            (Value::Uuid(Uuid(bytes)), Type::Uuid | Type::FixedBinary(16)) => return self.push_bytes(&bytes).ok(),
-            (Value::Interval(value), Type::Interval) => return self.push_bytes(&value.to_bytes()).ok(),
+            (Value::Uuid(Uuid(bytes)), Type::Uuid | Type::FixedBinary(16)) => {
+                return self.push_bytes(&bytes).ok();
+            }
+            (Value::Interval(value), Type::Interval) => {
+                return self.push_bytes(&value.to_bytes()).ok();
+            }
             (Value::Int96(value), Type::Int96) => return self.push_bytes(&value.to_bytes()).ok(),
             (Value::Timestamp(value), Type::Int96) => {
-                return self.push_bytes(&Int96::from_nanos(value.nanos())?.to_bytes()).ok();
+                return self
+                    .push_bytes(&Int96::from_nanos(value.nanos())?.to_bytes())
+                    .ok();
             }
             (Value::Date(Date(days)), Type::Date) => days.into(),
             (Value::Date(Date(days)), &Type::Timestamp { unit, utc: false }) => {
                 ticks(i128::from(days) * i128::from(DAY), unit)?
             }
             (Value::Time(time), &Type::Time { unit, .. }) => ticks(time.nanos(), unit)?,
-            (Value::Timestamp(at), &Type::Timestamp { unit, utc }) if at.utc == utc => ticks(at.nanos(), unit)?,
+            (Value::Timestamp(at), &Type::Timestamp { unit, utc }) if at.utc == utc => {
+                ticks(at.nanos(), unit)?
+            }
             (Value::Int96(at), &Type::Timestamp { unit, .. }) => ticks(at.nanos(), unit)?,
             _ => number(value)?.rescale(0)?,
         };
@@ -113,16 +150,27 @@ impl ColumnBuilder {
 
     fn push_integer(&mut self, integer: i128) -> Option<()> {
         use Type::*;
-        let Layout::Fixed(width @ ..=16) = self.ty().layout() else { return None };
+        let Layout::Fixed(width @ ..=16) = self.ty().layout() else {
+            return None;
+        };
         let spare = 128 - 8 * width;
         let fits = match self.ty() {
             UInt8 | UInt16 | UInt32 | UInt64 => integer >> (8 * width) == 0,
-            Int8 | Int16 | Int32 | Int64 | Decimal { .. } | Date | Time { .. } | Timestamp { .. } => {
-                integer << spare >> spare == integer
-            }
+            Int8
+            | Int16
+            | Int32
+            | Int64
+            | Decimal { .. }
+            | Date
+            | Time { .. }
+            | Timestamp { .. } => integer << spare >> spare == integer,
             _ => false,
         };
-        if fits { self.push_bytes(&integer.to_le_bytes()[..width]).ok() } else { None }
+        if fits {
+            self.push_bytes(&integer.to_le_bytes()[..width]).ok()
+        } else {
+            None
+        }
     }
 }
 
@@ -153,13 +201,20 @@ pub(crate) fn float(value: Value<'_>) -> Option<f64> {
         _ => {
             let exact = number(value)?;
             if exact.scale == 0 {
-                return Some(exact.unscaled as f64).filter(|&float| float as i128 == exact.unscaled);
+                return Some(exact.unscaled as f64)
+                    .filter(|&float| float as i128 == exact.unscaled);
             }
             if let Some(float) = exact.short_float() {
                 return Some(float);
             }
             let float = exact.to_f64();
-            (float.to_string().parse::<Decimal>().ok()?.rescale(exact.scale)? == exact.unscaled).then_some(float)
+            (float
+                .to_string()
+                .parse::<Decimal>()
+                .ok()?
+                .rescale(exact.scale)?
+                == exact.unscaled)
+                .then_some(float)
         }
     }
 }
@@ -170,7 +225,11 @@ pub(crate) struct Brief<'a>(pub Value<'a>);
 impl std::fmt::Display for Brief<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.0 {
-            Value::Str(text) => write!(f, "the text {:?}", text.chars().take(60).collect::<String>()),
+            Value::Str(text) => write!(
+                f,
+                "the text {:?}",
+                text.chars().take(60).collect::<String>()
+            ),
             Value::Bytes(bytes) => write!(f, "a value of {} bytes", bytes.len()),
             Value::List(_) => f.write_str("a list"),
             Value::Map(_) => f.write_str("a map"),
@@ -201,13 +260,15 @@ impl Column {
         // Whole children convert quickest. If they fail, going row by row finds the row to blame.
         if let Some(data) = self.cast_data(ty) {
             let column = Column::trusted(ty.clone(), self.len, self.validity.clone(), data);
-            if (self.ty.is_text() || column.check_text().is_ok()) && column.check_children().is_ok() {
+            if (self.ty.is_text() || column.check_text().is_ok()) && column.check_children().is_ok()
+            {
                 return Ok(column);
             }
         }
         let mut out = ColumnBuilder::new(ty);
         for (row, value) in self.iter().enumerate() {
-            out.push_value(value).map_err(|error| error.at_row(row as u64))?;
+            out.push_value(value)
+                .map_err(|error| error.at_row(row as u64))?;
         }
         Ok(out.finish())
     }
@@ -218,20 +279,33 @@ impl Column {
             (Data::Views(_), Layout::Views) => Some(self.data.clone()),
             (Data::Fixed(_), layout) => {
                 let ticks = matches!(ty, Type::Date | Type::Time { .. } | Type::Timestamp { .. });
-                let is_same = ticks && matches!(self.ty, Type::Int32 | Type::Int64) && layout == self.ty.layout();
-                if is_same { Some(self.data.clone()) } else { numbers::convert(self, ty).map(Data::Fixed) }
+                let is_same = ticks
+                    && matches!(self.ty, Type::Int32 | Type::Int64)
+                    && layout == self.ty.layout();
+                if is_same {
+                    Some(self.data.clone())
+                } else {
+                    numbers::convert(self, ty).map(Data::Fixed)
+                }
             }
-            (Data::List { offsets, items }, Layout::List) => {
-                Some(Data::List { offsets: offsets.clone(), items: Box::new(items.cast(&ty.item()?).ok()?) })
-            }
+            (Data::List { offsets, items }, Layout::List) => Some(Data::List {
+                offsets: offsets.clone(),
+                items: Box::new(items.cast(&ty.item()?).ok()?),
+            }),
             (Data::Struct(columns), Layout::Struct) => {
                 let (old, new) = (self.ty.fields()?, ty.fields()?);
-                old.fields().iter().try_for_each(|field| new.position(&field.name).map(drop))?;
+                old.fields()
+                    .iter()
+                    .try_for_each(|field| new.position(&field.name).map(drop))?;
                 let child = |field: &crate::Field| match old.position(&field.name) {
                     Some(position) => columns[position].cast(&field.ty).ok(),
                     None => Some(Column::nulls(&field.ty, self.len)),
                 };
-                new.fields().iter().map(child).collect::<Option<_>>().map(Data::Struct)
+                new.fields()
+                    .iter()
+                    .map(child)
+                    .collect::<Option<_>>()
+                    .map(Data::Struct)
             }
             _ => None,
         }

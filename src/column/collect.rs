@@ -51,8 +51,15 @@ pub trait IntoColumn {
 impl<T: IntoColumn> FromIterator<T> for Column {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Column {
         let mut builder = ColumnBuilder::new(&T::ty());
-        values.into_iter().for_each(|value| value.push_to(&mut builder).expect("a value fits its own type"));
-        Column { optional: T::NULLABLE, ..builder.finish() }
+        values.into_iter().for_each(|value| {
+            value
+                .push_to(&mut builder)
+                .expect("a value fits its own type")
+        });
+        Column {
+            optional: T::NULLABLE,
+            ..builder.finish()
+        }
     }
 }
 

@@ -84,16 +84,25 @@ impl Column {
             }
             (Layout::Views, Data::Views(views)) => views.len() == len,
             (Layout::List, Data::List { offsets, items }) => {
-                let spans = offsets.first() == Some(&0) && offsets.last() == Some(&(items.len as i64));
-                spans && offsets.len() - 1 == len && offsets.is_sorted() && ty.item().as_ref() == Some(&items.ty)
+                let spans =
+                    offsets.first() == Some(&0) && offsets.last() == Some(&(items.len as i64));
+                spans
+                    && offsets.len() - 1 == len
+                    && offsets.is_sorted()
+                    && ty.item().as_ref() == Some(&items.ty)
             }
             (Layout::Struct, Data::Struct(columns)) => {
-                let same = |(column, field): (&Column, &Field)| column.len == len && column.ty == field.ty;
+                let same =
+                    |(column, field): (&Column, &Field)| column.len == len && column.ty == field.ty;
                 columns.len() == ty.children().len() && columns.iter().zip(ty.children()).all(same)
             }
             _ => false,
         };
-        ensure!(fits && validity.iter().all(|bits| bits.len() == len), Usage, "the buffers are not {len} rows of {ty}");
+        ensure!(
+            fits && validity.iter().all(|bits| bits.len() == len),
+            Usage,
+            "the buffers are not {len} rows of {ty}"
+        );
         let mut column = Column::trusted(ty, len, None, data);
         if let Some(validity) = validity {
             column = column.with_nulls(&validity);
@@ -105,8 +114,18 @@ impl Column {
 
     /// A column whose maker has upheld what [`Column::new`] checks. Unchecked `&str`s rest on this.
     pub(crate) fn trusted(ty: Type, len: usize, validity: Option<Bitmap>, data: Data) -> Column {
-        let validity = if matches!(data, Data::Null) { Some(Bitmap::filled(false, len)) } else { validity };
-        Column { ty, len, validity: validity.filter(|bits| bits.count_ones() < len), data, optional: false }
+        let validity = if matches!(data, Data::Null) {
+            Some(Bitmap::filled(false, len))
+        } else {
+            validity
+        };
+        Column {
+            ty,
+            len,
+            validity: validity.filter(|bits| bits.count_ones() < len),
+            data,
+            optional: false,
+        }
     }
 
     /// A column of `len` nulls.
@@ -135,14 +154,22 @@ impl Column {
             _ => return Ok(()),
         };
         for (child, field) in children.iter().zip(self.ty.children()) {
-            ensure!(field.nullable || child.null_count() == excused, Value, "the required {:?} is null", field.name);
+            ensure!(
+                field.nullable || child.null_count() == excused,
+                Value,
+                "the required {:?} is null",
+                field.name
+            );
         }
         Ok(())
     }
 
     /// Makes null, and empties, each row whose bit in `valid` is clear.
     fn with_nulls(self, valid: &Bitmap) -> Column {
-        let validity = self.validity.as_ref().map_or_else(|| valid.clone(), |own| own.and(valid));
+        let validity = self
+            .validity
+            .as_ref()
+            .map_or_else(|| valid.clone(), |own| own.and(valid));
         if validity.count_ones() == self.len - self.null_count() {
             return self;
         }
@@ -161,7 +188,12 @@ impl Column {
                 select::lists(&offsets, &items, &validity, true)
             }
             lists @ Data::List { .. } => lists,
-            Data::Struct(columns) => Data::Struct(columns.into_iter().map(|child| child.with_nulls(valid)).collect()),
+            Data::Struct(columns) => Data::Struct(
+                columns
+                    .into_iter()
+                    .map(|child| child.with_nulls(valid))
+                    .collect(),
+            ),
         };
         Column::trusted(self.ty, self.len, Some(validity), data)
     }
@@ -191,7 +223,9 @@ impl Column {
 
     /// The number of null rows.
     pub fn null_count(&self) -> usize {
-        self.validity.as_ref().map_or(0, |bits| self.len - bits.count_ones())
+        self.validity
+            .as_ref()
+            .map_or(0, |bits| self.len - bits.count_ones())
     }
 
     /// Whether `row` is null.
@@ -216,7 +250,10 @@ impl Column {
     #[inline]
     pub fn values<T: Native>(&self) -> Option<&[T]> {
         match &self.data {
-            Data::Fixed(bytes) if alignment(&self.ty) == size_of::<T>() && bytes.len() == self.len * size_of::<T>() => {
+            Data::Fixed(bytes)
+                if alignment(&self.ty) == size_of::<T>()
+                    && bytes.len() == self.len * size_of::<T>() =>
+            {
                 Some(buffer::cast(bytes))
             }
             _ => None,
@@ -237,8 +274,12 @@ impl Column {
             Data::Bits(_) => rows.len(),
             Data::Fixed(bytes) => rows.len() * (bytes.len() / self.len.max(1)),
             Data::Views(views) => total([4 * rows.len(), views.payload(rows)]),
-            Data::List { offsets, items } => total([8 * rows.len(), items.byte_size(span(offsets, rows))]),
-            Data::Struct(columns) => total(columns.iter().map(|column| column.byte_size(rows.clone()))),
+            Data::List { offsets, items } => {
+                total([8 * rows.len(), items.byte_size(span(offsets, rows))])
+            }
+            Data::Struct(columns) => {
+                total(columns.iter().map(|column| column.byte_size(rows.clone())))
+            }
         }
     }
 
@@ -253,11 +294,16 @@ impl Column {
             Data::Null => 0,
             Data::Bits(bits) => bits.as_bytes().len(),
             Data::Fixed(bytes) => bytes.len(),
-            Data::Views(views) => 16 * views.len() + views.buffers().iter().map(weigh).sum::<usize>(),
+            Data::Views(views) => {
+                16 * views.len() + views.buffers().iter().map(weigh).sum::<usize>()
+            }
             Data::List { offsets, items } => 8 * offsets.len() + items.memory_with(weigh),
             Data::Struct(columns) => columns.iter().map(|column| column.memory_with(weigh)).sum(),
         };
-        data + self.validity.as_ref().map_or(0, |bits| bits.as_bytes().len())
+        data + self
+            .validity
+            .as_ref()
+            .map_or(0, |bits| bits.as_bytes().len())
     }
 }
 
@@ -286,13 +332,20 @@ impl PartialEq for Column {
             (Data::Bits(ours), Data::Bits(theirs)) => ours == theirs,
             (Data::Fixed(ours), Data::Fixed(theirs)) => ours == theirs,
             (Data::Views(ours), Data::Views(theirs)) => ours.iter().eq(theirs.iter()),
-            (Data::List { offsets, items }, Data::List { offsets: their_offsets, items: their_items }) => {
-                offsets[..] == their_offsets[..] && items == their_items
-            }
+            (
+                Data::List { offsets, items },
+                Data::List {
+                    offsets: their_offsets,
+                    items: their_items,
+                },
+            ) => offsets[..] == their_offsets[..] && items == their_items,
             (Data::Struct(ours), Data::Struct(theirs)) => ours == theirs,
             _ => true,
         };
-        self.ty == other.ty && self.len == other.len && self.validity == other.validity && same_data()
+        self.ty == other.ty
+            && self.len == other.len
+            && self.validity == other.validity
+            && same_data()
     }
 }
 

@@ -10,7 +10,11 @@ use crate::{Bitmap, BitmapBuilder, Result, Type, bits};
 impl Column {
     /// The given `rows`, sharing their values' memory. Panics if they are out of range.
     pub fn slice(&self, rows: Range<usize>) -> Column {
-        assert!(rows.start <= rows.end && rows.end <= self.len, "rows {rows:?} of {}", self.len);
+        assert!(
+            rows.start <= rows.end && rows.end <= self.len,
+            "rows {rows:?} of {}",
+            self.len
+        );
         if rows.len() == self.len {
             return self.clone();
         }
@@ -24,12 +28,27 @@ impl Column {
             Data::Views(views) => Data::Views(views.slice(rows.clone())),
             Data::List { offsets, items } => {
                 let first = offsets[rows.start];
-                let rebased: Vec<i64> = offsets[rows.start..=rows.end].iter().map(|offset| offset - first).collect();
-                Data::List { offsets: rebased.into(), items: Box::new(items.slice(span(offsets, rows.clone()))) }
+                let rebased: Vec<i64> = offsets[rows.start..=rows.end]
+                    .iter()
+                    .map(|offset| offset - first)
+                    .collect();
+                Data::List {
+                    offsets: rebased.into(),
+                    items: Box::new(items.slice(span(offsets, rows.clone()))),
+                }
             }
-            Data::Struct(columns) => Data::Struct(columns.iter().map(|column| column.slice(rows.clone())).collect()),
+            Data::Struct(columns) => Data::Struct(
+                columns
+                    .iter()
+                    .map(|column| column.slice(rows.clone()))
+                    .collect(),
+            ),
         };
-        self.with_data(rows.len(), self.validity.as_ref().map(|bits| bits.slice(rows)), data)
+        self.with_data(
+            rows.len(),
+            self.validity.as_ref().map(|bits| bits.slice(rows)),
+            data,
+        )
     }
 
     /// The rows whose bit in `mask` is set. Panics unless the mask has one bit a row.
@@ -50,9 +69,15 @@ impl Column {
             Data::Fixed(bytes) => Data::Fixed(select(bytes)),
             Data::Views(views) => Data::Views(views.with_views(select(views.as_bytes()))),
             Data::List { offsets, items } => lists(offsets, items, mask, false),
-            Data::Struct(columns) => Data::Struct(columns.iter().map(|column| column.filter(mask)).collect()),
+            Data::Struct(columns) => {
+                Data::Struct(columns.iter().map(|column| column.filter(mask)).collect())
+            }
         };
-        self.with_data(len, self.validity.as_ref().map(|bits| bits.filter(mask)), data)
+        self.with_data(
+            len,
+            self.validity.as_ref().map(|bits| bits.filter(mask)),
+            data,
+        )
     }
 
     /// The rows that `indices`, a column of `u32`, names; null where it is null. This expands a dictionary.
@@ -65,7 +90,9 @@ impl Column {
         let out_of_range = |row: u32| error!(Value, "index {row} is past its {} entries", self.len);
         let gather = |bytes: &[u8]| {
             let (mut out, width) = (Block::default(), (bytes.len() / self.len.max(1)).max(1));
-            bits::gather(bytes, width, rows, out.grow(rows.len() * width)).map_err(out_of_range).map(|()| out.freeze())
+            bits::gather(bytes, width, rows, out.grow(rows.len() * width))
+                .map_err(out_of_range)
+                .map(|()| out.freeze())
         };
         let data = match &self.data {
             Data::Fixed(bytes) => Data::Fixed(gather(bytes)?),
@@ -82,7 +109,10 @@ impl Column {
                 return Ok(out.finish());
             }
         };
-        let validity = self.validity.as_ref().map(|bits| rows.iter().map(|&row| bits.get(row as usize)).collect());
+        let validity = self
+            .validity
+            .as_ref()
+            .map(|bits| rows.iter().map(|&row| bits.get(row as usize)).collect());
         let taken = self.with_data(rows.len(), validity, data);
         Ok(indices.validity.iter().fold(taken, Column::with_nulls))
     }
@@ -97,7 +127,9 @@ impl Column {
             Data::Views(views) if column.ty == *ty => Some(views),
             _ => None,
         });
-        let parts = views.collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty());
+        let parts = views
+            .collect::<Option<Vec<_>>>()
+            .filter(|parts| !parts.is_empty());
         if let Some(views) = parts.and_then(|parts| Views::joined(&parts)) {
             let mut valid = BitmapBuilder::with_capacity(views.len());
             for column in columns {
@@ -106,10 +138,17 @@ impl Column {
                     None => valid.push_run(true, column.len),
                 }
             }
-            return Ok(Column::trusted(ty.clone(), views.len(), Some(valid.finish()), Data::Views(views)));
+            return Ok(Column::trusted(
+                ty.clone(),
+                views.len(),
+                Some(valid.finish()),
+                Data::Views(views),
+            ));
         }
         let mut out = ColumnBuilder::new(ty);
-        columns.iter().try_for_each(|column| out.append(column, 0..column.len))?;
+        columns
+            .iter()
+            .try_for_each(|column| out.append(column, 0..column.len))?;
         Ok(out.finish())
     }
 
@@ -121,15 +160,23 @@ impl Column {
                 views.iter().for_each(|value| out.push(value));
                 Data::Views(out.finish())
             }
-            Data::List { offsets, items } => Data::List { offsets, items: Box::new(items.compact()) },
-            Data::Struct(columns) => Data::Struct(columns.into_iter().map(Column::compact).collect()),
+            Data::List { offsets, items } => Data::List {
+                offsets,
+                items: Box::new(items.compact()),
+            },
+            Data::Struct(columns) => {
+                Data::Struct(columns.into_iter().map(Column::compact).collect())
+            }
             other => other,
         };
         Column { data, ..self }
     }
 
     fn with_data(&self, len: usize, validity: Option<Bitmap>, data: Data) -> Column {
-        Column { optional: self.optional, ..Column::trusted(self.ty.clone(), len, validity, data) }
+        Column {
+            optional: self.optional,
+            ..Column::trusted(self.ty.clone(), len, validity, data)
+        }
     }
 }
 
@@ -144,7 +191,13 @@ pub(super) fn drops_items(offsets: &[i64], mask: &Bitmap) -> bool {
 
 /// The lists whose bit in `mask` is set. The others are left out, or with `keep_slots` left empty.
 pub(super) fn lists(offsets: &[i64], items: &Column, mask: &Bitmap, keep_slots: bool) -> Data {
-    let mut kept_offsets = Vec::with_capacity(1 + if keep_slots { mask.len() } else { mask.count_ones() });
+    let mut kept_offsets = Vec::with_capacity(
+        1 + if keep_slots {
+            mask.len()
+        } else {
+            mask.count_ones()
+        },
+    );
     let (mut kept_items, mut end) = (BitmapBuilder::with_capacity(items.len), 0);
     kept_offsets.push(0);
     for (ends, keep) in offsets.windows(2).zip(mask.iter()) {
@@ -155,5 +208,8 @@ pub(super) fn lists(offsets: &[i64], items: &Column, mask: &Bitmap, keep_slots: 
             kept_offsets.push(end);
         }
     }
-    Data::List { offsets: kept_offsets.into(), items: Box::new(items.filter(&kept_items.finish())) }
+    Data::List {
+        offsets: kept_offsets.into(),
+        items: Box::new(items.filter(&kept_items.finish())),
+    }
 }

@@ -3,7 +3,9 @@
 use super::views::{Text, resolve};
 use super::{Column, Data, span};
 use crate::value::fixed;
-use crate::{Date, Decimal, Error, Int96, Interval, Native, Result, Time, Timestamp, Type, Uuid, Value};
+use crate::{
+    Date, Decimal, Error, Int96, Interval, Native, Result, Time, Timestamp, Type, Uuid, Value,
+};
 
 /// A Rust type that a column's values can be read as.
 ///
@@ -97,7 +99,10 @@ impl<'a, T: FromColumn<'a>> std::fmt::Debug for Typed<'a, T> {
 impl Column {
     /// Checks that the values can be read as `T`. The error says what the column holds.
     pub fn typed<'a, T: FromColumn<'a>>(&'a self) -> Result<Typed<'a, T>> {
-        Ok(Typed { column: self, cells: Option::<T>::cells(self)? })
+        Ok(Typed {
+            column: self,
+            cells: Option::<T>::cells(self)?,
+        })
     }
 
     /// Every value as a `T`. A null is an error, unless `T` is an `Option`.
@@ -107,9 +112,17 @@ impl Column {
     }
 
     /// Appends every value to the `values` of earlier batches. An error counts rows from the first of those.
-    pub(crate) fn append_to<'a, T: FromColumn<'a>>(&'a self, values: &mut Vec<T>, name: &str) -> Result<()> {
+    pub(crate) fn append_to<'a, T: FromColumn<'a>>(
+        &'a self,
+        values: &mut Vec<T>,
+        name: &str,
+    ) -> Result<()> {
         let cells = cells_without_nulls::<T>(self, None).map_err(|mut error| {
-            error.place_mut().row.iter_mut().for_each(|row| *row += values.len() as u64);
+            error
+                .place_mut()
+                .row
+                .iter_mut()
+                .for_each(|row| *row += values.len() as u64);
             error.in_column(name)
         })?;
         values.extend((0..self.len).map(|row| T::get(&cells, row)));
@@ -118,18 +131,25 @@ impl Column {
 }
 
 /// The cells of a column in which `T` must stand for each row, except where the `parent` struct is null.
-fn cells_without_nulls<'a, T: FromColumn<'a>>(column: &'a Column, parent: Option<&Column>) -> Result<T::Cells> {
+fn cells_without_nulls<'a, T: FromColumn<'a>>(
+    column: &'a Column,
+    parent: Option<&Column>,
+) -> Result<T::Cells> {
     let cells = T::cells(column)?;
     if T::NULLABLE || column.null_count() == parent.map_or(0, Column::null_count) {
         return Ok(cells);
     }
-    let row = (0..column.len).position(|row| column.is_null(row) && !parent.is_some_and(|parent| parent.is_null(row)));
+    let row = (0..column.len)
+        .position(|row| column.is_null(row) && !parent.is_some_and(|parent| parent.is_null(row)));
     Err(error!(Value, "the value is null; read it as an Option").at_row(row.unwrap_or(0) as u64))
 }
 
 #[cold]
 fn mismatch(column: &Column, wanted: &str) -> Error {
-    error!(Schema, "its type is {}, which cannot be read as {wanted}", column.ty)
+    error!(
+        Schema,
+        "its type is {}, which cannot be read as {wanted}", column.ty
+    )
 }
 
 impl<'a, T: FromColumn<'a>> FromColumn<'a> for Option<T> {
@@ -137,12 +157,17 @@ impl<'a, T: FromColumn<'a>> FromColumn<'a> for Option<T> {
     const NULLABLE: bool = true;
 
     fn cells(column: &'a Column) -> Result<Self::Cells> {
-        Ok((column.validity().map(|bits| bits.words()), T::cells(column)?))
+        Ok((
+            column.validity().map(|bits| bits.words()),
+            T::cells(column)?,
+        ))
     }
 
     #[inline]
     fn get((validity, cells): &Self::Cells, row: usize) -> Self {
-        validity.is_none_or(|words| bool::get(&words, row)).then(|| T::get(cells, row))
+        validity
+            .is_none_or(|words| bool::get(&words, row))
+            .then(|| T::get(cells, row))
     }
 }
 
@@ -150,7 +175,11 @@ impl<'a> FromColumn<'a> for bool {
     type Cells = &'a [u64];
 
     fn cells(column: &'a Column) -> Result<Self::Cells> {
-        if let Data::Bits(bits) = &column.data { Ok(bits.words()) } else { Err(mismatch(column, "bool")) }
+        if let Data::Bits(bits) = &column.data {
+            Ok(bits.words())
+        } else {
+            Err(mismatch(column, "bool"))
+        }
     }
 
     #[inline]
@@ -292,7 +321,9 @@ impl<'a, T: FromColumn<'a>> FromColumn<'a> for Vec<T> {
             (Data::List { offsets, items }, _) => {
                 let cells = cells_without_nulls::<T>(items, None).map_err(|mut error| {
                     let row = &mut error.place_mut().row;
-                    *row = row.map(|item| offsets.partition_point(|&start| start <= item as i64) as u64 - 1);
+                    *row = row.map(|item| {
+                        offsets.partition_point(|&start| start <= item as i64) as u64 - 1
+                    });
                     error
                 });
                 Ok(Lists::Items(offsets, cells?))
@@ -304,7 +335,9 @@ impl<'a, T: FromColumn<'a>> FromColumn<'a> for Vec<T> {
 
     fn get(cells: &Self::Cells, row: usize) -> Self {
         match cells {
-            Lists::Items(offsets, cells) => span(offsets, row..row + 1).map(|item| T::get(cells, item)).collect(),
+            Lists::Items(offsets, cells) => span(offsets, row..row + 1)
+                .map(|item| T::get(cells, item))
+                .collect(),
             Lists::Bytes(cells, from_bytes) => from_bytes(<&[u8]>::get(cells, row)),
         }
     }

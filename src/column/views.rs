@@ -30,7 +30,9 @@ impl Views {
             let sound = if len <= INLINE {
                 view.checked_shr(32 + 8 * len as u32).unwrap_or(0) == 0
             } else {
-                let value = buffers.get(buffer).and_then(|buffer| buffer.get(offset..)?.get(..len));
+                let value = buffers
+                    .get(buffer)
+                    .and_then(|buffer| buffer.get(offset..)?.get(..len));
                 value.is_some_and(|value| value[..4] == (prefix as u32).to_le_bytes())
             };
             if !sound {
@@ -50,8 +52,13 @@ impl Views {
         for (row, end) in offsets.enumerate() {
             if end < start || end > window.end || count == 512 || row == 0 {
                 out.push_between(&bounds[..=count]);
-                if data.get(start..end).is_none_or(|value| value.len() > LONGEST) {
-                    return Err(error!(Value, "{start}..{end} is no value's range").at_row(row as u64));
+                if data
+                    .get(start..end)
+                    .is_none_or(|value| value.len() > LONGEST)
+                {
+                    return Err(
+                        error!(Value, "{start}..{end} is no value's range").at_row(row as u64)
+                    );
                 }
                 if end > window.end {
                     window = start..data.len().min(start.saturating_add(LONGEST));
@@ -67,7 +74,10 @@ impl Views {
     }
 
     pub(crate) fn trusted(views: Bytes, buffers: Vec<Bytes>) -> Views {
-        Views { views: Buffer::from_bytes(views), buffers }
+        Views {
+            views: Buffer::from_bytes(views),
+            buffers,
+        }
     }
 
     /// Other views into the same buffers.
@@ -76,24 +86,44 @@ impl Views {
     }
 
     pub(crate) fn slice(&self, rows: Range<usize>) -> Views {
-        Views { views: self.views.slice(rows), buffers: self.buffers.clone() }
+        Views {
+            views: self.views.slice(rows),
+            buffers: self.buffers.clone(),
+        }
     }
 
     /// The values of `parts` one after another, in their own buffers, unless they use less than half of those. Batches
     /// that each use a little of one large page may use all of it together.
     pub(crate) fn joined(parts: &[&Views]) -> Option<Views> {
-        let (mut positions, mut buffers, mut views) = (std::collections::HashMap::new(), Vec::new(), Block::default());
+        let (mut positions, mut buffers, mut views) = (
+            std::collections::HashMap::new(),
+            Vec::new(),
+            Block::default(),
+        );
         for part in parts {
             let mut position_of = |buffer: &Bytes| {
-                *positions.entry((buffer.as_ptr(), buffer.len())).or_insert_with(|| {
-                    buffers.push(buffer.clone());
-                    buffers.len() as u128 - 1
-                })
+                *positions
+                    .entry((buffer.as_ptr(), buffer.len()))
+                    .or_insert_with(|| {
+                        buffers.push(buffer.clone());
+                        buffers.len() as u128 - 1
+                    })
             };
             let moved: Vec<u128> = part.buffers.iter().map(&mut position_of).collect();
-            for (slot, &view) in views.grow(16 * part.len()).as_chunks_mut().0.iter_mut().zip(part.views.iter()) {
+            for (slot, &view) in views
+                .grow(16 * part.len())
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(part.views.iter())
+            {
                 let [len, _, buffer, _] = words(view);
-                *slot = if len > INLINE { view ^ (buffer as u128 ^ moved[buffer]) << 64 } else { view }.to_le_bytes();
+                *slot = if len > INLINE {
+                    view ^ (buffer as u128 ^ moved[buffer]) << 64
+                } else {
+                    view
+                }
+                .to_le_bytes();
             }
         }
         let joined = Views::trusted(views.freeze(), buffers);
@@ -178,13 +208,22 @@ impl Views {
         }
         // They mostly lie end to end.
         let (mut stretch, mut valid) = ((0, 0..0), true);
-        let flush = |(buffer, range): (usize, Range<usize>)| range.is_empty() || is_utf8(&self.buffers[buffer][range]);
-        for [len, prefix, buffer, offset] in self.views.iter().map(|&view| words(view)).filter(|view| view[0] > INLINE)
+        let flush = |(buffer, range): (usize, Range<usize>)| {
+            range.is_empty() || is_utf8(&self.buffers[buffer][range])
+        };
+        for [len, prefix, buffer, offset] in self
+            .views
+            .iter()
+            .map(|&view| words(view))
+            .filter(|view| view[0] > INLINE)
         {
             if (buffer, offset) == (stretch.0, stretch.1.end) && prefix & 0xc0 != 0x80 {
                 stretch.1.end += len;
             } else {
-                valid &= flush(std::mem::replace(&mut stretch, (buffer, offset..offset + len)));
+                valid &= flush(std::mem::replace(
+                    &mut stretch,
+                    (buffer, offset..offset + len),
+                ));
             }
         }
         valid && flush(stretch)
@@ -202,19 +241,31 @@ pub(crate) fn is_utf8(bytes: &[u8]) -> bool {
 }
 
 pub(crate) fn not_utf8() -> Error {
-    error!(Value, "the text is not valid UTF-8; it can be read as binary")
+    error!(
+        Value,
+        "the text is not valid UTF-8; it can be read as binary"
+    )
 }
 
 #[inline(always)]
 fn words(view: u128) -> [usize; 4] {
     let [len, prefix, buffer, offset]: [u32; 4] = bytemuck::cast(view);
-    [len as usize, prefix as usize, buffer as usize, offset as usize]
+    [
+        len as usize,
+        prefix as usize,
+        buffer as usize,
+        offset as usize,
+    ]
 }
 
 #[inline(always)]
 pub(crate) fn resolve<'a>(view: &'a u128, buffers: &'a [Bytes]) -> &'a [u8] {
     let [len, _, buffer, offset] = words(*view);
-    if len <= INLINE { &bytemuck::bytes_of(view)[4..4 + len] } else { &buffers[buffer][offset..offset + len] }
+    if len <= INLINE {
+        &bytemuck::bytes_of(view)[4..4 + len]
+    } else {
+        &buffers[buffer][offset..offset + len]
+    }
 }
 
 /// The view of `value`, which lies at `offset` in `buffer` if it is long.
@@ -225,9 +276,13 @@ pub(crate) fn view_of(value: &[u8], buffer: usize, offset: usize) -> u128 {
     // Overlapping loads cover every length with no loop and no call to `memcpy`.
     let body = match len {
         0 => 0,
-        1..4 => [0, len / 2, len - 1].into_iter().fold(0, |body, at| body | u128::from(value[at]) << (8 * at)),
+        1..4 => [0, len / 2, len - 1]
+            .into_iter()
+            .fold(0, |body, at| body | u128::from(value[at]) << (8 * at)),
         4..8 => word(0) | u128::from((word(len - 4) as u64) << (8 * (len - 4))),
-        8..=INLINE => word(0) | word(4) << 32 | u128::from(word(len - 4) as u64 >> (8 * (INLINE - len))) << 64,
+        8..=INLINE => {
+            word(0) | word(4) << 32 | u128::from(word(len - 4) as u64 >> (8 * (INLINE - len))) << 64
+        }
         _ => word(0) | (buffer as u128) << 32 | (offset as u128) << 64,
     };
     len as u128 | body << 32
@@ -248,7 +303,10 @@ pub(crate) fn finish_view([low, high]: [u64; 2], len: usize, buffer: usize, offs
         masks
     };
     let masks = &MASKS[len.min(INLINE + 1)];
-    bytemuck::cast([low & masks[0], high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2]])
+    bytemuck::cast([
+        low & masks[0],
+        high & masks[1] | (buffer as u64 | (offset as u64) << 32) & masks[2],
+    ])
 }
 
 /// Fills `out` with views of the values `data[bounds[i]..bounds[i + 1]]`, where `data` is buffer number `buffer`.
@@ -272,13 +330,19 @@ impl<'a> Text<'a> {
     #[inline]
     pub(crate) fn of(column: &'a Column) -> Option<Text<'a>> {
         match column.data() {
-            Data::Views(views) if column.ty().is_text() => Some(Text { views: &views.views, buffers: &views.buffers }),
+            Data::Views(views) if column.ty().is_text() => Some(Text {
+                views: &views.views,
+                buffers: &views.buffers,
+            }),
             _ => None,
         }
     }
 
     pub(crate) fn checked(views: &'a Views) -> Result<Text<'a>> {
-        views.check_utf8().map(|()| Text { views: &views.views, buffers: &views.buffers })
+        views.check_utf8().map(|()| Text {
+            views: &views.views,
+            buffers: &views.buffers,
+        })
     }
 
     #[inline]
@@ -306,8 +370,19 @@ impl ViewsBuilder {
     /// Appends the values that lie between `bounds` in the last buffer.
     fn push_between(&mut self, bounds: &[u32]) {
         let out = self.views.grow(16 * (bounds.len() - 1));
-        let Some(data) = self.buffers.last().filter(|_| bounds.first() != bounds.last()) else { return out.fill(0) };
-        views_between(data, bounds, self.buffers.len() - 1, bytemuck::cast_slice_mut(out));
+        let Some(data) = self
+            .buffers
+            .last()
+            .filter(|_| bounds.first() != bounds.last())
+        else {
+            return out.fill(0);
+        };
+        views_between(
+            data,
+            bounds,
+            self.buffers.len() - 1,
+            bytemuck::cast_slice_mut(out),
+        );
     }
 
     /// Copies `value`, which is no longer than [`LONGEST`].
@@ -341,8 +416,12 @@ impl ViewsBuilder {
 
     /// Drops the views after the first `len`, and the bytes that they copied to the open buffer.
     pub fn truncate(&mut self, len: usize) {
-        let mut dropped = cast::<u128>(&self.views)[len..].iter().map(|&view| words(view));
-        if let Some([.., offset]) = dropped.find(|&[len, _, buffer, _]| len > INLINE && buffer == self.open.1) {
+        let mut dropped = cast::<u128>(&self.views)[len..]
+            .iter()
+            .map(|&view| words(view));
+        if let Some([.., offset]) =
+            dropped.find(|&[len, _, buffer, _]| len > INLINE && buffer == self.open.1)
+        {
             self.open.0.truncate(offset);
         }
         self.views.truncate(16 * len);
@@ -363,12 +442,27 @@ impl ViewsBuilder {
     pub fn append(&mut self, from: &Views, rows: Range<usize>) {
         let views = &from.views[rows.clone()];
         if from.payload(rows) <= from.pinned() / 2 {
-            return views.iter().for_each(|view| self.push(resolve(view, &from.buffers)));
+            return views
+                .iter()
+                .for_each(|view| self.push(resolve(view, &from.buffers)));
         }
         let shift = (self.buffers.len() as u128) << 64;
         self.buffers.extend_from_slice(&from.buffers);
-        for (slot, &view) in self.views.grow(16 * views.len()).as_chunks_mut().0.iter_mut().zip(views) {
-            *slot = (view + if view as u32 as usize > INLINE { shift } else { 0 }).to_le_bytes();
+        for (slot, &view) in self
+            .views
+            .grow(16 * views.len())
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(views)
+        {
+            *slot = (view
+                + if view as u32 as usize > INLINE {
+                    shift
+                } else {
+                    0
+                })
+            .to_le_bytes();
         }
     }
 

@@ -30,8 +30,19 @@ enum Kind {
 
 impl Conversion {
     pub fn of(leaf: &Leaf) -> Conversion {
-        let from = leaf.physical.width().unwrap_or(if leaf.physical == Physical::Boolean { 1 } else { 16 });
-        let to = if let Layout::Fixed(width) = leaf.ty.layout() { width } else { from };
+        let from = leaf
+            .physical
+            .width()
+            .unwrap_or(if leaf.physical == Physical::Boolean {
+                1
+            } else {
+                16
+            });
+        let to = if let Layout::Fixed(width) = leaf.ty.layout() {
+            width
+        } else {
+            from
+        };
         let kind = match (&leaf.ty, leaf.physical) {
             (Type::Decimal { .. }, Physical::FixedLenByteArray(_)) => Kind::BigEndian,
             (Type::Decimal { .. }, Physical::ByteArray) => Kind::BigEndianViews,
@@ -49,7 +60,11 @@ impl Conversion {
     /// Fills `out` from `values`. Views among them refer to `buffers`.
     pub fn apply(self, values: &[u8], buffers: &[Bytes], out: &mut [u8]) -> Result<()> {
         let Conversion { from, to, kind } = self;
-        let done = if kind == Kind::BigEndian { bits::widen_big_endian(values, from, to, out) } else { 0 };
+        let done = if kind == Kind::BigEndian {
+            bits::widen_big_endian(values, from, to, out)
+        } else {
+            0
+        };
         let (values, out) = (&values[done * from..], &mut out[done * to..]);
         let fits = match (kind, to) {
             (Kind::Same, _) => {
@@ -64,13 +79,19 @@ impl Conversion {
             (Kind::BigEndian, 4) if from <= 16 => long_big_endian::<4>(values, from, out),
             (Kind::BigEndian, 8) if from <= 16 => long_big_endian::<8>(values, from, out),
             (Kind::BigEndian, 16) if from <= 16 => long_big_endian::<16>(values, from, out),
-            _ => values.chunks_exact(from).zip(out.chunks_exact_mut(to)).all(|(value, slot)| match kind {
-                Kind::LittleEndian => sign_extend(value.iter(), slot),
-                Kind::BigEndianViews => {
-                    sign_extend(resolve(&bytemuck::pod_read_unaligned(value), buffers).iter().rev(), slot)
-                }
-                _ => sign_extend(value.iter().rev(), slot),
-            }),
+            _ => values
+                .chunks_exact(from)
+                .zip(out.chunks_exact_mut(to))
+                .all(|(value, slot)| match kind {
+                    Kind::LittleEndian => sign_extend(value.iter(), slot),
+                    Kind::BigEndianViews => sign_extend(
+                        resolve(&bytemuck::pod_read_unaligned(value), buffers)
+                            .iter()
+                            .rev(),
+                        slot,
+                    ),
+                    _ => sign_extend(value.iter().rev(), slot),
+                }),
         };
         if fits { Ok(()) } else { Err(too_large()) }
     }
@@ -78,11 +99,18 @@ impl Conversion {
 
 #[cold]
 fn too_large() -> Error {
-    error!(Corrupt, "a decimal has more digits than its type's precision")
+    error!(
+        Corrupt,
+        "a decimal has more digits than its type's precision"
+    )
 }
 
 fn low_bits<const W: usize>(values: &[u8], out: &mut [u8]) -> bool {
-    let pairs = out.as_chunks_mut::<W>().0.iter_mut().zip(values.as_chunks::<4>().0);
+    let pairs = out
+        .as_chunks_mut::<W>()
+        .0
+        .iter_mut()
+        .zip(values.as_chunks::<4>().0);
     bits::vectorized(
         #[inline(always)]
         || pairs.for_each(|(slot, value)| slot.copy_from_slice(&value[..W])),
@@ -92,15 +120,19 @@ fn low_bits<const W: usize>(values: &[u8], out: &mut [u8]) -> bool {
 
 /// Values of up to 8 bytes: each is the top of a big-endian word, which a shift brings down with its sign.
 fn short_big_endian<const W: usize>(values: &[u8], from: usize, out: &mut [u8]) -> bool {
-    let value = |index: usize| (bits::padded::<i64>(values, index * from).swap_bytes() >> (64 - 8 * from)).into();
+    let value = |index: usize| {
+        (bits::padded::<i64>(values, index * from).swap_bytes() >> (64 - 8 * from)).into()
+    };
     narrow::<W>(value, out)
 }
 
 /// Values of 9 to 16 bytes, as two words that overlap.
 fn long_big_endian<const W: usize>(values: &[u8], from: usize, out: &mut [u8]) -> bool {
     let value = |index: usize| {
-        let (high, low) =
-            (bits::padded::<i64>(values, index * from), bits::padded::<u64>(values, index * from + from - 8));
+        let (high, low) = (
+            bits::padded::<i64>(values, index * from),
+            bits::padded::<u64>(values, index * from + from - 8),
+        );
         i128::from(high.swap_bytes() >> (128 - 8 * from)) << 64 | i128::from(low.swap_bytes())
     };
     narrow::<W>(value, out)
@@ -119,9 +151,13 @@ fn narrow<const W: usize>(value: impl Fn(usize) -> i128, out: &mut [u8]) -> bool
 }
 
 /// Copies two's complement `bytes`, lowest first, to a `slot` of another length. Returns whether they fit.
-fn sign_extend<'a>(mut bytes: impl DoubleEndedIterator<Item = &'a u8> + Clone, slot: &mut [u8]) -> bool {
+fn sign_extend<'a>(
+    mut bytes: impl DoubleEndedIterator<Item = &'a u8> + Clone,
+    slot: &mut [u8],
+) -> bool {
     let sign_of = |byte: Option<&u8>| byte.map_or(0, |&top| (top as i8 >> 7) as u8);
     let sign = sign_of(bytes.clone().next_back());
-    slot.iter_mut().for_each(|byte| *byte = bytes.next().copied().unwrap_or(sign));
+    slot.iter_mut()
+        .for_each(|byte| *byte = bytes.next().copied().unwrap_or(sign));
     sign_of(slot.last()) == sign && bytes.all(|&byte| byte == sign)
 }

@@ -42,7 +42,11 @@ pub(crate) struct Pinned {
 impl Pinned {
     /// The index of `page` among the buffers, to which it is added unless it was the last.
     fn share(&mut self, page: &Bytes) -> usize {
-        if self.buffers.last().is_none_or(|last| !std::ptr::eq::<[u8]>(&**last, &**page)) {
+        if self
+            .buffers
+            .last()
+            .is_none_or(|last| !std::ptr::eq::<[u8]>(&**last, &**page))
+        {
             self.extra += if self.pages > 0 { page.len() } else { 0 };
             self.pages += 1;
             self.buffers.push(page.clone());
@@ -64,32 +68,57 @@ impl Decoder {
         Ok(match (encoding, physical, physical.width()) {
             (Encoding::PlainDictionary | Encoding::RleDictionary, ..) => {
                 let width = bytes::Buf::try_get_u8(&mut data).map_err(|_| super::ends_early())?;
-                ensure!(width <= 32, Corrupt, "the dictionary indices have a width of {width} bits");
+                ensure!(
+                    width <= 32,
+                    Corrupt,
+                    "the dictionary indices have a width of {width} bits"
+                );
                 Decoder::Indices(Hybrid::new(data, width.into()))
             }
-            (Encoding::Plain, Boolean, _) => {
-                Decoder::Bits(Hybrid::packed(data.clone(), 1, data.len().saturating_mul(8)))
-            }
+            (Encoding::Plain, Boolean, _) => Decoder::Bits(Hybrid::packed(
+                data.clone(),
+                1,
+                data.len().saturating_mul(8),
+            )),
             (Encoding::Rle, Boolean, _) => Decoder::Bits(Hybrid::new(split_runs(&mut data)?, 1)),
             (Encoding::Plain, ByteArray, _) => Decoder::PlainBytes(Plain { data, at: 0 }),
             (Encoding::Plain, ..) => Decoder::Plain(Plain { data, at: 0 }),
-            (Encoding::DeltaBinaryPacked, Int32 | Int64, _) => Decoder::Delta(Box::new(Delta::new(data, most)?)),
+            (Encoding::DeltaBinaryPacked, Int32 | Int64, _) => {
+                Decoder::Delta(Box::new(Delta::new(data, most)?))
+            }
             (Encoding::DeltaLengthByteArray, ByteArray, _) => {
                 Decoder::DeltaLength(Box::new(DeltaLength::new(data, most)?))
             }
             (Encoding::DeltaByteArray, ByteArray | FixedLenByteArray(_), _) => {
-                let last = if let Some(Decoder::DeltaPrefix(before)) = before { before.last } else { Vec::new() };
+                let last = if let Some(Decoder::DeltaPrefix(before)) = before {
+                    before.last
+                } else {
+                    Vec::new()
+                };
                 Decoder::DeltaPrefix(Box::new(DeltaPrefix::new(data, most, last)?))
             }
             (Encoding::ByteStreamSplit, _, Some(width)) => Decoder::Split(Split::new(data, width)?),
-            (Encoding::Alp, Float | Double, Some(width)) => Decoder::Alp(Box::new(Alp::new(data, width)?)),
-            _ => return Err(error!(Unsupported, "the encoding {encoding} is not supported for {physical}")),
+            (Encoding::Alp, Float | Double, Some(width)) => {
+                Decoder::Alp(Box::new(Alp::new(data, width)?))
+            }
+            _ => {
+                return Err(error!(
+                    Unsupported,
+                    "the encoding {encoding} is not supported for {physical}"
+                ));
+            }
         })
     }
 
     /// Fills `out` with the next values of a physical type that is not boolean. For views it must be aligned; they are
     /// checked to be UTF-8 if `text` is set.
-    pub fn read(&mut self, physical: Physical, text: bool, pinned: &mut Pinned, out: &mut [u8]) -> Result<()> {
+    pub fn read(
+        &mut self,
+        physical: Physical,
+        text: bool,
+        pinned: &mut Pinned,
+        out: &mut [u8],
+    ) -> Result<()> {
         let width = physical.width().unwrap_or(16);
         match self {
             Decoder::Plain(plain) => out.copy_from_slice(plain.take(out.len())?),
@@ -98,7 +127,11 @@ impl Decoder {
             Decoder::Alp(alp) => alp.read(out)?,
             Decoder::PlainBytes(plain) => {
                 let start = plain.at;
-                plain.read_views(bytemuck::cast_slice_mut(out), pinned.share(&plain.data), text)?;
+                plain.read_views(
+                    bytemuck::cast_slice_mut(out),
+                    pinned.share(&plain.data),
+                    text,
+                )?;
                 pinned.payload += plain.at - start;
             }
             Decoder::Viewed(page) => {
@@ -107,12 +140,19 @@ impl Decoder {
             }
             Decoder::DeltaLength(delta) => {
                 let start = delta.bytes.at;
-                delta.read_views(bytemuck::cast_slice_mut(out), pinned.share(&delta.bytes.data), text)?;
+                delta.read_views(
+                    bytemuck::cast_slice_mut(out),
+                    pinned.share(&delta.bytes.data),
+                    text,
+                )?;
                 pinned.payload += delta.bytes.at - start;
             }
-            Decoder::DeltaPrefix(delta) if physical != Physical::ByteArray => delta.read_fixed(width, out)?,
+            Decoder::DeltaPrefix(delta) if physical != Physical::ByteArray => {
+                delta.read_fixed(width, out)?
+            }
             Decoder::DeltaPrefix(delta) => {
-                let values = delta.read_views(bytemuck::cast_slice_mut(out), pinned.buffers.len(), text)?;
+                let values =
+                    delta.read_views(bytemuck::cast_slice_mut(out), pinned.buffers.len(), text)?;
                 pinned.payload += values.len();
                 pinned.extra += values.len();
                 pinned.buffers.push(values);

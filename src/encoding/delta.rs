@@ -37,8 +37,14 @@ impl Delta {
         let mut number = || varint(&data, &mut at).ok_or_else(ends_early);
         let (block_len, miniblocks, count, first) = (number()?, number()?, number()?, number()?);
         let miniblock_len = block_len.checked_div(miniblocks).unwrap_or(0);
-        let sound = (8..1 << 24).contains(&miniblock_len) && miniblock_len % 8 == 0 && block_len % miniblocks == 0;
-        ensure!(sound, Corrupt, "a delta block of {block_len} values cannot have {miniblocks} miniblocks");
+        let sound = (8..1 << 24).contains(&miniblock_len)
+            && miniblock_len % 8 == 0
+            && block_len % miniblocks == 0;
+        ensure!(
+            sound,
+            Corrupt,
+            "a delta block of {block_len} values cannot have {miniblocks} miniblocks"
+        );
         let miniblock_len = miniblock_len as usize;
         Ok(Delta {
             data,
@@ -60,14 +66,20 @@ impl Delta {
     #[inline(always)]
     fn next_miniblock(&mut self) -> Result<()> {
         if self.widths.is_empty() {
-            self.min_delta = zigzag(varint(&self.data, &mut self.end).ok_or_else(ends_early)?) as u64;
+            self.min_delta =
+                zigzag(varint(&self.data, &mut self.end).ok_or_else(ends_early)?) as u64;
             self.widths = self.end..self.end.saturating_add(self.miniblocks);
             self.end = self.widths.end;
         }
         self.width = usize::from(*self.data.get(self.widths.start).ok_or_else(ends_early)?);
         self.widths.start += 1;
         // arrow-go and DuckDB write more than 32 bits for INT32 too.
-        ensure!(self.width <= 64, Corrupt, "a delta miniblock has a width of {} bits", self.width);
+        ensure!(
+            self.width <= 64,
+            Corrupt,
+            "a delta miniblock has a width of {} bits",
+            self.width
+        );
         let needed = (self.left.min(self.miniblock_len) * self.width).div_ceil(8);
         if self.end.saturating_add(needed) > self.data.len() {
             return Err(ends_early());
@@ -119,12 +131,28 @@ impl Delta {
                 self.next_miniblock()?;
             }
             let most = if self.width <= 32 { GROUP } else { 32 };
-            let (len, skip) = (out.len().min(most).min(self.miniblock_len - self.taken), self.taken % 8);
+            let (len, skip) = (
+                out.len().min(most).min(self.miniblock_len - self.taken),
+                self.taken % 8,
+            );
             let (packed, slots);
-            (packed, (slots, out)) = (&self.data[self.start + self.taken / 8 * self.width..], out.split_at_mut(len));
+            (packed, (slots, out)) = (
+                &self.data[self.start + self.taken / 8 * self.width..],
+                out.split_at_mut(len),
+            );
             self.last = if self.width <= 32 {
-                bits::unpack32(packed, self.width, &mut narrow[..(skip + len).next_multiple_of(8)]);
-                bits::running_sum32(&narrow[skip..], self.width, self.min_delta, self.last, slots)
+                bits::unpack32(
+                    packed,
+                    self.width,
+                    &mut narrow[..(skip + len).next_multiple_of(8)],
+                );
+                bits::running_sum32(
+                    &narrow[skip..],
+                    self.width,
+                    self.min_delta,
+                    self.last,
+                    slots,
+                )
             } else {
                 bits::unpack64(packed, self.width, &mut wide[..skip + len]);
                 bits::running_sum(&wide[skip..], self.min_delta, self.last, slots)
@@ -141,10 +169,25 @@ pub(crate) fn encode(values: &[u8], width: usize, out: &mut Block) {
     const MINIBLOCK: usize = 64;
     const BLOCK: usize = MINIBLOCKS * MINIBLOCK;
     let put = |value: u64, out: &mut Block| put_varint(value, |byte| out.extend(&[byte]));
-    let (narrow, wide): (&[i32], &[i64]) = if width == 4 { (cast(values), &[]) } else { (&[], cast(values)) };
+    let (narrow, wide): (&[i32], &[i64]) = if width == 4 {
+        (cast(values), &[])
+    } else {
+        (&[], cast(values))
+    };
     let count = values.len() / width;
-    let first = narrow.first().map(|&first| first.into()).or(wide.first().copied()).unwrap_or(0);
-    [BLOCK as u64, MINIBLOCKS as u64, count as u64, to_zigzag(first)].into_iter().for_each(|value| put(value, out));
+    let first = narrow
+        .first()
+        .map(|&first| first.into())
+        .or(wide.first().copied())
+        .unwrap_or(0);
+    [
+        BLOCK as u64,
+        MINIBLOCKS as u64,
+        count as u64,
+        to_zigzag(first),
+    ]
+    .into_iter()
+    .for_each(|value| put(value, out));
     for start in (1..count).step_by(BLOCK) {
         let (len, mut deltas) = (BLOCK.min(count - start), [0i64; BLOCK]);
         if width == 4 {
@@ -155,15 +198,27 @@ pub(crate) fn encode(values: &[u8], width: usize, out: &mut Block) {
             pairs.for_each(|(delta, pair)| *delta = pair[1].wrapping_sub(pair[0]));
         }
         let least = bits::extremes(&deltas[..len], |delta| delta).0;
-        deltas[..len].iter_mut().for_each(|delta| *delta = delta.wrapping_sub(least));
+        deltas[..len]
+            .iter_mut()
+            .for_each(|delta| *delta = delta.wrapping_sub(least));
         put(to_zigzag(least), out);
         let widths_at = out.len();
         out.extend(&[0; MINIBLOCKS]);
-        let miniblocks = bytemuck::cast_slice::<_, u64>(&deltas).chunks(MINIBLOCK).take(len.div_ceil(MINIBLOCK));
+        let miniblocks = bytemuck::cast_slice::<_, u64>(&deltas)
+            .chunks(MINIBLOCK)
+            .take(len.div_ceil(MINIBLOCK));
         for (index, miniblock) in miniblocks.enumerate() {
-            let bits = 64 - miniblock.iter().fold(0, |all, delta| all | delta).leading_zeros() as usize;
+            let bits = 64
+                - miniblock
+                    .iter()
+                    .fold(0, |all, delta| all | delta)
+                    .leading_zeros() as usize;
             out[widths_at + index] = bits as u8;
-            bits::pack64(miniblock, bits, out.spare(MINIBLOCK / 8 * bits + bits::PACK_SLACK));
+            bits::pack64(
+                miniblock,
+                bits,
+                out.spare(MINIBLOCK / 8 * bits + bits::PACK_SLACK),
+            );
             out.grow(MINIBLOCK / 8 * bits);
         }
     }

@@ -20,7 +20,14 @@ impl Lengths {
     fn new(data: Bytes, most: usize) -> Result<(Lengths, Bytes)> {
         let delta = Delta::new(data, most)?;
         let rest = delta.rest()?;
-        Ok((Lengths { delta, decoded: Block::default(), taken: 0 }, rest))
+        Ok((
+            Lengths {
+                delta,
+                decoded: Block::default(),
+                taken: 0,
+            },
+            rest,
+        ))
     }
 
     /// The next `count` lengths, or all that are left.
@@ -56,16 +63,28 @@ fn total(lengths: &[u32]) -> usize {
 
 /// Makes views of values that lie end to end in `data` from `start`, and are known to fit it. `text` is checked: all of
 /// it together, and that no value starts inside a character.
-fn view_all(data: &[u8], start: usize, lengths: &[u32], buffer: usize, text: bool, out: &mut [u128]) -> Result<()> {
+fn view_all(
+    data: &[u8],
+    start: usize,
+    lengths: &[u32],
+    buffer: usize,
+    text: bool,
+    out: &mut [u128],
+) -> Result<()> {
     let mut block = Block::default();
     let (first, ends) = block.grow(4 + 4 * out.len()).split_at_mut(4);
     first.copy_from_slice(&(start as u32).to_le_bytes());
     bits::running_sum32::<4>(lengths, 32, 0, start as u64, ends.as_chunks_mut().0);
     let bounds: &[u32] = cast(&block);
     views_between(data, bounds, buffer, out);
-    let values = if text { &data[start..bounds[out.len()] as usize] } else { &[] };
+    let values = if text {
+        &data[start..bounds[out.len()] as usize]
+    } else {
+        &[]
+    };
     let rest = &values[bits::ascii_start(values)..];
-    let is_sound = rest.is_empty() || is_utf8(rest) && out.iter().all(|view| (view >> 32) as u8 & 0xc0 != 0x80);
+    let is_sound = rest.is_empty()
+        || is_utf8(rest) && out.iter().all(|view| (view >> 32) as u8 & 0xc0 != 0x80);
     if is_sound { Ok(()) } else { Err(not_utf8()) }
 }
 
@@ -74,19 +93,31 @@ fn view_all(data: &[u8], start: usize, lengths: &[u32], buffer: usize, text: boo
 /// Short parts are copied in whole vectors, whatever their length. The start of the value before stays in a register,
 /// because loading what has just been stored in two parts would stall.
 #[inline(always)]
-fn spell_out(last: &[u8], prefixes: &[u32], suffixes: &[u32], bytes: &[u8], out: &mut [u8]) -> usize {
+fn spell_out(
+    last: &[u8],
+    prefixes: &[u32],
+    suffixes: &[u32],
+    bytes: &[u8],
+    out: &mut [u8],
+) -> usize {
     const KEEP: [[u8; 32]; 2] = [[0xff; 32], [0; 32]];
-    let (mut head, mut before, mut at, mut from) = (bits::padded::<[u8; 32]>(last, 0), None, 0, 0usize);
+    let (mut head, mut before, mut at, mut from) =
+        (bits::padded::<[u8; 32]>(last, 0), None, 0, 0usize);
     for (&prefix, &suffix) in prefixes.iter().zip(suffixes) {
         let (prefix, suffix) = (prefix as usize, suffix as usize);
         match bytes[from..].first_chunk::<64>() {
             Some(short) if suffix <= 64 => out[at + prefix..][..64].copy_from_slice(short),
             _ => out[at + prefix..][..suffix].copy_from_slice(&bytes[from..][..suffix]),
         }
-        match from.checked_sub(prefix).and_then(|start| bytes[start..].first_chunk::<32>()) {
+        match from
+            .checked_sub(prefix)
+            .and_then(|start| bytes[start..].first_chunk::<32>())
+        {
             Some(shifted) if prefix <= 32 => {
                 let keep = &KEEP.as_flattened()[32 - prefix..][..32];
-                (0..32).for_each(|byte| head[byte] = head[byte] & keep[byte] | shifted[byte] & !keep[byte]);
+                (0..32).for_each(|byte| {
+                    head[byte] = head[byte] & keep[byte] | shifted[byte] & !keep[byte]
+                });
                 out[at..][..32].copy_from_slice(&head);
             }
             _ => {
@@ -111,7 +142,10 @@ pub(crate) struct DeltaLength {
 impl DeltaLength {
     pub fn new(data: Bytes, most: usize) -> Result<DeltaLength> {
         let (lengths, data) = Lengths::new(data, most)?;
-        Ok(DeltaLength { lengths, bytes: Plain { data, at: 0 } })
+        Ok(DeltaLength {
+            lengths,
+            bytes: Plain { data, at: 0 },
+        })
     }
 
     /// The lengths of the next `count` values, and their bytes.
@@ -143,7 +177,11 @@ pub(crate) struct DeltaPrefix {
 impl DeltaPrefix {
     pub fn new(data: Bytes, most: usize, last: Vec<u8>) -> Result<DeltaPrefix> {
         let (prefixes, rest) = Lengths::new(data, most)?;
-        Ok(DeltaPrefix { prefixes, suffixes: DeltaLength::new(rest, most)?, last })
+        Ok(DeltaPrefix {
+            prefixes,
+            suffixes: DeltaLength::new(rest, most)?,
+            last,
+        })
     }
 
     /// How many of the next `count` values to decode so that their prefixes add about `budget` bytes at most. One page
@@ -163,16 +201,32 @@ impl DeltaPrefix {
     /// Spells out the next `count` values end to end, and returns them with their lengths. All must be `width` long,
     /// if that is given.
     fn expand(&mut self, count: usize, width: Option<usize>) -> Result<(Bytes, Vec<u32>)> {
-        let (prefixes, (suffixes, bytes)) = (self.prefixes.take(count)?, self.suffixes.take(count)?);
-        let lengths: Vec<u32> =
-            prefixes.iter().zip(suffixes).map(|(prefix, suffix)| prefix.wrapping_add(*suffix)).collect();
+        let (prefixes, (suffixes, bytes)) =
+            (self.prefixes.take(count)?, self.suffixes.take(count)?);
+        let lengths: Vec<u32> = prefixes
+            .iter()
+            .zip(suffixes)
+            .map(|(prefix, suffix)| prefix.wrapping_add(*suffix))
+            .collect();
         let size = total(prefixes).saturating_add(bytes.len());
-        ensure!(size <= LONGEST, Limit, "a few values of the page expand to {size} bytes");
-        let first_fits = prefixes.first().is_none_or(|&prefix| prefix as usize <= self.last.len());
+        ensure!(
+            size <= LONGEST,
+            Limit,
+            "a few values of the page expand to {size} bytes"
+        );
+        let first_fits = prefixes
+            .first()
+            .is_none_or(|&prefix| prefix as usize <= self.last.len());
         let pairs = prefixes.iter().skip(1).zip(&lengths);
         let all_fit = pairs.fold(first_fits, |fit, (prefix, before)| fit & (prefix <= before));
-        ensure!(all_fit, Corrupt, "a prefix is longer than the value before it");
-        if let Some(len) = width.and_then(|width| lengths.iter().find(|&&len| len as usize != width)) {
+        ensure!(
+            all_fit,
+            Corrupt,
+            "a prefix is longer than the value before it"
+        );
+        if let Some(len) =
+            width.and_then(|width| lengths.iter().find(|&&len| len as usize != width))
+        {
             return Err(error!(Corrupt, "a value has {len} bytes"));
         }
 
@@ -220,7 +274,11 @@ pub(crate) fn encode_prefixed<'a>(values: &mut [&'a [u8]], out: &mut Block) {
         let whole = *value;
         let words = last.as_chunks::<8>().0.iter().zip(whole.as_chunks::<8>().0);
         let mut shared = 8 * words.take_while(|(a, b)| a == b).count();
-        shared += last[shared..].iter().zip(&whole[shared..]).take_while(|(a, b)| a == b).count();
+        shared += last[shared..]
+            .iter()
+            .zip(&whole[shared..])
+            .take_while(|(a, b)| a == b)
+            .count();
         (last, *value) = (whole, &whole[shared..]);
         shared as i32
     };

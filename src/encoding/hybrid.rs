@@ -43,18 +43,34 @@ impl Hybrid {
     /// Runs of values of `width` bits, at most 32.
     pub fn new(data: Bytes, width: usize) -> Hybrid {
         // With no bits, every value is 0, and some writers store no run at all.
-        Hybrid { data, width, next: 0, left: if width == 0 { usize::MAX } else { 0 }, run: Run::Repeat(0) }
+        Hybrid {
+            data,
+            width,
+            next: 0,
+            left: if width == 0 { usize::MAX } else { 0 },
+            run: Run::Repeat(0),
+        }
     }
 
     /// One packed run of `count` values with no header, such as PLAIN booleans.
     pub fn packed(data: Bytes, width: usize, count: usize) -> Hybrid {
-        Hybrid { next: data.len(), data, width, left: count, run: Run::Packed(0, 0) }
+        Hybrid {
+            next: data.len(),
+            data,
+            width,
+            left: count,
+            run: Run::Packed(0, 0),
+        }
     }
 
     /// Makes sure that the current run has a value left.
     #[inline(always)]
     fn refill(&mut self) -> Result<()> {
-        if self.left == 0 { self.next_run() } else { Ok(()) }
+        if self.left == 0 {
+            self.next_run()
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(never)]
@@ -62,7 +78,10 @@ impl Hybrid {
         while self.left == 0 {
             let ended = || error!(Corrupt, "the page's runs end before its last value");
             let header = varint(&self.data, &mut self.next).ok_or_else(ended)?;
-            let (count, present) = (usize::try_from(header >> 1).unwrap_or(usize::MAX), self.data.len() - self.next);
+            let (count, present) = (
+                usize::try_from(header >> 1).unwrap_or(usize::MAX),
+                self.data.len() - self.next,
+            );
             if header & 1 == 1 {
                 // Older Polars cuts the last run short of its final group.
                 let len = count.saturating_mul(self.width);
@@ -101,7 +120,11 @@ impl Hybrid {
     #[inline]
     pub fn peek_repeat(&mut self) -> Result<Option<(u32, usize)>> {
         self.refill()?;
-        Ok(if let Run::Repeat(value) = self.run { Some((value, self.left)) } else { None })
+        Ok(if let Run::Repeat(value) = self.run {
+            Some((value, self.left))
+        } else {
+            None
+        })
     }
 
     pub fn skip(&mut self, mut count: usize) -> Result<()> {
@@ -119,7 +142,12 @@ impl Hybrid {
 
     /// Decodes `count` values into `out`, which has room for a [`bits::BLOCK`] more, and returns how many it did. That is fewer only
     /// if `until_long_repeat` is set and one comes up after the first value.
-    pub fn read_u32(&mut self, count: usize, out: &mut [u32], until_long_repeat: bool) -> Result<usize> {
+    pub fn read_u32(
+        &mut self,
+        count: usize,
+        out: &mut [u32],
+        until_long_repeat: bool,
+    ) -> Result<usize> {
         bits::widest(
             #[inline(always)]
             |vectors| self.read(vectors, count, out, until_long_repeat),
@@ -132,11 +160,17 @@ impl Hybrid {
             #[inline(always)]
             |vectors| {
                 let outcome = self.read(vectors, count, out, false);
-                let largest = out[..count].iter().fold(0, |largest, &level| level.max(largest));
+                let largest = out[..count]
+                    .iter()
+                    .fold(0, |largest, &level| level.max(largest));
                 outcome.map(|_| largest)
             },
         )?;
-        ensure!(largest <= max, Corrupt, "level {largest} is above the column's maximum of {max}");
+        ensure!(
+            largest <= max,
+            Corrupt,
+            "level {largest} is above the column's maximum of {max}"
+        );
         Ok(())
     }
 
@@ -151,7 +185,11 @@ impl Hybrid {
         let (mut done, width) = (0, self.width);
         while done < count {
             self.refill()?;
-            if until_long_repeat && done > 0 && self.left >= LONG_REPEAT && matches!(self.run, Run::Repeat(_)) {
+            if until_long_repeat
+                && done > 0
+                && self.left >= LONG_REPEAT
+                && matches!(self.run, Run::Repeat(_))
+            {
                 break;
             }
             let (run, len) = self.take(count - done)?;
@@ -159,7 +197,9 @@ impl Hybrid {
                 Run::Repeat(value) => out[done..][..len].fill(T::of(value)),
                 Run::Packed(start, taken) => {
                     let head = (taken.wrapping_neg() % 8).min(len);
-                    (0..head).for_each(|index| out[done + index] = T::of(self.packed_value(start, taken + index)));
+                    (0..head).for_each(|index| {
+                        out[done + index] = T::of(self.packed_value(start, taken + index))
+                    });
                     if len > head {
                         let packed = &self.data[start + (taken + head) / 8 * width..];
                         T::unpack(vectors, packed, width, len - head, &mut out[done + head..]);
@@ -178,15 +218,24 @@ impl Hybrid {
     #[inline(always)]
     fn read_short_runs<T: Lane>(&mut self, vectors: Vectors, count: usize, out: &mut [T]) -> usize {
         let (mut data, mut done, width) = (&self.data[self.next..], 0, self.width);
-        let (value_len, value_mask) = (width.div_ceil(8), low_bits(width.next_multiple_of(8)) as u32);
+        let (value_len, value_mask) = (
+            width.div_ceil(8),
+            low_bits(width.next_multiple_of(8)) as u32,
+        );
         while let &[header @ ..0x80, a, b, c, d, ..] = data {
             let (len, rest) = (usize::from(header >> 1), &data[1..]);
             if header & 1 == 0 {
-                let Some(after) = rest.get(value_len..).filter(|_| done + len <= count) else { break };
-                out[done..][..bits::BLOCK].fill(T::of(u32::from_le_bytes([a, b, c, d]) & value_mask));
+                let Some(after) = rest.get(value_len..).filter(|_| done + len <= count) else {
+                    break;
+                };
+                out[done..][..bits::BLOCK]
+                    .fill(T::of(u32::from_le_bytes([a, b, c, d]) & value_mask));
                 (data, done) = (after, done + len);
             } else {
-                let Some(after) = rest.get(len * width..).filter(|_| done + 8 * len <= count) else { break };
+                let Some(after) = rest.get(len * width..).filter(|_| done + 8 * len <= count)
+                else {
+                    break;
+                };
                 T::unpack(vectors, rest, width, 8 * len, &mut out[done..]);
                 (data, done) = (after, done + 8 * len);
             }
@@ -198,8 +247,10 @@ impl Hybrid {
     /// Passes over `count` values, and decodes only those whose bit in `keep` is set, one for each slot of `out`.
     pub fn pick_u32(&mut self, count: usize, keep: &[u64], out: &mut [u32]) -> Result<()> {
         // The slots first hold the places of their values, so that a run is a plain loop over some of them.
-        let places =
-            keep.iter().zip((0..).step_by(64)).flat_map(|(&word, first)| bits::ones(word).map(move |bit| first + bit));
+        let places = keep
+            .iter()
+            .zip((0..).step_by(64))
+            .flat_map(|(&word, first)| bits::ones(word).map(move |bit| first + bit));
         let mut filled = 0;
         places.for_each(|place| (out[filled], filled) = (place as u32, filled + 1));
         let (mut done, mut slots) = (0, out.iter_mut().peekable());
@@ -208,7 +259,9 @@ impl Hybrid {
             while let Some(slot) = slots.next_if(|place| (**place as usize) < done + len) {
                 *slot = match run {
                     Run::Repeat(value) => value,
-                    Run::Packed(start, taken) => self.packed_value(start, taken + *slot as usize - done),
+                    Run::Packed(start, taken) => {
+                        self.packed_value(start, taken + *slot as usize - done)
+                    }
                 };
             }
             done += len;
@@ -226,7 +279,11 @@ impl Hybrid {
 
     #[inline(always)]
     fn read_bits_inline(&mut self, count: usize, out: &mut [u64]) -> Result<()> {
-        let mut writer = BitWriter { out: bytemuck::cast_slice_mut(out), len: 0, partial: 0 };
+        let mut writer = BitWriter {
+            out: bytemuck::cast_slice_mut(out),
+            len: 0,
+            partial: 0,
+        };
         while writer.len < count {
             if self.left == 0 {
                 self.read_short_bit_runs(count, &mut writer);
@@ -235,9 +292,14 @@ impl Hybrid {
                 }
             }
             match self.take(count - writer.len)? {
-                (Run::Repeat(bit @ (0 | 1)), len) => writer.push_all(len, |_| u64::from(bit).wrapping_neg()),
+                (Run::Repeat(bit @ (0 | 1)), len) => {
+                    writer.push_all(len, |_| u64::from(bit).wrapping_neg())
+                }
                 (Run::Repeat(level), _) => {
-                    return Err(error!(Corrupt, "level {level} is above the column's maximum of 1"));
+                    return Err(error!(
+                        Corrupt,
+                        "level {level} is above the column's maximum of 1"
+                    ));
                 }
                 (Run::Packed(start, taken), len) => {
                     let packed = &self.data[start + taken / 8..];
@@ -253,11 +315,16 @@ impl Hybrid {
     /// as if it were the longest that this loop takes, and the next overwrites what was too much.
     #[inline(always)]
     fn read_short_bit_runs(&mut self, count: usize, writer: &mut BitWriter<'_>) {
-        let (data, mut next, mut len, mut partial) = (&self.data[..], self.next, writer.len, writer.partial);
-        while let (Some(run), Some(out)) =
-            (data[next..].first_chunk::<32>(), writer.out[len / 8..].first_chunk_mut::<40>())
-        {
-            let (word, shift) = (|at: usize| bytemuck::pod_read_unaligned::<u64>(&run[at..at + 8]), len % 8);
+        let (data, mut next, mut len, mut partial) =
+            (&self.data[..], self.next, writer.len, writer.partial);
+        while let (Some(run), Some(out)) = (
+            data[next..].first_chunk::<32>(),
+            writer.out[len / 8..].first_chunk_mut::<40>(),
+        ) {
+            let (word, shift) = (
+                |at: usize| bytemuck::pod_read_unaligned::<u64>(&run[at..at + 8]),
+                len % 8,
+            );
             if run[0] & 1 == 1 {
                 let groups = usize::from(run[0] >> 1);
                 if !(1..=28).contains(&groups) || len + 8 * groups > count {
@@ -267,19 +334,29 @@ impl Hybrid {
                 for at in [7, 14, 21] {
                     out[at..at + 8].copy_from_slice(&(word(at) >> (8 - shift)).to_le_bytes());
                 }
-                (partial, len, next) = (u64::from(run[groups]) >> (8 - shift), len + 8 * groups, next + 1 + groups);
+                (partial, len, next) = (
+                    u64::from(run[groups]) >> (8 - shift),
+                    len + 8 * groups,
+                    next + 1 + groups,
+                );
             } else {
                 // A header of one byte or two. A longer one gives a number that is too large.
                 let second = usize::from(run[0] >> 7);
-                let (repeats, bit) =
-                    (usize::from(run[0] & 0x7f) >> 1 | (usize::from(run[1]) * second) << 6, run[1 + second]);
+                let (repeats, bit) = (
+                    usize::from(run[0] & 0x7f) >> 1 | (usize::from(run[1]) * second) << 6,
+                    run[1 + second],
+                );
                 if !(8..=304).contains(&repeats) || len + repeats > count || bit > 1 {
                     break;
                 }
                 let fill = u64::from(bit).wrapping_neg();
                 out[..8].copy_from_slice(&(partial | fill << shift).to_le_bytes());
                 out[8..].fill(fill as u8);
-                (partial, len, next) = (fill & low_bits((len + repeats) % 8), len + repeats, next + 2 + second);
+                (partial, len, next) = (
+                    fill & low_bits((len + repeats) % 8),
+                    len + repeats,
+                    next + 2 + second,
+                );
             }
         }
         (self.next, writer.len, writer.partial) = (next, len, partial);
@@ -317,13 +394,27 @@ impl BitWriter<'_> {
 pub(crate) fn encode_indices(indices: &[u32], width: usize, out: &mut Block) {
     let repeats = bits::repeats::<4>(bytemuck::cast_slice(indices));
     let pack = |range: Range<usize>, out: &mut [u8]| bits::pack32(&indices[range], width, out);
-    encode_runs(indices.len(), width, &repeats, &|at| indices[at], &pack, out);
+    encode_runs(
+        indices.len(),
+        width,
+        &repeats,
+        &|at| indices[at],
+        &pack,
+        out,
+    );
 }
 
 /// Appends levels of `width` bits.
 pub(crate) fn encode_levels(levels: &[u8], width: usize, out: &mut Block) {
     let pack = |range: Range<usize>, out: &mut [u8]| bits::pack8(&levels[range], width, out);
-    encode_runs(levels.len(), width, &bits::repeats::<1>(levels), &|at| levels[at].into(), &pack, out);
+    encode_runs(
+        levels.len(),
+        width,
+        &bits::repeats::<1>(levels),
+        &|at| levels[at].into(),
+        &pack,
+        out,
+    );
 }
 
 /// Appends the first `len` bits of a mask, which is already packed.
@@ -333,13 +424,24 @@ pub(crate) fn encode_bits(mask: &[u64], len: usize, out: &mut Block) {
         let words = range.step_by(64).zip(out.as_chunks_mut().0);
         words.for_each(|(bit, word)| *word = word_at(bytes, bit).to_le_bytes());
     };
-    encode_runs(len, 1, &bits::repeated_bits(mask, len), &|at| word_at(bytes, at) as u32 & 1, &pack, out);
+    encode_runs(
+        len,
+        1,
+        &bits::repeated_bits(mask, len),
+        &|at| word_at(bytes, at) as u32 & 1,
+        &pack,
+        out,
+    );
 }
 
 /// Appends one run of `count` times `value`. The header is written even at width 0: strict readers need it.
 pub(crate) fn encode_repeated(value: u32, count: usize, width: usize, out: &mut Block) {
     put_varint((count as u64) << 1, |byte| out.extend(&[byte]));
-    value.to_le_bytes().iter().take(width.div_ceil(8)).for_each(|&byte| out.extend(&[byte]));
+    value
+        .to_le_bytes()
+        .iter()
+        .take(width.div_ceil(8))
+        .for_each(|&byte| out.extend(&[byte]));
 }
 
 /// Splits `len` values into runs. `repeats` has a set bit for each value that equals the next.
@@ -356,9 +458,16 @@ fn encode_runs(
     }
     let repeats: &[u8] = bytemuck::cast_slice(repeats);
     // Straight after a repeat, another needs no second header to resume the packing, and so pays sooner.
-    let (mut at, short) = (0, low_bits((8 * (2 + width.div_ceil(8))).div_ceil(width.max(1)) - 1));
+    let (mut at, short) = (
+        0,
+        low_bits((8 * (2 + width.div_ceil(8))).div_ceil(width.max(1)) - 1),
+    );
     while at < len {
-        let start = if word_at(repeats, at) & short == short { at } else { next_repeat(repeats, at, len, width) };
+        let start = if word_at(repeats, at) & short == short {
+            at
+        } else {
+            next_repeat(repeats, at, len, width)
+        };
         if start > at {
             let groups = (start - at).div_ceil(8);
             put_varint((groups as u64) << 1 | 1, |byte| out.extend(&[byte]));
@@ -380,9 +489,14 @@ fn encode_runs(
 #[inline]
 fn next_repeat(repeats: &[u8], from: usize, len: usize, width: usize) -> usize {
     // Shifting a word onto itself leaves the bits that start 7 ones, then 15, then 31.
-    let (to_16, to_32) = (if width <= 2 { 8 } else { 0 }, if width == 1 { 16 } else { 0 });
+    let (to_16, to_32) = (
+        if width <= 2 { 8 } else { 0 },
+        if width == 1 { 16 } else { 0 },
+    );
     for at in (from..len).step_by(32) {
-        let long = [1, 2, 3, to_16, to_32].into_iter().fold(word_at(repeats, at), |word, shift| word & word >> shift);
+        let long = [1, 2, 3, to_16, to_32]
+            .into_iter()
+            .fold(word_at(repeats, at), |word, shift| word & word >> shift);
         if long & 0x0101_0101 != 0 {
             return at + (long & 0x0101_0101).trailing_zeros() as usize;
         }

@@ -34,7 +34,10 @@ impl Plain {
                 return Err(ends_early());
             }
             // A length and the 12 bytes after it are already an inline view, but for what follows the value.
-            let stored = [bits::bytes_at(data, at as usize), bits::bytes_at(data, at as usize + 8)];
+            let stored = [
+                bits::bytes_at(data, at as usize),
+                bits::bytes_at(data, at as usize + 8),
+            ];
             let len = stored[0] as u32;
             *slot = finish_view(stored, len as usize, buffer, at as usize + 4);
             at += 4 + u64::from(len);
@@ -43,7 +46,11 @@ impl Plain {
         let values = self.take(usize::try_from(at).unwrap_or(usize::MAX) - start)?;
         // A length below 128 is four ASCII bytes, so it ends any character and the whole stretch can be checked at once.
         if check_utf8
-            && !if lengths < 128 { is_utf8(values) } else { walk(values, out.len(), true, |_, _| {}).is_some() }
+            && !if lengths < 128 {
+                is_utf8(values)
+            } else {
+                walk(values, out.len(), true, |_, _| {}).is_some()
+            }
         {
             return Err(not_utf8());
         }
@@ -69,21 +76,40 @@ pub(crate) struct Viewed {
 impl Viewed {
     /// Walks up to `most` values. `None` if they are short, or if there is a fault, which a read will then report.
     pub fn new(data: &Bytes, most: usize, text: bool) -> Option<Viewed> {
-        let (mut views, mut count) = ((data.len() / 64 > most).then(|| Block::with_capacity(16 * most))?, 0);
-        let (bytes, slots): (&[u8], &mut [u128]) = (data, bytemuck::cast_slice_mut(views.spare(16 * most)));
+        let (mut views, mut count) = (
+            (data.len() / 64 > most).then(|| Block::with_capacity(16 * most))?,
+            0,
+        );
+        let (bytes, slots): (&[u8], &mut [u128]) =
+            (data, bytemuck::cast_slice_mut(views.spare(16 * most)));
         walk(bytes, most, text, |offset, len| {
-            slots[count] = finish_view([offset - 4, offset + 4].map(|at| bits::bytes_at(bytes, at)), len, 0, offset);
+            slots[count] = finish_view(
+                [offset - 4, offset + 4].map(|at| bits::bytes_at(bytes, at)),
+                len,
+                0,
+                offset,
+            );
             count += 1;
         })?;
         views.grow(16 * count);
-        Some(Viewed { data: data.clone(), views: Plain { data: views.freeze(), at: 0 } })
+        Some(Viewed {
+            data: data.clone(),
+            views: Plain {
+                data: views.freeze(),
+                at: 0,
+            },
+        })
     }
 
     /// Fills `out`, for a column in which the page is buffer number `buffer`. Returns the bytes that the values take.
     pub fn read_views(&mut self, out: &mut [u128], buffer: usize) -> Result<usize> {
         let views: &[u128] = crate::buffer::cast(self.views.take(size_of_val(out))?);
         for (slot, &view) in out.iter_mut().zip(views) {
-            *slot = if view as u32 as usize > INLINE { view | (buffer as u128) << 64 } else { view };
+            *slot = if view as u32 as usize > INLINE {
+                view | (buffer as u128) << 64
+            } else {
+                view
+            };
         }
         Ok(4 * views.len() + bits::total_length(views))
     }
@@ -95,7 +121,11 @@ impl Viewed {
 /// at once, in a copy whose lengths have been cleared. Copying also brings those lengths into the cache.
 #[inline(always)]
 fn walk(data: &[u8], most: usize, text: bool, mut visit: impl FnMut(usize, usize)) -> Option<()> {
-    let window = if text && data.len() / 1024 < most { data.len().min(16 << 10) } else { 0 };
+    let window = if text && data.len() / 1024 < most {
+        data.len().min(16 << 10)
+    } else {
+        0
+    };
     let (mut copy, mut at, mut left) = (Block::with_capacity(window), 0, most);
     while let (Some(&len), 1..) = (data[at..].first_chunk(), left) {
         let value = data[at + 4..].get(..u32::from_le_bytes(len) as usize)?;
@@ -124,7 +154,10 @@ pub(crate) fn encode_views(views: &[u128], buffers: &[Bytes], out: &mut Block) {
     /// A copy of a fixed size has no branch on the length, so short values take more than they need.
     const STRIDE: usize = 64;
     let size = 4 * views.len() + bits::total_length(views);
-    let (room, blank) = (out.spare(size + 16 + STRIDE), [Bytes::from_static(&[0; STRIDE])]);
+    let (room, blank) = (
+        out.spare(size + 16 + STRIDE),
+        [Bytes::from_static(&[0; STRIDE])],
+    );
     let buffers = if buffers.is_empty() { &blank } else { buffers };
     bits::vectorized(
         #[inline(always)]

@@ -15,18 +15,34 @@ pub(crate) struct Split {
 impl Split {
     pub fn new(data: Bytes, width: usize) -> Result<Split> {
         let len = data.len();
-        ensure!(len.is_multiple_of(width), Corrupt, "{len} bytes do not split into {width} streams");
-        Ok(Split { data, width, taken: 0 })
+        ensure!(
+            len.is_multiple_of(width),
+            Corrupt,
+            "{len} bytes do not split into {width} streams"
+        );
+        Ok(Split {
+            data,
+            width,
+            taken: 0,
+        })
     }
 
     pub fn skip(&mut self, count: usize) -> Result<()> {
         self.taken += count;
-        if self.taken > self.data.len() / self.width { Err(ends_early()) } else { Ok(()) }
+        if self.taken > self.data.len() / self.width {
+            Err(ends_early())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn read(&mut self, out: &mut [u8]) -> Result<()> {
         // The streams are as long as there are values, which the page's count, with its nulls, does not tell.
-        let (count, stride, start) = (out.len() / self.width, self.data.len() / self.width, self.taken);
+        let (count, stride, start) = (
+            out.len() / self.width,
+            self.data.len() / self.width,
+            self.taken,
+        );
         self.skip(count)?;
         let stream = |byte: usize| &self.data[byte * stride + start..][..count];
         bits::vectorized(
@@ -37,7 +53,9 @@ impl Split {
                 8 => join::<8, 4>(stream, out),
                 width => {
                     for byte in 0..width {
-                        out.chunks_exact_mut(width).zip(stream(byte)).for_each(|(value, &part)| value[byte] = part);
+                        out.chunks_exact_mut(width)
+                            .zip(stream(byte))
+                            .for_each(|(value, &part)| value[byte] = part);
                     }
                 }
             },
@@ -54,7 +72,9 @@ fn join<'a, const W: usize, const WORD: usize>(stream: impl Fn(usize) -> &'a [u8
     (0..W).for_each(|byte| streams[byte] = &stream(byte)[..out.len()]);
     for (index, value) in out.iter_mut().enumerate() {
         for first in (0..W / WORD).map(|word| word * WORD) {
-            let word = (0..WORD).fold(0, |word, byte| word | u32::from(streams[first + byte][index]) << (8 * byte));
+            let word = (0..WORD).fold(0, |word, byte| {
+                word | u32::from(streams[first + byte][index]) << (8 * byte)
+            });
             value[first..first + WORD].copy_from_slice(&word.to_le_bytes()[..WORD]);
         }
     }
@@ -64,8 +84,14 @@ fn join<'a, const W: usize, const WORD: usize>(stream: impl Fn(usize) -> &'a [u8
 pub(crate) fn encode(values: &[u8], width: usize, out: &mut Block) {
     #[inline(always)]
     fn streams(values: &[u8], width: usize, out: &mut [u8]) {
-        for (byte, stream) in out.chunks_exact_mut((values.len() / width).max(1)).enumerate() {
-            stream.iter_mut().zip(values.chunks_exact(width)).for_each(|(slot, value)| *slot = value[byte]);
+        for (byte, stream) in out
+            .chunks_exact_mut((values.len() / width).max(1))
+            .enumerate()
+        {
+            stream
+                .iter_mut()
+                .zip(values.chunks_exact(width))
+                .for_each(|(slot, value)| *slot = value[byte]);
         }
     }
     let out = out.grow(values.len());

@@ -141,7 +141,14 @@ impl Col {
 impl Expr {
     #[inline]
     fn new(node: Node, depth: usize) -> Expr {
-        if depth > DEEPEST { Expr { node: Node::TooDeep, depth: DEEPEST } } else { Expr { node, depth } }
+        if depth > DEEPEST {
+            Expr {
+                node: Node::TooDeep,
+                depth: DEEPEST,
+            }
+        } else {
+            Expr { node, depth }
+        }
     }
 
     #[inline]
@@ -162,7 +169,10 @@ impl Expr {
     }
 
     /// True where this is false, and null where it is null. The same as `!`.
-    #[expect(clippy::should_implement_trait, reason = "it does, and this spares the import")]
+    #[expect(
+        clippy::should_implement_trait,
+        reason = "it does, and this spares the import"
+    )]
     #[inline]
     pub fn not(self) -> Expr {
         match self.node {
@@ -186,7 +196,10 @@ impl Expr {
         if terms.len() >= right.len() {
             terms.append(&mut right);
         } else {
-            std::mem::replace(&mut terms, right).into_iter().rev().for_each(|term| terms.push_front(term));
+            std::mem::replace(&mut terms, right)
+                .into_iter()
+                .rev()
+                .for_each(|term| terms.push_front(term));
         }
         Expr::new(Node::Chain { all, terms }, left_depth.max(right_depth))
     }
@@ -216,7 +229,10 @@ impl Expr {
     #[inline]
     pub fn evaluate(&self, batch: &Batch) -> Result<Bitmap> {
         let mut predicate = Predicate::new(self, batch.schema())?;
-        let operand = |steps: &Vec<usize>| Operand { values: batch.follow(steps).0, dictionary: None };
+        let operand = |steps: &Vec<usize>| Operand {
+            values: batch.follow(steps).0,
+            dictionary: None,
+        };
         let operands: Vec<Operand<'_>> = predicate.paths().iter().map(operand).collect();
         predicate.evaluate(&operands, batch.num_rows())
     }
@@ -234,7 +250,12 @@ impl Expr {
     /// ```
     #[inline]
     pub fn given(&self, known: &Batch) -> Result<Expr> {
-        ensure!(known.num_rows() == 1, Usage, "the known values must be one row, not {}", known.num_rows());
+        ensure!(
+            known.num_rows() == 1,
+            Usage,
+            "the known values must be one row, not {}",
+            known.num_rows()
+        );
         Ok(match &self.node {
             Node::Test(path, _) if !known.schema().matches(path).is_empty() => {
                 let holds = |expr: &Expr| expr.evaluate(known).map(|rows| rows.get(0));
@@ -249,7 +270,12 @@ impl Expr {
                     match term.node {
                         Node::Constant(Some(value)) if value == *all => {}
                         Node::Constant(Some(_)) => return Ok(term),
-                        _ => rest = rest.into_iter().chain([term]).reduce(|rest, term| rest.chain(*all, term)),
+                        _ => {
+                            rest = rest
+                                .into_iter()
+                                .chain([term])
+                                .reduce(|rest, term| rest.chain(*all, term))
+                        }
                     }
                 }
                 rest.unwrap_or(Expr::constant(Some(*all)))
@@ -269,9 +295,10 @@ impl Expr {
         match &self.node {
             Node::Constant(value) => Verdict::certain(*value == Some(wanted)),
             Node::Not(inner) => inner.verdict_on(!wanted),
-            Node::Chain { all, terms } => {
-                Verdict::join(*all == wanted, &mut terms.iter().map(|term| term.verdict_on(wanted)))
-            }
+            Node::Chain { all, terms } => Verdict::join(
+                *all == wanted,
+                &mut terms.iter().map(|term| term.verdict_on(wanted)),
+            ),
             Node::Test(..) | Node::TooDeep => Verdict::Maybe,
         }
     }
@@ -295,12 +322,21 @@ impl From<bool> for Expr {
 }
 
 #[inline]
-fn write_test(f: &mut fmt::Formatter<'_>, path: &str, condition: &Condition, not: &str) -> fmt::Result {
+fn write_test(
+    f: &mut fmt::Formatter<'_>,
+    path: &str,
+    condition: &Condition,
+    not: &str,
+) -> fmt::Result {
     let name = ColumnName(path);
     match condition {
         Condition::IsNull => write!(f, "{name} is {not}null"),
         Condition::Compare(comparison, value) => {
-            write!(f, "{not}{name} {} {value}", ["=", "!=", "<", "<=", ">", ">="][*comparison as usize])
+            write!(
+                f,
+                "{not}{name} {} {value}",
+                ["=", "!=", "<", "<=", ">", ">="][*comparison as usize]
+            )
         }
         Condition::In(values) => {
             write!(f, "{name} {not}in (")?;
@@ -324,8 +360,16 @@ impl Display for Expr {
                 _ => write!(f, "not ({inner})"),
             },
             Node::Chain { all, terms } => terms.iter().enumerate().try_for_each(|(index, term)| {
-                f.write_str(if index == 0 { "" } else { [" or ", " and "][usize::from(*all)] })?;
-                if matches!(term.node, Node::Chain { all: false, .. }) { write!(f, "({term})") } else { term.fmt(f) }
+                f.write_str(if index == 0 {
+                    ""
+                } else {
+                    [" or ", " and "][usize::from(*all)]
+                })?;
+                if matches!(term.node, Node::Chain { all: false, .. }) {
+                    write!(f, "({term})")
+                } else {
+                    term.fmt(f)
+                }
             }),
             Node::TooDeep => f.write_str("<nested too deeply>"),
         }

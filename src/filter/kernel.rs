@@ -30,15 +30,28 @@ pub(super) enum Kernel {
 impl Kernel {
     pub fn new(set: &Set, domain: Domain) -> Kernel {
         let strings = |members: bool, set: &Set| {
-            let bytes = |key| if let Key::Bytes(bytes) = key { Some(bytes.into_owned()) } else { None };
-            Some(Kernel::Strings { members, strings: set.points(FEW)?.into_iter().filter_map(bytes).collect() })
+            let bytes = |key| {
+                if let Key::Bytes(bytes) = key {
+                    Some(bytes.into_owned())
+                } else {
+                    None
+                }
+            };
+            Some(Kernel::Strings {
+                members,
+                strings: set.points(FEW)?.into_iter().filter_map(bytes).collect(),
+            })
         };
         match domain {
             Domain::Signed(width) | Domain::Unsigned(width) | Domain::Float(width) => {
-                Kernel::Runs { width, runs: bit_patterns(set, domain, width) }
+                Kernel::Runs {
+                    width,
+                    runs: bit_patterns(set, domain, width),
+                }
             }
             Domain::Bytes => {
-                let few = strings(true, set).or_else(|| strings(false, &set.clone().complement(domain)));
+                let few =
+                    strings(true, set).or_else(|| strings(false, &set.clone().complement(domain)));
                 let head = |cut| head(view_of(bytes_of(cut), 0, 0), || bytes_of(cut));
                 few.unwrap_or_else(|| Kernel::Heads(set.cuts().iter().map(head).collect()))
             }
@@ -51,8 +64,11 @@ impl Kernel {
         let mut out = vec![0; column.len().div_ceil(64)];
         match (self, column.data()) {
             (_, Data::Bits(bits)) => {
-                let [clear, ones] = [0, 1].map(|bit| u64::from(set.contains(&Key::Number(bit))).wrapping_neg());
-                out.iter_mut().zip(bits.words()).for_each(|(out, word)| *out = word & ones | !word & clear);
+                let [clear, ones] =
+                    [0, 1].map(|bit| u64::from(set.contains(&Key::Number(bit))).wrapping_neg());
+                out.iter_mut()
+                    .zip(bits.words())
+                    .for_each(|(out, word)| *out = word & ones | !word & clear);
             }
             (Kernel::Runs { width, runs }, Data::Fixed(bytes)) => match width {
                 1 => in_runs_8(bytes, runs, &mut out),
@@ -62,14 +78,21 @@ impl Kernel {
                 _ => in_runs_128(bytes, runs, &mut out),
             },
             (Kernel::Strings { members, strings }, Data::Views(views)) => {
-                strings.iter().for_each(|string| equal_strings(views, string, &mut out));
-                out.iter_mut().filter(|_| !members).for_each(|word| *word = !*word);
+                strings
+                    .iter()
+                    .for_each(|string| equal_strings(views, string, &mut out));
+                out.iter_mut()
+                    .filter(|_| !members)
+                    .for_each(|word| *word = !*word);
             }
-            (Kernel::Heads(heads), Data::Views(views)) => search_strings(views, heads, set.cuts(), &mut out),
+            (Kernel::Heads(heads), Data::Views(views)) => {
+                search_strings(views, heads, set.cuts(), &mut out)
+            }
             _ => {
                 let domain = Domain::of(column.ty());
                 for row in 0..column.len() {
-                    out[row / 64] |= u64::from(set.contains(&domain.key_at(column, row))) << (row % 64);
+                    out[row / 64] |=
+                        u64::from(set.contains(&domain.key_at(column, row))) << (row % 64);
                 }
             }
         }
@@ -81,14 +104,18 @@ impl Kernel {
 fn bit_patterns(set: &Set, domain: Domain, width: usize) -> Vec<(u128, u128)> {
     let all = u128::MAX >> (128 - 8 * width);
     let mut runs = Vec::new();
-    let mut push =
-        |first: i128, last: i128| runs.extend((first <= last).then_some((first as u128 & all, last as u128 & all)));
+    let mut push = |first: i128, last: i128| {
+        runs.extend((first <= last).then_some((first as u128 & all, last as u128 & all)))
+    };
     for (first, last) in set.numbers() {
         if domain == Domain::Float(width) {
             let (sign, infinity) = (key::sign_bit(width), key::infinity(width));
             push(first.max(0), if last > infinity { sign - 1 } else { last });
             push(sign - last.min(0), sign - first);
-            push(sign + infinity + 1, if last > infinity { 2 * sign - 1 } else { 0 });
+            push(
+                sign + infinity + 1,
+                if last > infinity { 2 * sign - 1 } else { 0 },
+            );
         } else {
             push(first, last.min(-1));
             push(first.max(0), last);
@@ -106,7 +133,9 @@ fn bit_patterns(set: &Set, domain: Domain, width: usize) -> Vec<(u128, u128)> {
         *last = *end;
         runs.remove(0);
     }
-    runs.into_iter().map(|(first, last)| (first, last.wrapping_sub(first) & all)).collect()
+    runs.into_iter()
+        .map(|(first, last)| (first, last.wrapping_sub(first) & all))
+        .collect()
 }
 
 /// Sets the bit of each value that passes `test`.
@@ -118,7 +147,9 @@ fn mark<T>(values: &[T], out: &mut [u64], test: impl Fn(&T) -> bool) {
             *byte = test(value).into();
         }
         bits::at_least(&bytes[..values.len()], 1, &mut words);
-        out.iter_mut().zip(words).for_each(|(word, marks)| *word |= marks);
+        out.iter_mut()
+            .zip(words)
+            .for_each(|(word, marks)| *word |= marks);
     }
 }
 
@@ -151,11 +182,17 @@ fn equal_strings(views: &Views, string: &[u8], out: &mut [u64]) {
         return mark(views.views(), out, |&view| view == wanted);
     }
     // The low half of a view is the length and the first four bytes.
-    mark(views.views(), out, |view| *view as u64 == wanted as u64 && resolve(view, views.buffers()) == string);
+    mark(views.views(), out, |view| {
+        *view as u64 == wanted as u64 && resolve(view, views.buffers()) == string
+    });
 }
 
 fn bytes_of<'a>(key: &'a Key<'_>) -> &'a [u8] {
-    if let Key::Bytes(bytes) = key { bytes } else { &[] }
+    if let Key::Bytes(bytes) = key {
+        bytes
+    } else {
+        &[]
+    }
 }
 
 /// A string's first 12 bytes and its length up to 13, as a number. Only long strings can differ and have the same.
@@ -186,8 +223,12 @@ fn search_strings(views: &Views, heads: &[u128], cuts: &[Key<'_>], out: &mut [u6
         return mark(views.views(), out, passes);
     }
     // The four bytes in each view settle most values with no branch. No value lies before the empty string.
-    let (views, mut open, from_empty) = (views.views(), vec![0; out.len()], heads.first() == Some(&0));
-    let prefixes: Vec<u32> = views.iter().map(|view| ((view >> 32) as u32).swap_bytes()).collect();
+    let (views, mut open, from_empty) =
+        (views.views(), vec![0; out.len()], heads.first() == Some(&0));
+    let prefixes: Vec<u32> = views
+        .iter()
+        .map(|view| ((view >> 32) as u32).swap_bytes())
+        .collect();
     out.fill(u64::from(from_empty).wrapping_neg());
     for head in &heads[usize::from(from_empty)..] {
         let (cut, mut beyond) = ((head >> 96) as u32, vec![0; out.len()]);
@@ -198,9 +239,13 @@ fn search_strings(views: &Views, heads: &[u128], cuts: &[Key<'_>], out: &mut [u6
                 mark(&prefixes, &mut open, move |&prefix| prefix == cut);
             },
         );
-        out.iter_mut().zip(beyond).for_each(|(word, beyond)| *word ^= beyond);
+        out.iter_mut()
+            .zip(beyond)
+            .for_each(|(word, beyond)| *word ^= beyond);
     }
     for ((word, open), views) in out.iter_mut().zip(open).zip(views.chunks(64)) {
-        *word = bits::ones(open).fold(*word & !open, |word, place| word | u64::from(passes(&views[place])) << place);
+        *word = bits::ones(open).fold(*word & !open, |word, place| {
+            word | u64::from(passes(&views[place])) << place
+        });
     }
 }

@@ -32,7 +32,13 @@ impl Literal {
         self.to_string()
             .chars()
             .take(80)
-            .map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c })
+            .map(|c| {
+                if c.is_control() {
+                    char::REPLACEMENT_CHARACTER
+                } else {
+                    c
+                }
+            })
             .collect()
     }
 }
@@ -70,7 +76,11 @@ fn double(value: f64) -> Constant {
     let text = format!("{value:?}").to_lowercase();
     // Such a value means the same with or without the exponent that marks a double.
     let plain = value.abs() < 1e15 && f64::from(value as f32) == value;
-    Constant::Number(if plain || text.contains(['e', 'n']) { text } else { text + "e0" })
+    Constant::Number(if plain || text.contains(['e', 'n']) {
+        text
+    } else {
+        text + "e0"
+    })
 }
 
 impl<const N: usize> From<&[u8; N]> for Literal {
@@ -106,7 +116,9 @@ impl From<Value<'_>> for Literal {
             Value::Interval(value) => value.into(),
             Value::Uuid(value) => value.into(),
             Value::Bytes(bytes) => bytes.into(),
-            Value::Str(_) | Value::List(_) | Value::Map(_) | Value::Struct(_) => value.to_string().into(),
+            Value::Str(_) | Value::List(_) | Value::Map(_) | Value::Struct(_) => {
+                value.to_string().into()
+            }
         }
     }
 }

@@ -29,7 +29,11 @@ pub enum Verdict {
 
 impl Verdict {
     pub(crate) fn certain(passes: bool) -> Verdict {
-        if passes { Verdict::Always } else { Verdict::Never }
+        if passes {
+            Verdict::Always
+        } else {
+            Verdict::Never
+        }
     }
 
     /// The verdict on passing `all` of some tests, or else any of them.

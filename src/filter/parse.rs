@@ -10,7 +10,9 @@ use crate::schema::path::unquote;
 use crate::{Error, Limits, Result, limits};
 
 /// Words that cannot start a bare column name.
-const RESERVED: [&str; 9] = ["and", "or", "not", "in", "is", "between", "null", "true", "false"];
+const RESERVED: [&str; 9] = [
+    "and", "or", "not", "in", "is", "between", "null", "true", "false",
+];
 
 /// Each sign, longest first, and what it means with the column on its left and on its right.
 const SIGNS: [(&str, Comparison, Comparison); 8] = [
@@ -33,9 +35,17 @@ impl Expr {
     /// error counts characters from 1 to say where.
     #[inline]
     pub fn parse(text: &str, limits: &Limits) -> Result<Expr> {
-        let mut parser = Parser { text, rest: text.trim_start(), deepest: limits.depth.min(limits::DEEPEST) };
+        let mut parser = Parser {
+            text,
+            rest: text.trim_start(),
+            deepest: limits.depth.min(limits::DEEPEST),
+        };
         let expr = parser.alternatives(0)?;
-        if parser.rest.is_empty() { Ok(expr) } else { Err(parser.expected("`and`, `or` or the end")) }
+        if parser.rest.is_empty() {
+            Ok(expr)
+        } else {
+            Err(parser.expected("`and`, `or` or the end"))
+        }
     }
 }
 
@@ -54,9 +64,17 @@ impl FromStr for Literal {
 
     #[inline]
     fn from_str(text: &str) -> Result<Literal> {
-        let mut parser = Parser { text, rest: text.trim_start(), deepest: 0 };
+        let mut parser = Parser {
+            text,
+            rest: text.trim_start(),
+            deepest: 0,
+        };
         let value = parser.value()?;
-        if parser.rest.is_empty() { Ok(value) } else { Err(parser.expected("the end")) }
+        if parser.rest.is_empty() {
+            Ok(value)
+        } else {
+            Err(parser.expected("the end"))
+        }
     }
 }
 
@@ -70,10 +88,20 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     #[inline]
     fn expected(&self, what: &str) -> Error {
-        let position = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
+        let position = self.text[..self.text.len() - self.rest.len()]
+            .chars()
+            .count()
+            + 1;
         let found: String = self.rest.chars().take(24).collect();
-        let found = if found.is_empty() { "it ends".to_owned() } else { format!("it has {found:?}") };
-        error!(Usage, "the filter needs {what} at character {position}, but {found}")
+        let found = if found.is_empty() {
+            "it ends".to_owned()
+        } else {
+            format!("it has {found:?}")
+        };
+        error!(
+            Usage,
+            "the filter needs {what} at character {position}, but {found}"
+        )
     }
 
     #[inline]
@@ -83,18 +111,28 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn sign(&mut self, sign: &str) -> bool {
-        self.rest.strip_prefix(sign).map(|rest| self.move_to(rest)).is_some()
+        self.rest
+            .strip_prefix(sign)
+            .map(|rest| self.move_to(rest))
+            .is_some()
     }
 
     #[inline]
     fn keyword(&mut self, keyword: &str) -> bool {
         let (word, rest) = split_word(self.rest);
-        (word.eq_ignore_ascii_case(keyword) && !rest.starts_with('.')).then(|| self.move_to(rest)).is_some()
+        (word.eq_ignore_ascii_case(keyword) && !rest.starts_with('.'))
+            .then(|| self.move_to(rest))
+            .is_some()
     }
 
     #[inline]
     fn alternatives(&mut self, depth: usize) -> Result<Expr> {
-        limits::check("the depth of the filter's parentheses", depth as u64, "depth", self.deepest as u64)?;
+        limits::check(
+            "the depth of the filter's parentheses",
+            depth as u64,
+            "depth",
+            self.deepest as u64,
+        )?;
         let mut expr = self.conjunction(depth)?;
         while self.keyword("or") {
             expr = expr.or(self.conjunction(depth)?);
@@ -118,7 +156,11 @@ impl<'a> Parser<'a> {
             negated = !negated;
         }
         let grouped = self.sign("(");
-        let expr = if grouped { self.alternatives(depth + 1) } else { self.test() }?;
+        let expr = if grouped {
+            self.alternatives(depth + 1)
+        } else {
+            self.test()
+        }?;
         if grouped && !self.sign(")") {
             return Err(self.expected("`and`, `or` or `)`"));
         }
@@ -127,7 +169,10 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn comparison(&mut self) -> Option<(Comparison, Comparison)> {
-        SIGNS.into_iter().find(|(sign, ..)| self.sign(sign)).map(|(_, forward, backward)| (forward, backward))
+        SIGNS
+            .into_iter()
+            .find(|(sign, ..)| self.sign(sign))
+            .map(|(_, forward, backward)| (forward, backward))
     }
 
     #[inline]
@@ -146,12 +191,20 @@ impl<'a> Parser<'a> {
         }
         let (is, negated) = (self.keyword("is"), self.keyword("not"));
         let expr = if is {
-            if self.keyword("null") { column.is_null() } else { return Err(self.expected("`null`")) }
+            if self.keyword("null") {
+                column.is_null()
+            } else {
+                return Err(self.expected("`null`"));
+            }
         } else if self.keyword("in") {
             column.is_in(self.values()?)
         } else if self.keyword("between") {
             let low = self.value()?;
-            if self.keyword("and") { column.between(low, self.value()?) } else { return Err(self.expected("`and`")) }
+            if self.keyword("and") {
+                column.between(low, self.value()?)
+            } else {
+                return Err(self.expected("`and`"));
+            }
         } else if !negated && self.ends_test() {
             column.eq(true)
         } else {
@@ -195,10 +248,14 @@ impl<'a> Parser<'a> {
     /// A literal where no column can stand, so that `nan` and `inf` need not be reserved.
     #[inline]
     fn value(&mut self) -> Result<Literal> {
-        if let Some(word) = ["nan", "inf", "infinity"].into_iter().find(|word| self.keyword(word)) {
+        if let Some(word) = ["nan", "inf", "infinity"]
+            .into_iter()
+            .find(|word| self.keyword(word))
+        {
             return Ok(Literal(Constant::Number(word.to_owned())));
         }
-        self.literal()?.ok_or_else(|| self.expected("a value (text goes in single quotes)"))
+        self.literal()?
+            .ok_or_else(|| self.expected("a value (text goes in single quotes)"))
     }
 
     #[inline]
@@ -208,20 +265,29 @@ impl<'a> Parser<'a> {
         let (constant, rest) = if quote.starts_with('\'')
             && (word == "x" || word.is_empty() || TYPE_NAMES.contains(&&*word))
         {
-            let (text, rest) = unquote(quote, '\'').ok_or_else(|| self.expected("text with a closing quote"))?;
+            let (text, rest) =
+                unquote(quote, '\'').ok_or_else(|| self.expected("text with a closing quote"))?;
             let constant = match TYPE_NAMES.into_iter().find(|name| *name == word) {
                 Some(name) if place::is_valid(name, &text) => Constant::Typed(name, text),
                 Some(name) => return Err(self.expected(&format!("a valid {name}"))),
                 None if word.is_empty() => Constant::Text(text),
-                None => {
-                    Constant::Bytes(hexadecimal(&text).ok_or_else(|| self.expected("pairs of hexadecimal digits"))?)
-                }
+                None => Constant::Bytes(
+                    hexadecimal(&text)
+                        .ok_or_else(|| self.expected("pairs of hexadecimal digits"))?,
+                ),
             };
             (constant, rest)
-        } else if self.rest.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) {
-            let len = self.rest.find(|c: char| !c.is_alphanumeric() && !"+-._".contains(c)).unwrap_or(self.rest.len());
+        } else if self
+            .rest
+            .starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
+        {
+            let len = self
+                .rest
+                .find(|c: char| !c.is_alphanumeric() && !"+-._".contains(c))
+                .unwrap_or(self.rest.len());
             let (text, rest) = self.rest.split_at(len);
-            text.parse::<f64>().map_err(|_| self.expected("a number, a 'date' or a \"name\""))?;
+            text.parse::<f64>()
+                .map_err(|_| self.expected("a number, a 'date' or a \"name\""))?;
             (Constant::Number(text.to_owned()), rest)
         } else {
             match &*word {
@@ -238,13 +304,17 @@ impl<'a> Parser<'a> {
 
 #[inline]
 fn split_word(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()))
+    text.split_at(
+        text.find(|c: char| !c.is_alphanumeric() && c != '_')
+            .unwrap_or(text.len()),
+    )
 }
 
 /// Splits off a path: words and names in double quotes joined by dots, or any path in backticks.
 #[inline]
 fn split_path(text: &str) -> Option<(String, &str)> {
-    let simple = |(name, rest): &(String, &str)| !name.contains(['.', '"']) && !rest.starts_with('.');
+    let simple =
+        |(name, rest): &(String, &str)| !name.contains(['.', '"']) && !rest.starts_with('.');
     if let Some(whole) = unquote(text, '`').or_else(|| unquote(text, '"').filter(simple)) {
         return Some(whole);
     }
@@ -254,7 +324,9 @@ fn split_path(text: &str) -> Option<(String, &str)> {
             ("", _) => unquote(rest, '"')?.1,
             (_, after) => after,
         };
-        let Some(more) = rest.strip_prefix('.') else { break };
+        let Some(more) = rest.strip_prefix('.') else {
+            break;
+        };
         rest = more;
     }
     let path = &text[..text.len() - rest.len()];
@@ -265,7 +337,10 @@ fn split_path(text: &str) -> Option<(String, &str)> {
 #[inline]
 fn hexadecimal(text: &str) -> Option<Vec<u8>> {
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    text.as_bytes().chunks(2).map(|pair| Some((digit(&pair[0])? << 4 | digit(pair.get(1)?)?) as u8)).collect()
+    text.as_bytes()
+        .chunks(2)
+        .map(|pair| Some((digit(&pair[0])? << 4 | digit(pair.get(1)?)?) as u8))
+        .collect()
 }
 
 /// Shows a path so that it parses back.

@@ -18,7 +18,10 @@ impl Place {
     /// For a literal that is equal to `key`, or lies on that `side` of it with no value between them.
     fn beside(key: Key<'static>, side: Ordering) -> Place {
         let pick = |above: bool| if above { key.next() } else { key.clone() };
-        Place { at_least: pick(side.is_gt()), greater: pick(side.is_ge()) }
+        Place {
+            at_least: pick(side.is_gt()),
+            greater: pick(side.is_ge()),
+        }
     }
 
     fn of_bytes(bytes: &[u8]) -> Place {
@@ -26,7 +29,10 @@ impl Place {
     }
 
     fn of_ticks(nanos: i128, tick: i64) -> Place {
-        Place::beside(Key::Number(nanos.div_euclid(tick.into())), nanos.rem_euclid(tick.into()).cmp(&0))
+        Place::beside(
+            Key::Number(nanos.div_euclid(tick.into())),
+            nanos.rem_euclid(tick.into()).cmp(&0),
+        )
     }
 
     /// `None` if the comparison is null whatever the row holds.
@@ -36,10 +42,14 @@ impl Place {
             (Constant::Null, _) | (_, Type::Null) => return Ok(None),
             (Constant::Bool(value), Type::Bool) => Some(Place::of_ticks((*value).into(), 1)),
             (Constant::Text(text), _) if binary => Some(Place::of_bytes(text.as_bytes())),
-            (Constant::Bytes(bytes), _) if binary || *ty == Type::Uuid => Some(Place::of_bytes(bytes)),
-            (Constant::Text(text), Type::Bool) => {
-                text.to_lowercase().parse::<bool>().ok().map(|value| Place::of_ticks(value.into(), 1))
+            (Constant::Bytes(bytes), _) if binary || *ty == Type::Uuid => {
+                Some(Place::of_bytes(bytes))
             }
+            (Constant::Text(text), Type::Bool) => text
+                .to_lowercase()
+                .parse::<bool>()
+                .ok()
+                .map(|value| Place::of_ticks(value.into(), 1)),
             (Constant::Number(text), _) => number(text, ty),
             (Constant::Text(text), _) => number(text, ty).or_else(|| typed(text, ty)),
             (Constant::Typed("uuid", text), Type::FixedBinary(16)) => typed(text, &Type::Uuid),
@@ -47,16 +57,22 @@ impl Place {
             _ => None,
         };
         let hint = match (&literal.0, ty) {
-            (Constant::Number(_) | Constant::Bool(_), _) if binary => "; text goes in single quotes",
+            (Constant::Number(_) | Constant::Bool(_), _) if binary => {
+                "; text goes in single quotes"
+            }
             (_, Type::Date) => "; write it as '2024-02-29'",
             (_, Type::Time { .. }) => "; write it as '13:05:00'",
             (_, Type::Timestamp { .. } | Type::Int96) => "; write it as '2024-02-29 13:05:00'",
             (_, Type::Interval) => "; write it as 'P14M3DT0.250S'",
             _ => "",
         };
-        place
-            .map(Some)
-            .ok_or_else(|| error!(Schema, "its type is {ty}, which cannot be compared with {}{hint}", literal.brief()))
+        place.map(Some).ok_or_else(|| {
+            error!(
+                Schema,
+                "its type is {ty}, which cannot be compared with {}{hint}",
+                literal.brief()
+            )
+        })
     }
 }
 
@@ -78,7 +94,9 @@ fn typed(text: &str, ty: &Type) -> Option<Place> {
         Type::Date => Place::of_ticks(moment(text)?, 86_400_000_000_000),
         Type::Timestamp { unit, .. } => Place::of_ticks(moment(text)?, unit.nanos()),
         Type::Int96 => Place::of_ticks(moment(text)?, 1),
-        Type::Time { unit, .. } => Place::of_ticks(text.parse::<Time>().ok()?.nanos(), unit.nanos()),
+        Type::Time { unit, .. } => {
+            Place::of_ticks(text.parse::<Time>().ok()?.nanos(), unit.nanos())
+        }
         Type::Interval => Place::of_ticks(key::interval_millis(interval(text)?), 1),
         Type::Uuid => Place::of_bytes(&text.parse::<Uuid>().ok()?.0),
         _ => return None,
@@ -87,7 +105,10 @@ fn typed(text: &str, ty: &Type) -> Option<Place> {
 
 /// The nanoseconds since 1970. One type reaches further, and the other is finer far from 1970.
 fn moment(text: &str) -> Option<i128> {
-    text.parse().map(Timestamp::nanos).or_else(|_| text.parse().map(Int96::nanos)).ok()
+    text.parse()
+        .map(Timestamp::nanos)
+        .or_else(|_| text.parse().map(Int96::nanos))
+        .ok()
 }
 
 /// Parses the form that an interval prints in. Each part may be left out.
@@ -95,9 +116,23 @@ fn interval(text: &str) -> Option<Interval> {
     let text = text.strip_prefix('P').filter(|rest| !rest.is_empty())?;
     let (date, time) = text.split_once('T').unwrap_or((text, "0S"));
     let (months, days) = date.split_once('M').unwrap_or(("0", date));
-    let days = if days.is_empty() { "0" } else { days.strip_suffix('D')? };
-    let millis = time.strip_suffix('S')?.parse::<Decimal>().ok()?.rescale(3)?.try_into().ok()?;
-    Some(Interval { months: months.parse().ok()?, days: days.parse().ok()?, millis })
+    let days = if days.is_empty() {
+        "0"
+    } else {
+        days.strip_suffix('D')?
+    };
+    let millis = time
+        .strip_suffix('S')?
+        .parse::<Decimal>()
+        .ok()?
+        .rescale(3)?
+        .try_into()
+        .ok()?;
+    Some(Interval {
+        months: months.parse().ok()?,
+        days: days.parse().ok()?,
+        millis,
+    })
 }
 
 fn number(text: &str, ty: &Type) -> Option<Place> {
@@ -110,7 +145,9 @@ fn number(text: &str, ty: &Type) -> Option<Place> {
         (_, Domain::Signed(_) | Domain::Unsigned(_)) if exact_double => {
             Some(scaled(&format!("{double:.0}"), double, 0, domain))
         }
-        (_, Domain::Bool | Domain::Signed(_) | Domain::Unsigned(_)) => Some(scaled(text, double, 0, domain)),
+        (_, Domain::Bool | Domain::Signed(_) | Domain::Unsigned(_)) => {
+            Some(scaled(text, double, 0, domain))
+        }
         _ => None,
     }
 }
@@ -124,7 +161,14 @@ fn scaled(text: &str, double: f64, scale: u16, domain: Domain) -> Place {
     let beyond = || {
         let mut extreme = vec![if double < 0.0 { 0 } else { 0xff }; width];
         extreme[width - 1] ^= 0x80;
-        Place::beside(wide.key(&extreme).into_owned(), if double < 0.0 { Ordering::Less } else { Ordering::Greater })
+        Place::beside(
+            wide.key(&extreme).into_owned(),
+            if double < 0.0 {
+                Ordering::Less
+            } else {
+                Ordering::Greater
+            },
+        )
     };
     let Some((negative, digits, own_scale)) = decimal::split(text) else {
         return if double == 0.0 {
@@ -144,7 +188,9 @@ fn scaled(text: &str, double: f64, scale: u16, domain: Domain) -> Place {
         true => Ordering::Greater,
     };
     let cell = decimal::parse(&whole, most_digits as u16, 0, width);
-    cell.map_or_else(beyond, |cell| Place::beside(wide.key(&cell).into_owned(), side))
+    cell.map_or_else(beyond, |cell| {
+        Place::beside(wide.key(&cell).into_owned(), side)
+    })
 }
 
 /// An integer or a double keeps its exact value. A number such as `0.1` has none in binary, so as in DuckDB it stands
@@ -156,15 +202,27 @@ fn float(text: &str, double: f64, width: usize) -> Place {
     }
     let (near, side) = match text.parse::<i128>() {
         Ok(integer) => (double, integer.cmp(&(double as i128))),
-        _ if width < 8 && !text.contains(['e', 'E']) => {
-            (text.parse::<f32>().map_or(double, f64::from), Ordering::Equal)
-        }
+        _ if width < 8 && !text.contains(['e', 'E']) => (
+            text.parse::<f32>().map_or(double, f64::from),
+            Ordering::Equal,
+        ),
         _ => (double, Ordering::Equal),
     };
     let (mut low, mut high) = (-infinity, infinity);
     while low < high {
         let middle = (low + high) >> 1;
-        if key::float_of(middle, width) < near { low = middle + 1 } else { high = middle }
+        if key::float_of(middle, width) < near {
+            low = middle + 1
+        } else {
+            high = middle
+        }
     }
-    Place::beside(Key::Number(low), if key::float_of(low, width) == near { side } else { Ordering::Less })
+    Place::beside(
+        Key::Number(low),
+        if key::float_of(low, width) == near {
+            side
+        } else {
+            Ordering::Less
+        },
+    )
 }

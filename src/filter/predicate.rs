@@ -51,7 +51,10 @@ enum Tree<T> {
 
 impl<T> Tree<T> {
     fn constant(passes: bool) -> Tree<T> {
-        Tree::Join { all: passes, terms: Vec::new() }
+        Tree::Join {
+            all: passes,
+            terms: Vec::new(),
+        }
     }
 }
 
@@ -89,7 +92,10 @@ impl Binder<'_> {
                 }
                 Ok(merge(*all == wanted, bound))
             }
-            Node::TooDeep => Err(error!(Limit, "the filter nests `and`, `or` and `not` more than {DEEPEST} deep")),
+            Node::TooDeep => Err(error!(
+                Limit,
+                "the filter nests `and`, `or` and `not` more than {DEEPEST} deep"
+            )),
         }
     }
 
@@ -98,9 +104,12 @@ impl Binder<'_> {
         let mut ty = &self.schema.fields()[steps[0]].ty;
         for &step in &steps[1..] {
             if ty.layout() == Layout::List {
-                return Err(
-                    error!(Schema, "it lies inside a {}, so it cannot be filtered on", ty.name()).in_column(path)
-                );
+                return Err(error!(
+                    Schema,
+                    "it lies inside a {}, so it cannot be filtered on",
+                    ty.name()
+                )
+                .in_column(path));
             }
             ty = &ty.children()[step].ty;
         }
@@ -109,14 +118,26 @@ impl Binder<'_> {
             self.types.push(ty);
             self.types.len() - 1
         });
-        let (set, passes_null) = members(condition, ty, wanted).map_err(|error| error.in_column(path))?;
-        Ok(Draft { column, set, passes_null })
+        let (set, passes_null) =
+            members(condition, ty, wanted).map_err(|error| error.in_column(path))?;
+        Ok(Draft {
+            column,
+            set,
+            passes_null,
+        })
     }
 
     fn finish(&mut self, tree: Tree<Draft>) -> Tree<usize> {
         match tree {
-            Tree::Test(Draft { column, set, passes_null }) => {
-                let (domain, primitive) = (Domain::of(self.types[column]), self.types[column].children().is_empty());
+            Tree::Test(Draft {
+                column,
+                set,
+                passes_null,
+            }) => {
+                let (domain, primitive) = (
+                    Domain::of(self.types[column]),
+                    self.types[column].children().is_empty(),
+                );
                 self.bound.tests.push(Test {
                     column,
                     primitive,
@@ -142,19 +163,36 @@ impl Binder<'_> {
 fn members(condition: &Condition, ty: &Type, wanted: bool) -> Result<(Set, bool)> {
     let domain = Domain::of(ty);
     let (comparison, literals) = match condition {
-        Condition::IsNull => return Ok((if wanted { Set::default() } else { Set::whole(domain) }, wanted)),
-        Condition::In(literals) if literals.is_empty() && !wanted => return Ok((Set::whole(domain), true)),
+        Condition::IsNull => {
+            return Ok((
+                if wanted {
+                    Set::default()
+                } else {
+                    Set::whole(domain)
+                },
+                wanted,
+            ));
+        }
+        Condition::In(literals) if literals.is_empty() && !wanted => {
+            return Ok((Set::whole(domain), true));
+        }
         Condition::In(literals) => (Comparison::Equal, &literals[..]),
         Condition::Compare(comparison, literal) => (*comparison, std::slice::from_ref(literal)),
     };
-    let wanted = wanted != matches!(comparison, Comparison::NotEqual | Comparison::Less | Comparison::AtMost);
+    let wanted = wanted
+        != matches!(
+            comparison,
+            Comparison::NotEqual | Comparison::Less | Comparison::AtMost
+        );
     let mut runs = Vec::new();
     for literal in literals {
-        runs.extend(Place::of(literal, ty)?.map(|Place { at_least, greater }| match comparison {
-            Comparison::Equal | Comparison::NotEqual => Set::run(at_least, Some(greater)),
-            Comparison::AtLeast | Comparison::Less => Set::run(at_least, None),
-            Comparison::Greater | Comparison::AtMost => Set::run(greater, None),
-        }));
+        runs.extend(
+            Place::of(literal, ty)?.map(|Place { at_least, greater }| match comparison {
+                Comparison::Equal | Comparison::NotEqual => Set::run(at_least, Some(greater)),
+                Comparison::AtLeast | Comparison::Less => Set::run(at_least, None),
+                Comparison::Greater | Comparison::AtMost => Set::run(greater, None),
+            }),
+        );
     }
     // Nothing is known to differ from null.
     if !wanted && runs.len() < literals.len() {
@@ -171,25 +209,53 @@ fn merge(all: bool, mut pending: Vec<Tree<Draft>>) -> Tree<Draft> {
         match term {
             Tree::Join { all: same, terms } if same == all => pending.extend(terms),
             Tree::Join { .. } => terms.push(term),
-            Tree::Test(Draft { column, set, passes_null }) => {
+            Tree::Test(Draft {
+                column,
+                set,
+                passes_null,
+            }) => {
                 columns.resize(columns.len().max(column + 1), (Vec::new(), all));
                 columns[column].0.push(set);
-                columns[column].1 = if passes_null == all { columns[column].1 } else { passes_null };
+                columns[column].1 = if passes_null == all {
+                    columns[column].1
+                } else {
+                    passes_null
+                };
             }
         }
     }
-    for (column, (sets, passes_null)) in columns.into_iter().enumerate().filter(|(_, (sets, _))| !sets.is_empty()) {
-        terms.push(Tree::Test(Draft { column, set: Set::join(all, sets), passes_null }));
+    for (column, (sets, passes_null)) in columns
+        .into_iter()
+        .enumerate()
+        .filter(|(_, (sets, _))| !sets.is_empty())
+    {
+        terms.push(Tree::Test(Draft {
+            column,
+            set: Set::join(all, sets),
+            passes_null,
+        }));
     }
-    if terms.len() == 1 { terms.remove(0) } else { Tree::Join { all, terms } }
+    if terms.len() == 1 {
+        terms.remove(0)
+    } else {
+        Tree::Join { all, terms }
+    }
 }
 
 impl Predicate {
     pub fn new(expr: &Expr, schema: &Schema) -> Result<Predicate> {
-        let mut binder = Binder { schema, positions: HashMap::new(), types: Vec::new(), bound: Bound::default() };
+        let mut binder = Binder {
+            schema,
+            positions: HashMap::new(),
+            types: Vec::new(),
+            bound: Bound::default(),
+        };
         let tree = binder.bind(expr, true)?;
         binder.bound.root = binder.finish(tree);
-        Ok(Predicate { dictionaries: vec![None; binder.bound.tests.len()], bound: Arc::new(binder.bound) })
+        Ok(Predicate {
+            dictionaries: vec![None; binder.bound.tests.len()],
+            bound: Arc::new(binder.bound),
+        })
     }
 
     /// The distinct columns that it reads, as [`Schema::resolve`] steps. A constant has none.
@@ -203,7 +269,11 @@ impl Predicate {
 
     /// Folds the outcomes of the tests, given by position. `join` is told whether all of its terms must pass.
     pub fn fold<T>(&self, test: &mut dyn FnMut(usize) -> T, join: &dyn Fn(bool, Vec<T>) -> T) -> T {
-        fn walk<T>(tree: &Tree<usize>, test: &mut dyn FnMut(usize) -> T, join: &dyn Fn(bool, Vec<T>) -> T) -> T {
+        fn walk<T>(
+            tree: &Tree<usize>,
+            test: &mut dyn FnMut(usize) -> T,
+            join: &dyn Fn(bool, Vec<T>) -> T,
+        ) -> T {
             match tree {
                 Tree::Test(index) => test(*index),
                 Tree::Join { all, terms } => {
@@ -220,16 +290,24 @@ impl Predicate {
 
     /// The verdict that follows from one on each test.
     pub fn verdict(&self, verdict_on: &dyn Fn(usize) -> Verdict) -> Verdict {
-        self.fold(&mut |test| verdict_on(test), &|all, terms| Verdict::join(all, &mut terms.into_iter()))
+        self.fold(&mut |test| verdict_on(test), &|all, terms| {
+            Verdict::join(all, &mut terms.into_iter())
+        })
     }
 
     /// A set bit for each row that passes. There is one operand for each path.
     pub fn evaluate(&mut self, operands: &[Operand<'_>], rows: usize) -> Result<Bitmap> {
         let bound = self.bound.clone();
-        self.passes(&bound.root, operands, rows).map(|words| Bitmap::from_words(words, rows))
+        self.passes(&bound.root, operands, rows)
+            .map(|words| Bitmap::from_words(words, rows))
     }
 
-    fn passes(&mut self, tree: &Tree<usize>, operands: &[Operand<'_>], rows: usize) -> Result<Vec<u64>> {
+    fn passes(
+        &mut self,
+        tree: &Tree<usize>,
+        operands: &[Operand<'_>],
+        rows: usize,
+    ) -> Result<Vec<u64>> {
         let (all, terms) = match tree {
             Tree::Test(index) => {
                 let test = &self.bound.tests[*index];
@@ -241,7 +319,10 @@ impl Predicate {
         let mut words = vec![undecided; rows.div_ceil(64)];
         for term in terms {
             let more = self.passes(term, operands, rows)?;
-            words.iter_mut().zip(more).for_each(|(word, more)| *word = if all { *word & more } else { *word | more });
+            words
+                .iter_mut()
+                .zip(more)
+                .for_each(|(word, more)| *word = if all { *word & more } else { *word | more });
             if words.iter().all(|&word| word == !undecided) {
                 break;
             }
@@ -256,7 +337,11 @@ impl Test {
         Bitmap::from_words(self.kernel.apply(&self.set, column), column.len())
     }
 
-    fn apply(&self, operand: &Operand<'_>, cache: &mut Option<(Column, Vec<u8>)>) -> Result<Vec<u64>> {
+    fn apply(
+        &self,
+        operand: &Operand<'_>,
+        cache: &mut Option<(Column, Vec<u8>)>,
+    ) -> Result<Vec<u64>> {
         let (values, words) = (operand.values, operand.values.len().div_ceil(64));
         let mut out = match (self.verdict_on_values(None, None), operand.dictionary) {
             (Verdict::Never, _) => vec![0; words],
@@ -270,11 +355,17 @@ impl Test {
                     bits::unpack8(self.members(dictionary).as_bytes(), 1, &mut bytes);
                     (dictionary.clone(), bytes)
                 };
-                look_up(&cache.get_or_insert_with(passing).1, values.typed::<u32>()?.values())?
+                look_up(
+                    &cache.get_or_insert_with(passing).1,
+                    values.typed::<u32>()?.values(),
+                )?
             }
         };
         let nulls = u64::from(self.passes_null).wrapping_neg();
-        for (word, valid) in out.iter_mut().zip(values.validity().map_or(&[][..], Bitmap::words)) {
+        for (word, valid) in out
+            .iter_mut()
+            .zip(values.validity().map_or(&[][..], Bitmap::words))
+        {
             *word = *word & valid | nulls & !valid;
         }
         Ok(out)
@@ -282,20 +373,37 @@ impl Test {
 
     /// The verdict on values from `min` to `max`. A bound that is missing is the type's own.
     pub fn verdict_on_values(&self, min: Option<Key<'_>>, max: Option<Key<'_>>) -> Verdict {
-        let ends = self.domain.numbers().map(|keys| (Key::Number(*keys.start()), Key::Number(*keys.end())));
+        let ends = self
+            .domain
+            .numbers()
+            .map(|keys| (Key::Number(*keys.start()), Key::Number(*keys.end())));
         let (least, most) = ends.unzip();
-        self.set.verdict(&min.or(least).unwrap_or(Key::Bytes(Vec::new().into())), max.or(most).as_ref())
+        self.set.verdict(
+            &min.or(least).unwrap_or(Key::Bytes(Vec::new().into())),
+            max.or(most).as_ref(),
+        )
     }
 }
 
 /// The key of the value of `ty` that equals `literal`, which must exist. `None` for null.
 pub(crate) fn equal_key(literal: &Literal, ty: &Type) -> Result<Option<Key<'static>>> {
-    let Some(Place { at_least: key, greater }) = Place::of(literal, ty)? else { return Ok(None) };
+    let Some(Place {
+        at_least: key,
+        greater,
+    }) = Place::of(literal, ty)?
+    else {
+        return Ok(None);
+    };
     let fits = match (&key, ty.layout()) {
         (Key::Bytes(bytes), Layout::Fixed(width)) => bytes.len() == width,
         _ => Set::whole(Domain::of(ty)).contains(&key),
     };
-    ensure!(fits && key < greater, Value, "{} does not fit the type {ty}", literal.brief());
+    ensure!(
+        fits && key < greater,
+        Value,
+        "{} does not fit the type {ty}",
+        literal.brief()
+    );
     Ok(Some(key))
 }
 
@@ -310,9 +418,18 @@ fn same_memory(known: &Column, dictionary: &Column) -> bool {
 
 fn look_up(passing: &[u8], indices: &[u32]) -> Result<Vec<u64>> {
     let (mut out, mut bytes) = (vec![0; indices.len().div_ceil(64)], [0; 2048]);
-    for (words, indices) in out.chunks_mut(bytes.len() / 64).zip(indices.chunks(bytes.len())) {
+    for (words, indices) in out
+        .chunks_mut(bytes.len() / 64)
+        .zip(indices.chunks(bytes.len()))
+    {
         let bytes = &mut bytes[..indices.len()];
-        let past = |index| error!(Corrupt, "dictionary index {index} is past its {} entries", passing.len());
+        let past = |index| {
+            error!(
+                Corrupt,
+                "dictionary index {index} is past its {} entries",
+                passing.len()
+            )
+        };
         bits::gather(passing, 1, indices, bytes).map_err(past)?;
         bits::at_least(bytes, 1, words);
     }

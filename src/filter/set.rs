@@ -14,13 +14,22 @@ impl Set {
     /// The keys from `start` up to but not including `end`.
     pub fn run(start: Key<'static>, end: Option<Key<'static>>) -> Set {
         let empty = end.as_ref().is_some_and(|end| *end <= start);
-        Set { cuts: if empty { Vec::new() } else { [start].into_iter().chain(end).collect() } }
+        Set {
+            cuts: if empty {
+                Vec::new()
+            } else {
+                [start].into_iter().chain(end).collect()
+            },
+        }
     }
 
     /// The numbers of `rows`, which are in order and do not overlap.
     pub fn of_rows(rows: &mut dyn Iterator<Item = std::ops::Range<u64>>) -> Set {
         let mut cuts = Vec::new();
-        for cut in rows.flat_map(|rows| [rows.start, rows.end]).map(|row| Key::Number(row.into())) {
+        for cut in rows
+            .flat_map(|rows| [rows.start, rows.end])
+            .map(|row| Key::Number(row.into()))
+        {
             if cuts.pop_if(|last| *last == cut).is_none() {
                 cuts.push(cut);
             }
@@ -31,7 +40,10 @@ impl Set {
     /// Every key that a value of `domain` can have.
     pub fn whole(domain: Domain) -> Set {
         match domain.numbers() {
-            Some(keys) => Set::run(Key::Number(*keys.start()), keys.end().checked_add(1).map(Key::Number)),
+            Some(keys) => Set::run(
+                Key::Number(*keys.start()),
+                keys.end().checked_add(1).map(Key::Number),
+            ),
             None => Set::run(Key::Bytes(Vec::new().into()), None),
         }
     }
@@ -56,7 +68,9 @@ impl Set {
         let (mut cuts, mut count) = (Vec::new(), 0);
         for (key, step) in steps.into_sorted_vec() {
             count += step;
-            if wanted.contains(&count) != (cuts.len() % 2 == 1) && cuts.pop_if(|last| *last == key).is_none() {
+            if wanted.contains(&count) != (cuts.len() % 2 == 1)
+                && cuts.pop_if(|last| *last == key).is_none()
+            {
                 cuts.push(key);
             }
         }
@@ -104,7 +118,14 @@ impl Set {
 
     /// Whether the keys from `min` to `max`, or with no end, are members.
     pub fn verdict(&self, min: &Key<'_>, max: Option<&Key<'_>>) -> Verdict {
-        let (first, last) = (self.cuts_up_to(min), max.map_or(self.cuts.len(), |max| self.cuts_up_to(max)));
-        if first == last { Verdict::certain(first % 2 == 1) } else { Verdict::Maybe }
+        let (first, last) = (
+            self.cuts_up_to(min),
+            max.map_or(self.cuts.len(), |max| self.cuts_up_to(max)),
+        );
+        if first == last {
+            Verdict::certain(first % 2 == 1)
+        } else {
+            Verdict::Maybe
+        }
     }
 }

@@ -8,14 +8,31 @@ use crate::{Bitmap, BitmapBuilder};
 
 /// The first three bytes are the kernel, a width and a length.
 pub fn kernels(input: &[u8]) {
-    let &[kernel, width, len, ref data @ ..] = input else { return };
-    let checks =
-        [unpack, pack, gather, select_and_spread, select_and_spread_bits, compare, sum, skip, rank, widen, view];
-    bits::with_each_tier(&|| checks[usize::from(kernel) % checks.len()](width.into(), len.into(), data));
+    let &[kernel, width, len, ref data @ ..] = input else {
+        return;
+    };
+    let checks = [
+        unpack,
+        pack,
+        gather,
+        select_and_spread,
+        select_and_spread_bits,
+        compare,
+        sum,
+        skip,
+        rank,
+        widen,
+        view,
+    ];
+    bits::with_each_tier(&|| {
+        checks[usize::from(kernel) % checks.len()](width.into(), len.into(), data)
+    });
 }
 
 fn bitmap(bytes: &[u8], len: usize) -> Bitmap {
-    (0..len).map(|bit| bits::word_at(bytes, bit) & 1 == 1).collect()
+    (0..len)
+        .map(|bit| bits::word_at(bytes, bit) & 1 == 1)
+        .collect()
 }
 
 fn unpack(width: usize, len: usize, packed: &[u8]) {
@@ -45,21 +62,37 @@ fn pack(width: usize, len: usize, data: &[u8]) {
 
     let repeats = bits::repeats::<4>(bytemuck::cast_slice(&values));
     let repeats = bitmap(bytemuck::cast_slice(&repeats), len.saturating_sub(1));
-    assert!(repeats.iter().eq(values.windows(2).map(|pair| pair[0] == pair[1])));
+    assert!(
+        repeats
+            .iter()
+            .eq(values.windows(2).map(|pair| pair[0] == pair[1]))
+    );
 }
 
 fn gather(width: usize, len: usize, data: &[u8]) {
     let (width, (indices, table)) = (width % 20 + 1, data.split_at(len.min(data.len())));
     let indices: Vec<u32> = indices.iter().map(|&index| index as i8 as u32).collect();
-    let expected: Option<Vec<_>> = indices.iter().map(|&index| table.chunks_exact(width).nth(index as usize)).collect();
+    let expected: Option<Vec<_>> = indices
+        .iter()
+        .map(|&index| table.chunks_exact(width).nth(index as usize))
+        .collect();
     let mut out = vec![0; indices.len() * width];
-    let gathered = bits::gather(table, width, &indices, &mut out).ok().map(|()| out);
+    let gathered = bits::gather(table, width, &indices, &mut out)
+        .ok()
+        .map(|()| out);
     assert_eq!(gathered, expected.map(|values| values.concat()));
 
     // A null follows each odd index.
-    let mask: Bitmap = indices.iter().flat_map(|index| &[true, false][..=*index as usize % 2]).copied().collect();
+    let mask: Bitmap = indices
+        .iter()
+        .flat_map(|index| &[true, false][..=*index as usize % 2])
+        .copied()
+        .collect();
     let (mut sparse, mut twin) = (vec![1; mask.len() * width], vec![2; mask.len() * width]);
-    assert_eq!(bits::gather_runs(table, width, &indices, mask.words(), &mut sparse).is_ok(), gathered.is_some());
+    assert_eq!(
+        bits::gather_runs(table, width, &indices, mask.words(), &mut sparse).is_ok(),
+        gathered.is_some()
+    );
     if let Some(dense) = gathered {
         scalar::spread(&dense, width, mask.words(), &mut twin);
         assert_eq!(sparse, twin);
@@ -68,7 +101,9 @@ fn gather(width: usize, len: usize, data: &[u8]) {
 
 fn select_and_spread(width: usize, len: usize, data: &[u8]) {
     let (width, mask) = (width % 20 + 1, bitmap(data, 3 * len));
-    let values: Vec<u8> = (0..mask.len() * width).map(|at| (at % 251 + 1) as u8).collect();
+    let values: Vec<u8> = (0..mask.len() * width)
+        .map(|at| (at % 251 + 1) as u8)
+        .collect();
     let kept = mask.ones().count() * width;
     let (mut dense, mut twin) = (vec![1; kept], vec![2; kept]);
     bits::select(&values, width, mask.words(), &mut dense);
@@ -96,27 +131,57 @@ fn select_and_spread_bits(_: usize, len: usize, data: &[u8]) {
 }
 
 fn compare(floor: usize, _: usize, levels: &[u8]) {
-    let (mut vector, mut twin) = (vec![1; levels.len().div_ceil(64)], vec![2; levels.len().div_ceil(64)]);
+    let (mut vector, mut twin) = (
+        vec![1; levels.len().div_ceil(64)],
+        vec![2; levels.len().div_ceil(64)],
+    );
     bits::at_least(levels, floor as u8, &mut vector);
     scalar::at_least(levels, floor as u8, &mut twin);
     assert_eq!(vector, twin);
 }
 
 fn sum(width: usize, len: usize, data: &[u8]) {
-    let (width, mut deltas, step, last) = (width % 33, vec![0; len], bits::bytes_at(data, 0), bits::bytes_at(data, 8));
+    let (width, mut deltas, step, last) = (
+        width % 33,
+        vec![0; len],
+        bits::bytes_at(data, 0),
+        bits::bytes_at(data, 8),
+    );
     scalar::unpack32(data, width, &mut deltas);
-    let (mut narrow, mut wide, mut twin) = (vec![[1; 4]; len], vec![[2; 8]; len], vec![[3; 8]; len]);
+    let (mut narrow, mut wide, mut twin) =
+        (vec![[1; 4]; len], vec![[2; 8]; len], vec![[3; 8]; len]);
     let end = scalar::running_sum(&deltas, step, last, &mut twin);
-    assert_eq!(bits::running_sum32(&deltas, width, step, last, &mut wide), end);
-    assert_eq!(bits::running_sum32(&deltas, width, step, last, &mut narrow) as u32, end as u32);
-    assert!(wide == twin && narrow.iter().zip(&twin).all(|(narrow, wide)| wide.starts_with(narrow)));
+    assert_eq!(
+        bits::running_sum32(&deltas, width, step, last, &mut wide),
+        end
+    );
+    assert_eq!(
+        bits::running_sum32(&deltas, width, step, last, &mut narrow) as u32,
+        end as u32
+    );
+    assert!(
+        wide == twin
+            && narrow
+                .iter()
+                .zip(&twin)
+                .all(|(narrow, wide)| wide.starts_with(narrow))
+    );
 }
 
 fn rank(_: usize, len: usize, data: &[u8]) {
-    let (places, counted) = (bitmap(data, 2 * len), bitmap(&data[data.len() / 2..], 2 * len));
-    let (mut vector, mut twin) = (vec![1; places.count_ones() + BLOCK], vec![2; places.count_ones()]);
+    let (places, counted) = (
+        bitmap(data, 2 * len),
+        bitmap(&data[data.len() / 2..], 2 * len),
+    );
+    let (mut vector, mut twin) = (
+        vec![1; places.count_ones() + BLOCK],
+        vec![2; places.count_ones()],
+    );
     let end = scalar::ranks(places.words(), counted.words(), 7, &mut twin);
-    assert_eq!(bits::ranks(places.words(), counted.words(), 7, &mut vector), end);
+    assert_eq!(
+        bits::ranks(places.words(), counted.words(), 7, &mut vector),
+        end
+    );
     assert_eq!(vector[..twin.len()], twin);
 }
 
@@ -126,19 +191,33 @@ fn widen(from: usize, to: usize, data: &[u8]) {
     let done = bits::widen_big_endian(&data[..data.len() / from * from], from, to, &mut out);
     for (value, slot) in data.chunks(from).zip(out.chunks(to)).take(done) {
         let sign = std::iter::repeat_n((value[0] as i8 >> 7) as u8, to - from);
-        assert!(value.iter().rev().copied().chain(sign).eq(slot.iter().copied()));
+        assert!(
+            value
+                .iter()
+                .rev()
+                .copied()
+                .chain(sign)
+                .eq(slot.iter().copied())
+        );
     }
 }
 
 fn view(buffer: usize, len: usize, data: &[u8]) {
     let mut bounds = vec![0];
-    data.iter()
-        .take(len)
-        .for_each(|byte| bounds.push((bounds[bounds.len() - 1] + u32::from(byte % 32)).min(data.len() as u32)));
+    data.iter().take(len).for_each(|byte| {
+        bounds.push((bounds[bounds.len() - 1] + u32::from(byte % 32)).min(data.len() as u32))
+    });
     let mut out = vec![1; bounds.len() - 1];
     let done = bits::views(data, &bounds, buffer as u32, &mut out);
     for (&view, bounds) in out[..done].iter().zip(bounds.windows(2)) {
-        assert_eq!(view, view_of(&data[bounds[0] as usize..bounds[1] as usize], buffer, bounds[0] as usize));
+        assert_eq!(
+            view,
+            view_of(
+                &data[bounds[0] as usize..bounds[1] as usize],
+                buffer,
+                bounds[0] as usize
+            )
+        );
     }
 }
 
@@ -147,7 +226,9 @@ fn skip(depth: usize, _: usize, data: &[u8]) {
     let (data, mut patterns) = (data.repeat(80), Patterns::default());
     let (mut compared, mut walked) = (Decoder::new(&data, depth), Decoder::new(&data, depth));
     while walked.skip(STRUCT).is_ok() {
-        assert!(compared.skip_alike(&mut patterns).is_ok() && compared.position() == walked.position());
+        assert!(
+            compared.skip_alike(&mut patterns).is_ok() && compared.position() == walked.position()
+        );
     }
     assert!(compared.skip_alike(&mut patterns).is_err());
 }

@@ -12,8 +12,16 @@ use crate::{Leaf, Physical, Result};
 
 /// The bytes in a block: eight words, in each of which a value sets one bit.
 pub(crate) const BLOCK: usize = 32;
-const SALTS: [u32; 8] =
-    [0x47b6_137b, 0x4497_4d91, 0x8824_ad5b, 0xa2b7_289d, 0x7054_95c7, 0x2df1_424b, 0x9efc_4947, 0x5c6b_fb31];
+const SALTS: [u32; 8] = [
+    0x47b6_137b,
+    0x4497_4d91,
+    0x8824_ad5b,
+    0xa2b7_289d,
+    0x7054_95c7,
+    0x2df1_424b,
+    0x9efc_4947,
+    0x5c6b_fb31,
+];
 /// Today's headers take under 20 bytes.
 const HEADER_ROOM: u64 = 256;
 
@@ -37,7 +45,9 @@ pub(crate) fn mask(hash: u64, word: usize) -> u32 {
 
 /// Whether the block that `bytes` start with has the bits of `hash`.
 pub(crate) fn block_has(bytes: &[u8], hash: u64) -> bool {
-    (0..8).zip(bytes.as_chunks().0).all(|(word, bits)| u32::from_le_bytes(*bits) & mask(hash, word) != 0)
+    (0..8)
+        .zip(bytes.as_chunks().0)
+        .all(|(word, bits)| u32::from_le_bytes(*bits) & mask(hash, word) != 0)
 }
 
 /// The hash of each way in which `leaf` may store the value that has `key`; `None` if there is no telling.
@@ -58,13 +68,17 @@ pub(crate) fn hashes(leaf: &Leaf, key: &Key<'_>) -> Option<Vec<u64>> {
         (Domain::Unsigned(width @ ..=2), &Key::Number(key)) if key >= key::sign_bit(width) => {
             vec![key, key - 2 * key::sign_bit(width)]
         }
-        (Domain::Signed(_) | Domain::Unsigned(_) | Domain::Float(_), &Key::Number(key)) => vec![key],
+        (Domain::Signed(_) | Domain::Unsigned(_) | Domain::Float(_), &Key::Number(key)) => {
+            vec![key]
+        }
         _ => return None,
     };
     // A decimal in a byte array may have any length, so it has no one hash.
     let width = leaf.physical.width()?;
     let hash_of = |form: i128| match (domain, leaf.physical) {
-        (Domain::Signed(_), Physical::FixedLenByteArray(_)) => hash(&big_endian(&form.to_be_bytes(), width)),
+        (Domain::Signed(_), Physical::FixedLenByteArray(_)) => {
+            hash(&big_endian(&form.to_be_bytes(), width))
+        }
         _ => hash(&form.to_le_bytes()[..width]),
     };
     Some(forms.into_iter().map(hash_of).collect())
@@ -109,7 +123,10 @@ impl BloomFilter {
     }
 
     pub(crate) fn has(&self, hash: u64) -> bool {
-        block_has(&self.bitset[BLOCK * block_of(hash, self.size() / BLOCK)..], hash)
+        block_has(
+            &self.bitset[BLOCK * block_of(hash, self.size() / BLOCK)..],
+            hash,
+        )
     }
 
     /// Whether the chunk may hold the value that has `key`.
@@ -120,7 +137,9 @@ impl BloomFilter {
 
 impl std::fmt::Debug for BloomFilter {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("BloomFilter").field("size", &self.size()).finish_non_exhaustive()
+        f.debug_struct("BloomFilter")
+            .field("size", &self.size())
+            .finish_non_exhaustive()
     }
 }
 
@@ -137,32 +156,59 @@ impl Metadata {
         let start = chunk.bloom_filter_offset?;
         Some(
             start
-                ..self
-                    .footer_offset
-                    .clamp(start, start + chunk.bloom_filter_length.unwrap_or(u64::MAX).min(HEADER_ROOM)),
+                ..self.footer_offset.clamp(
+                    start,
+                    start
+                        + chunk
+                            .bloom_filter_length
+                            .unwrap_or(u64::MAX)
+                            .min(HEADER_ROOM),
+                ),
         )
     }
 
     /// Where the bits of the chunk's bloom filter lie, if it has one.
     pub(crate) fn bloom_bitset(&self, input: &Input, chunk: &Chunk) -> Result<Option<Range<u64>>> {
-        let Some(header) = self.bloom_header(chunk) else { return Ok(None) };
+        let Some(header) = self.bloom_header(chunk) else {
+            return Ok(None);
+        };
         let bytes = input.read(header.clone())?;
-        let (mut thrift, mut size, mut known) = (Decoder::new(&bytes, self.limits.depth), 0, [false; 3]);
+        let (mut thrift, mut size, mut known) =
+            (Decoder::new(&bytes, self.limits.depth), 0, [false; 3]);
         read_struct!(thrift, {
             (1, I32) => size = thrift.i32()?,
             (id @ 2..=4, STRUCT) => known[id as usize - 2] = is_first_member(&mut thrift)?,
         });
-        ensure!(known == [true; 3], Unsupported, "the bloom filter has an unknown algorithm, hash or compression");
+        ensure!(
+            known == [true; 3],
+            Unsupported,
+            "the bloom filter has an unknown algorithm, hash or compression"
+        );
         let start = header.start + thrift.position() as u64;
-        let end =
-            chunk.bloom_filter_length.map_or(self.footer_offset, |len| self.footer_offset.min(header.start + len));
+        let end = chunk.bloom_filter_length.map_or(self.footer_offset, |len| {
+            self.footer_offset.min(header.start + len)
+        });
         let fits = size > 0 && (size as usize).is_multiple_of(BLOCK) && start + size as u64 <= end;
-        ensure!(fits, Corrupt, "the bloom filter's {size} bytes are not whole blocks that fit its place");
+        ensure!(
+            fits,
+            Corrupt,
+            "the bloom filter's {size} bytes are not whole blocks that fit its place"
+        );
         Ok(Some(start..start + size as u64))
     }
 
-    pub(crate) fn bloom_filter(&self, input: &Input, chunk: &Chunk, leaf: usize) -> Result<Option<BloomFilter>> {
-        let Some(range) = self.bloom_bitset(input, chunk)? else { return Ok(None) };
-        Ok(Some(BloomFilter { leaf: self.leaves()[leaf].clone(), bitset: self.read_index(input, range)? }))
+    pub(crate) fn bloom_filter(
+        &self,
+        input: &Input,
+        chunk: &Chunk,
+        leaf: usize,
+    ) -> Result<Option<BloomFilter>> {
+        let Some(range) = self.bloom_bitset(input, chunk)? else {
+            return Ok(None);
+        };
+        Ok(Some(BloomFilter {
+            leaf: self.leaves()[leaf].clone(),
+            bitset: self.read_index(input, range)?,
+        }))
     }
 }

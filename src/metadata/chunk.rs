@@ -50,13 +50,19 @@ impl Encoding {
     ];
 
     pub(crate) fn from_code(code: i32) -> Encoding {
-        Encoding::KNOWN.iter().find(|known| known.1 == code).map_or(Encoding::Unknown(code), |known| known.0)
+        Encoding::KNOWN
+            .iter()
+            .find(|known| known.1 == code)
+            .map_or(Encoding::Unknown(code), |known| known.0)
     }
 
     pub(crate) fn code(self) -> i32 {
         match self {
             Encoding::Unknown(code) => code,
-            _ => Encoding::KNOWN.iter().find(|known| known.0 == self).map_or(0, |known| known.1),
+            _ => Encoding::KNOWN
+                .iter()
+                .find(|known| known.0 == self)
+                .map_or(0, |known| known.1),
         }
     }
 
@@ -72,9 +78,18 @@ impl std::str::FromStr for Encoding {
 
     #[inline]
     fn from_str(name: &str) -> Result<Encoding> {
-        let known = Encoding::KNOWN.iter().find(|known| known.2.eq_ignore_ascii_case(name));
-        let names = || Encoding::KNOWN.map(|known| known.2).join(", ").to_lowercase();
-        known.map(|known| known.0).ok_or_else(|| error!(Usage, "the encodings are {}", names()))
+        let known = Encoding::KNOWN
+            .iter()
+            .find(|known| known.2.eq_ignore_ascii_case(name));
+        let names = || {
+            Encoding::KNOWN
+                .map(|known| known.2)
+                .join(", ")
+                .to_lowercase()
+        };
+        known
+            .map(|known| known.0)
+            .ok_or_else(|| error!(Usage, "the encodings are {}", names()))
     }
 }
 
@@ -150,9 +165,17 @@ impl Chunk {
 
     /// Those of its stated bytes that lie in the file's data, in which it must start.
     pub(crate) fn locate(&self, metadata: &super::Metadata) -> Result<Range<u64>> {
-        ensure!(!self.external, Unsupported, "the chunk's pages lie in another file");
+        ensure!(
+            !self.external,
+            Unsupported,
+            "the chunk's pages lie in another file"
+        );
         let (Range { start, end }, data_end) = (self.byte_range(), metadata.footer_offset);
-        ensure!((4..data_end).contains(&start), Corrupt, "the chunk starts at byte {start}, outside the file's data");
+        ensure!(
+            (4..data_end).contains(&start),
+            Corrupt,
+            "the chunk starts at byte {start}, outside the file's data"
+        );
         Ok(start..end.min(data_end))
     }
 
@@ -181,8 +204,13 @@ impl Chunk {
             },
             (id @ (4 | 6), I64) | (id @ (5 | 7), I32) => indexes[id as usize - 4] = thrift.i64()?,
         });
-        let range = |start: i64, len: i64| offset(start).filter(|_| len > 0).map(|start| start..start + len as u64);
-        (chunk.offset_index, chunk.column_index) = (range(indexes[0], indexes[1]), range(indexes[2], indexes[3]));
+        let range = |start: i64, len: i64| {
+            offset(start)
+                .filter(|_| len > 0)
+                .map(|start| start..start + len as u64)
+        };
+        (chunk.offset_index, chunk.column_index) =
+            (range(indexes[0], indexes[1]), range(indexes[2], indexes[3]));
         ensure!(physical != ABSENT, Corrupt, "the chunk has no metadata");
         ensure!(
             physical == leaf.physical.code().into(),
@@ -194,9 +222,18 @@ impl Chunk {
     }
 
     /// Reads a `ColumnMetaData`, with the number of its `physical` type. Returns whether it read to the end.
-    fn read_column_metadata(&mut self, thrift: &mut Decoder<'_>, physical: &mut i64, pages_only: bool) -> Result<bool> {
+    fn read_column_metadata(
+        &mut self,
+        thrift: &mut Decoder<'_>,
+        physical: &mut i64,
+        pages_only: bool,
+    ) -> Result<bool> {
         let (mut numbers, mut whole) = ([ABSENT; 12], true);
-        let knows_pages = |numbers: &[i64; 12]| [1, 4, 5, 6, 7, 9, 11].iter().all(|&id| numbers[id] != ABSENT);
+        let knows_pages = |numbers: &[i64; 12]| {
+            [1, 4, 5, 6, 7, 9, 11]
+                .iter()
+                .all(|&id| numbers[id] != ABSENT)
+        };
         let later = |thrift: &mut Decoder<'_>, wire: u8| {
             let start = thrift.position();
             thrift.skip(wire).map(|()| Some(start))
@@ -218,10 +255,29 @@ impl Chunk {
             (16, STRUCT) => self.parts.size_statistics = later(thrift, STRUCT)?,
             (17, STRUCT) => self.parts.geospatial_statistics = later(thrift, STRUCT)?,
         });
-        let [_, code, _, _, codec, values, uncompressed, compressed, _, data, _, dictionary] = numbers;
-        (*physical, self.compression) = (code, Compression::from_code(if codec == ABSENT { 0 } else { codec as i32 }));
-        [self.num_values, self.uncompressed_size, self.compressed_size] =
-            [values, uncompressed, compressed].map(|count| count.max(0) as u64);
+        let [
+            _,
+            code,
+            _,
+            _,
+            codec,
+            values,
+            uncompressed,
+            compressed,
+            _,
+            data,
+            _,
+            dictionary,
+        ] = numbers;
+        (*physical, self.compression) = (
+            code,
+            Compression::from_code(if codec == ABSENT { 0 } else { codec as i32 }),
+        );
+        [
+            self.num_values,
+            self.uncompressed_size,
+            self.compressed_size,
+        ] = [values, uncompressed, compressed].map(|count| count.max(0) as u64);
         (self.data_page_offset, self.dictionary_page_offset) = (offset(data), offset(dictionary));
         Ok(whole)
     }

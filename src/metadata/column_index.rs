@@ -56,19 +56,39 @@ impl ColumnIndex {
             let span = spans[page].start as usize..spans[page].end as usize;
             (!all_null).then(|| Bound::new(&self.leaf, self.bytes.slice(span), None))
         });
-        let (null_count, nan_count) = (self.null_counts.get(page).copied(), self.nan_counts.get(page).copied());
-        Statistics { min, max, null_count, nan_count, all_null, ..Statistics::default() }.judged(self.trust)
+        let (null_count, nan_count) = (
+            self.null_counts.get(page).copied(),
+            self.nan_counts.get(page).copied(),
+        );
+        Statistics {
+            min,
+            max,
+            null_count,
+            nan_count,
+            all_null,
+            ..Statistics::default()
+        }
+        .judged(self.trust)
     }
 
     /// Fails if the index contradicts itself, the schema or the offset index.
     fn check(&self, locations: Option<&[PageLocation]>) -> Result<()> {
         let pages = self.len();
-        let counted =
-            [&self.null_counts, &self.nan_counts].iter().all(|counts| counts.is_empty() || counts.len() == pages);
+        let counted = [&self.null_counts, &self.nan_counts]
+            .iter()
+            .all(|counts| counts.is_empty() || counts.len() == pages);
         let bounded = self.bounds.iter().all(|spans| spans.len() == pages);
-        ensure!(counted && bounded, Corrupt, "the lists of the column index differ in length");
+        ensure!(
+            counted && bounded,
+            Corrupt,
+            "the lists of the column index differ in length"
+        );
         let located = locations.map_or(pages, <[_]>::len);
-        ensure!(located == pages, Corrupt, "the column index has {pages} pages, and the offset index {located}");
+        ensure!(
+            located == pages,
+            Corrupt,
+            "the column index has {pages} pages, and the offset index {located}"
+        );
         let flat = locations.filter(|_| self.leaf.max_repetition_level == 0);
         for (page, &all_null) in self.null_pages.iter().enumerate() {
             let rows = flat.map(|locations| locations[page].rows.end - locations[page].rows.start);
@@ -78,7 +98,11 @@ impl ColumnIndex {
                 (nulls, _) => !all_null || nulls != Some(&0) || self.leaf.max_repetition_level > 0,
             };
             if !agrees || (all_null && self.leaf.max_definition_level == 0) {
-                return Err(error!(Corrupt, "the column index contradicts itself on the page's nulls").in_page(page));
+                return Err(error!(
+                    Corrupt,
+                    "the column index contradicts itself on the page's nulls"
+                )
+                .in_page(page));
             }
         }
         Ok(())
@@ -86,7 +110,10 @@ impl ColumnIndex {
 }
 
 fn read_count(thrift: &mut Decoder<'_>) -> Result<u64> {
-    thrift.i64()?.try_into().map_err(|_| error!(Corrupt, "a count in the column index is negative"))
+    thrift
+        .i64()?
+        .try_into()
+        .map_err(|_| error!(Corrupt, "a count in the column index is negative"))
 }
 
 fn read_span(thrift: &mut Decoder<'_>) -> Result<Range<u32>> {
@@ -103,7 +130,9 @@ impl Metadata {
         leaf: usize,
         locations: Option<&[PageLocation]>,
     ) -> Result<Option<ColumnIndex>> {
-        let Some(range) = chunk.column_index.clone() else { return Ok(None) };
+        let Some(range) = chunk.column_index.clone() else {
+            return Ok(None);
+        };
         let bytes = self.read_index(input, range)?;
         let mut index = ColumnIndex {
             boundary_order: BoundaryOrder::Unordered,

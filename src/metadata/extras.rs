@@ -50,15 +50,23 @@ fn read_page_count(thrift: &mut Decoder<'_>) -> Result<PageCount> {
     let mut fields = [None; 3];
     read_struct!(thrift, { (id @ 1..=3, I32) => fields[id as usize - 1] = Some(thrift.i32()?) });
     let [Some(kind), Some(encoding), Some(count @ 0..)] = fields else {
-        return Err(error!(Corrupt, "an entry of the encoding statistics is incomplete or negative"));
+        return Err(error!(
+            Corrupt,
+            "an entry of the encoding statistics is incomplete or negative"
+        ));
     };
-    Ok(PageCount { dictionary_page: kind == 2, encoding: Encoding::from_code(encoding), count: count as u64 })
+    Ok(PageCount {
+        dictionary_page: kind == 2,
+        encoding: Encoding::from_code(encoding),
+        count: count as u64,
+    })
 }
 
 #[inline]
 fn read_histogram(thrift: &mut Decoder<'_>, max_level: u8) -> Result<Option<Vec<u64>>> {
     let counts = thrift.collect(I64, Decoder::i64)?;
-    let sound = counts.len() == usize::from(max_level) + 1 && counts.iter().all(|&count| count >= 0);
+    let sound =
+        counts.len() == usize::from(max_level) + 1 && counts.iter().all(|&count| count >= 0);
     Ok(sound.then(|| counts.into_iter().map(|count| count as u64).collect()))
 }
 
@@ -66,21 +74,23 @@ impl Metadata {
     /// The pages of a chunk by kind and encoding; empty if the writer does not say.
     #[inline]
     pub fn page_counts(&self, row_group: usize, leaf: usize) -> Result<Vec<PageCount>> {
-        self.page_counts_of(&self.chunk(row_group, leaf)?).map_err(|error| self.locate(error, row_group, leaf))
+        self.page_counts_of(&self.chunk(row_group, leaf)?)
+            .map_err(|error| self.locate(error, row_group, leaf))
     }
 
     pub(crate) fn page_counts_of(&self, chunk: &Chunk) -> Result<Vec<PageCount>> {
-        chunk
-            .parts
-            .encoding_stats
-            .map_or(Ok(Vec::new()), |start| self.thrift_at(start).collect(STRUCT, read_page_count))
+        chunk.parts.encoding_stats.map_or(Ok(Vec::new()), |start| {
+            self.thrift_at(start).collect(STRUCT, read_page_count)
+        })
     }
 
     /// The size statistics of a chunk.
     #[inline]
     pub fn size_statistics(&self, row_group: usize, leaf: usize) -> Result<SizeStatistics> {
         let mut out = SizeStatistics::default();
-        let Some(start) = self.chunk(row_group, leaf)?.parts.size_statistics else { return Ok(out) };
+        let Some(start) = self.chunk(row_group, leaf)?.parts.size_statistics else {
+            return Ok(out);
+        };
         let (mut thrift, leaf) = (self.thrift_at(start), &self.leaves[leaf]);
         read_struct!(thrift, {
             (1, I64) => out.unencoded_bytes = thrift.i64()?.try_into().ok(),
@@ -92,8 +102,14 @@ impl Metadata {
 
     /// The geospatial statistics of a chunk, if it has any.
     #[inline]
-    pub fn geospatial_statistics(&self, row_group: usize, leaf: usize) -> Result<Option<GeospatialStatistics>> {
-        let Some(start) = self.chunk(row_group, leaf)?.parts.geospatial_statistics else { return Ok(None) };
+    pub fn geospatial_statistics(
+        &self,
+        row_group: usize,
+        leaf: usize,
+    ) -> Result<Option<GeospatialStatistics>> {
+        let Some(start) = self.chunk(row_group, leaf)?.parts.geospatial_statistics else {
+            return Ok(None);
+        };
         let (mut thrift, mut ends, mut types) = (self.thrift_at(start), [None; 8], Vec::new());
         read_struct!(thrift, {
             (1, STRUCT) => read_struct!(thrift, { (id @ 1..=8, DOUBLE) => ends[id as usize - 1] = Some(thrift.double()?) }),
@@ -107,6 +123,8 @@ impl Metadata {
     #[inline]
     pub fn chunk_key_values(&self, row_group: usize, leaf: usize) -> Result<Vec<KeyValue>> {
         let start = self.chunk(row_group, leaf)?.parts.key_values;
-        start.map_or(Ok(Vec::new()), |start| read_key_values(&mut self.thrift_at(start), &self.footer))
+        start.map_or(Ok(Vec::new()), |start| {
+            read_key_values(&mut self.thrift_at(start), &self.footer)
+        })
     }
 }

@@ -18,9 +18,15 @@ fn diagnose(input: &Input, tail: &[u8]) -> Result<Error> {
     Ok(match &head[..] {
         _ if tail.ends_with(b"PARE") => encrypted(),
         b"PARE" => encrypted(),
-        b"PAR1" => error!(Truncated, "the file is cut short or still being written: it has no Parquet footer"),
+        b"PAR1" => error!(
+            Truncated,
+            "the file is cut short or still being written: it has no Parquet footer"
+        ),
         b"" => error!(NotParquet, "this is not a Parquet file: it is empty"),
-        _ => error!(NotParquet, "this is not a Parquet file: it does not start or end with \"PAR1\""),
+        _ => error!(
+            NotParquet,
+            "this is not a Parquet file: it does not start or end with \"PAR1\""
+        ),
     })
 }
 
@@ -33,9 +39,18 @@ impl Metadata {
         }
         let len = u64::from(bytemuck::pod_read_unaligned::<u32>(&tail[..4]));
         if len > size - 12 {
-            return Err(error!(Corrupt, "a footer of {len} bytes does not fit a file of {size}").at_byte(size - 8));
+            return Err(error!(
+                Corrupt,
+                "a footer of {len} bytes does not fit a file of {size}"
+            )
+            .at_byte(size - 8));
         }
-        limits::check("the footer's size", len, "footer_size", limits.footer_size as u64)?;
+        limits::check(
+            "the footer's size",
+            len,
+            "footer_size",
+            limits.footer_size as u64,
+        )?;
         let footer_offset = size - 8 - len;
         let footer = input.read(footer_offset..size - 8)?;
         let mut metadata = Metadata {
@@ -108,15 +123,25 @@ impl Metadata {
             "it lists {found} rows of {declared}, and then stray bytes"
         );
         // An empty group's pages are never looked at, so only this shows that its rows would be lost.
-        for index in (0..self.row_groups.len()).filter(|&index| self.row_groups[index].num_rows == 0) {
+        for index in
+            (0..self.row_groups.len()).filter(|&index| self.row_groups[index].num_rows == 0)
+        {
             let values = self.chunk(index, 0).map_or(0, |chunk| chunk.num_values);
-            ensure!(values == 0, Corrupt, "row group {index} has no rows, but {values} values");
+            ensure!(
+                values == 0,
+                Corrupt,
+                "row group {index} has no rows, but {values} values"
+            );
         }
         Ok(())
     }
 
     fn index_row_group(&mut self, thrift: &mut Decoder<'_>, patterns: &mut Patterns) -> Result<()> {
-        let (start, first_chunk, index) = (thrift.position(), self.chunk_starts.len(), self.row_groups.len());
+        let (start, first_chunk, index) = (
+            thrift.position(),
+            self.chunk_starts.len(),
+            self.row_groups.len(),
+        );
         let (mut rows, mut sorted_by) = (None, Vec::new());
         read_struct!(thrift, {
             (1, LIST) => for _ in 0..thrift.list(STRUCT)? {
@@ -128,11 +153,22 @@ impl Metadata {
         });
         let (first_row, chunks) = (self.num_rows(), first_chunk..self.chunk_starts.len());
         let rows = rows.filter(|&rows| rows >= 0 && rows.checked_add(first_row as i64).is_some());
-        let rows = rows.ok_or_else(|| error!(Corrupt, "row group {index} has no valid number of rows"))?;
+        let rows =
+            rows.ok_or_else(|| error!(Corrupt, "row group {index} has no valid number of rows"))?;
         // With no column, nothing in the file backs a count of rows.
         let num_rows =
-            if chunks.is_empty() && self.leaves.is_empty() && !self.schema_span.is_empty() { 0 } else { rows as u64 };
-        self.row_groups.push(RowGroup { first_row, num_rows, sorted_by, span: start..thrift.position(), chunks });
+            if chunks.is_empty() && self.leaves.is_empty() && !self.schema_span.is_empty() {
+                0
+            } else {
+                rows as u64
+            };
+        self.row_groups.push(RowGroup {
+            first_row,
+            num_rows,
+            sorted_by,
+            span: start..thrift.position(),
+            chunks,
+        });
         Ok(())
     }
 }
@@ -150,7 +186,10 @@ fn read_sorting_column(thrift: &mut Decoder<'_>) -> Result<SortingColumn> {
 /// Reads a `list<KeyValue>` that lies in `footer`.
 pub(super) fn read_key_values(thrift: &mut Decoder<'_>, footer: &Bytes) -> Result<Vec<KeyValue>> {
     thrift.collect(STRUCT, |thrift| {
-        let mut entry = KeyValue { key: Bytes::new(), value: None };
+        let mut entry = KeyValue {
+            key: Bytes::new(),
+            value: None,
+        };
         read_struct!(thrift, {
             (1, BINARY) => entry.key = footer.slice_ref(thrift.binary()?),
             (2, BINARY) => entry.value = Some(footer.slice_ref(thrift.binary()?)),

@@ -99,7 +99,8 @@ impl Metadata {
                 self.limits.depth,
                 true,
             );
-            read.expect("the same bytes were read when the file was opened").1
+            read.expect("the same bytes were read when the file was opened")
+                .1
         })
     }
 
@@ -107,7 +108,12 @@ impl Metadata {
     /// of primitive values stands for its elements.
     pub fn leaf(&self, path: &str) -> Result<usize> {
         let leaves = self.schema.leaves_at(&self.schema.resolve(path)?);
-        ensure!(leaves.len() == 1, Schema, "{path:?} is stored as {} columns; name one of its fields", leaves.len());
+        ensure!(
+            leaves.len() == 1,
+            Schema,
+            "{path:?} is stored as {} columns; name one of its fields",
+            leaves.len()
+        );
         Ok(leaves.start)
     }
 
@@ -118,7 +124,9 @@ impl Metadata {
 
     /// The rows of all row groups.
     pub fn num_rows(&self) -> u64 {
-        self.row_groups.last().map_or(0, |last| last.first_row + last.num_rows)
+        self.row_groups
+            .last()
+            .map_or(0, |last| last.first_row + last.num_rows)
     }
 
     /// The format version that the file declares. It says nothing reliable about the features in use.
@@ -149,9 +157,18 @@ impl Metadata {
     /// Decodes the metadata of one leaf's chunk in one row group.
     pub fn chunk(&self, row_group: usize, leaf: usize) -> Result<Chunk> {
         let (groups, leaves) = (self.row_groups.len(), self.leaves.len());
-        ensure!(row_group < groups, Usage, "there is no row group {row_group}; the file has {groups}");
-        ensure!(leaf < leaves, Usage, "there is no leaf {leaf}; the file has {leaves}");
-        self.decode_chunk(row_group, leaf).map_err(|error| self.locate(error, row_group, leaf))
+        ensure!(
+            row_group < groups,
+            Usage,
+            "there is no row group {row_group}; the file has {groups}"
+        );
+        ensure!(
+            leaf < leaves,
+            Usage,
+            "there is no leaf {leaf}; the file has {leaves}"
+        );
+        self.decode_chunk(row_group, leaf)
+            .map_err(|error| self.locate(error, row_group, leaf))
     }
 
     /// The same for a row group and a leaf that exist, with no place in the error.
@@ -161,10 +178,23 @@ impl Metadata {
 
     /// The same, but with `pages_only` it may lack all that is not needed to walk every page.
     #[inline]
-    pub(crate) fn decode_part_of_chunk(&self, row_group: usize, leaf: usize, pages_only: bool) -> Result<Chunk> {
+    pub(crate) fn decode_part_of_chunk(
+        &self,
+        row_group: usize,
+        leaf: usize,
+        pages_only: bool,
+    ) -> Result<Chunk> {
         let (chunks, leaves) = (self.row_groups[row_group].chunks.len(), self.leaves.len());
-        ensure!(chunks == leaves, Corrupt, "the row group has {chunks} chunks for {leaves} columns");
-        Chunk::read(&mut self.thrift_at(self.chunk_start(row_group, leaf)), &self.leaves[leaf], pages_only)
+        ensure!(
+            chunks == leaves,
+            Corrupt,
+            "the row group has {chunks} chunks for {leaves} columns"
+        );
+        Chunk::read(
+            &mut self.thrift_at(self.chunk_start(row_group, leaf)),
+            &self.leaves[leaf],
+            pages_only,
+        )
     }
 
     /// Where in the footer a `ColumnChunk` starts.
@@ -175,7 +205,9 @@ impl Metadata {
     /// Names the chunk in which `error` arose.
     #[cold]
     pub(crate) fn locate(&self, error: Error, row_group: usize, leaf: usize) -> Error {
-        error.in_row_group(row_group).in_column(self.leaves()[leaf].name())
+        error
+            .in_row_group(row_group)
+            .in_column(self.leaves()[leaf].name())
     }
 
     /// A decoder at `position` in the footer.

@@ -83,13 +83,25 @@ pub enum ColumnOrder {
 
 impl Display for Distrust {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["unknown order", "malformed", "min above max", "faulty writer"][*self as usize])
+        f.pad(
+            [
+                "unknown order",
+                "malformed",
+                "min above max",
+                "faulty writer",
+            ][*self as usize],
+        )
     }
 }
 
 impl Bound {
     pub(super) fn new(leaf: &Leaf, stored: Bytes, exact: Option<bool>) -> Bound {
-        Bound { ty: leaf.ty.clone(), cell: cell_of(leaf, &stored), stored, exact }
+        Bound {
+            ty: leaf.ty.clone(),
+            cell: cell_of(leaf, &stored),
+            stored,
+            exact,
+        }
     }
 
     /// The bound as a value of the column's type, unless it is malformed. Text that was cut in the middle of a
@@ -98,7 +110,9 @@ impl Bound {
         let cell = &self.cell.as_ref()?[..];
         Some(match Domain::of(&self.ty) {
             Domain::Bool => Value::Bool(cell == [1]),
-            Domain::Bytes if self.ty.is_text() => str::from_utf8(cell).map_or(Value::Bytes(cell), Value::Str),
+            Domain::Bytes if self.ty.is_text() => {
+                str::from_utf8(cell).map_or(Value::Bytes(cell), Value::Str)
+            }
             Domain::Bytes if self.ty != Type::Uuid || cell.len() != 16 => Value::Bytes(cell),
             _ => value::fixed(&self.ty, cell, 0),
         })
@@ -115,11 +129,15 @@ impl Bound {
     }
 
     pub(crate) fn key(&self) -> Option<Key<'_>> {
-        self.cell.as_ref().map(|cell| Domain::of(&self.ty).key(cell))
+        self.cell
+            .as_ref()
+            .map(|cell| Domain::of(&self.ty).key(cell))
     }
 
     fn is_nan(&self) -> bool {
-        Domain::of(&self.ty).nan().is_some_and(|nan| self.key() == Some(nan))
+        Domain::of(&self.ty)
+            .nan()
+            .is_some_and(|nan| self.key() == Some(nan))
     }
 }
 
@@ -128,7 +146,13 @@ fn cell_of(leaf: &Leaf, stored: &Bytes) -> Option<Bytes> {
     let variable = leaf.physical == Physical::ByteArray;
     let sound = match domain {
         // A shortened bound on bytes of fixed length is still a bound.
-        Domain::Bytes => leaf.ty != Type::Null && leaf.physical.width().is_none_or(|width| stored.len() <= width),
+        Domain::Bytes => {
+            leaf.ty != Type::Null
+                && leaf
+                    .physical
+                    .width()
+                    .is_none_or(|width| stored.len() <= width)
+        }
         Domain::Bool => matches!(stored[..], [0 | 1]),
         _ if variable => !stored.is_empty(),
         _ => stored.len() == conversion.from,
@@ -137,7 +161,13 @@ fn cell_of(leaf: &Leaf, stored: &Bytes) -> Option<Bytes> {
         return sound.then(|| stored.clone());
     }
     let (view, mut cell) = (view_of(stored, 0, 0).to_le_bytes(), vec![0; conversion.to]);
-    conversion.apply(if variable { &view } else { stored }, std::slice::from_ref(stored), &mut cell).ok()?;
+    conversion
+        .apply(
+            if variable { &view } else { stored },
+            std::slice::from_ref(stored),
+            &mut cell,
+        )
+        .ok()?;
     // A narrow integer keeps only its low bits, so a bound outside its range says nothing about those.
     (conversion.to > 2 || domain.key(&cell) == Domain::Signed(4).key(stored)).then(|| cell.into())
 }
@@ -169,13 +199,21 @@ impl Statistics {
 
     /// The keys between which every value other than NaN lies, as far as that is proven.
     pub(crate) fn trusted_keys(&self) -> (Option<Key<'_>>, Option<Key<'_>>) {
-        if self.distrust.is_none() { self.claimed_keys() } else { (None, None) }
+        if self.distrust.is_none() {
+            self.claimed_keys()
+        } else {
+            (None, None)
+        }
     }
 
     /// The same for a reader that does not know the writer's faults.
     pub(crate) fn claimed_keys(&self) -> (Option<Key<'_>>, Option<Key<'_>>) {
-        let usable = |bound: &&Bound| matches!(self.distrust, None | Some(Distrust::Writer)) && !bound.is_nan();
-        [&self.min, &self.max].map(|bound| bound.as_ref().filter(usable).and_then(Bound::key)).into()
+        let usable = |bound: &&Bound| {
+            matches!(self.distrust, None | Some(Distrust::Writer)) && !bound.is_nan()
+        };
+        [&self.min, &self.max]
+            .map(|bound| bound.as_ref().filter(usable).and_then(Bound::key))
+            .into()
     }
 }
 
@@ -196,18 +234,31 @@ pub(super) fn read_column_orders(thrift: &mut Decoder<'_>) -> Result<Vec<ColumnO
 impl Metadata {
     /// The order of a leaf's bounds, if the file states one for each leaf.
     pub fn column_order(&self, leaf: usize) -> Option<ColumnOrder> {
-        self.column_orders.get(leaf).copied().filter(|_| self.column_orders.len() == self.leaves.len())
+        self.column_orders
+            .get(leaf)
+            .copied()
+            .filter(|_| self.column_orders.len() == self.leaves.len())
     }
 
     /// The `deprecated` fields were always filled by signed comparison, and so may those of a file that states no order.
     pub(super) fn trust(&self, leaf: usize, extent: Extent, deprecated: bool) -> Trust {
-        let Leaf { ty, physical, annotation_ignored, .. } = &self.leaves[leaf];
+        let Leaf {
+            ty,
+            physical,
+            annotation_ignored,
+            ..
+        } = &self.leaves[leaf];
         let (domain, order) = (Domain::of(ty), self.column_order(leaf));
-        let in_bytes = matches!(physical, Physical::ByteArray | Physical::FixedLenByteArray(_) | Physical::Int96);
+        let in_bytes = matches!(
+            physical,
+            Physical::ByteArray | Physical::FixedLenByteArray(_) | Physical::Int96
+        );
         let signed = !in_bytes && !matches!(domain, Domain::Unsigned(_));
         let ordered = match (order, ty) {
             (Some(ColumnOrder::Unknown), _) => false,
-            (_, Type::Null | Type::Interval | Type::Geometry { .. } | Type::Geography { .. }) => false,
+            (_, Type::Null | Type::Interval | Type::Geometry { .. } | Type::Geography { .. }) => {
+                false
+            }
             _ if deprecated || order.is_none() => signed,
             (Some(ColumnOrder::Ieee754Total), _) => domain.nan().is_some(),
             (Some(ColumnOrder::Int96Timestamp), _) => domain == Domain::Int96,
@@ -216,16 +267,23 @@ impl Metadata {
         };
         let ordered = ordered && !annotation_ignored;
         let total = ordered && !deprecated && order == Some(ColumnOrder::Ieee754Total);
-        Trust { ordered, total, writer_errs: self.writer_errs(&self.leaves[leaf], extent) }
+        Trust {
+            ordered,
+            total,
+            writer_errs: self.writer_errs(&self.leaves[leaf], extent),
+        }
     }
 
     /// The statistics of one leaf's chunk in one row group. They are empty if the writer left them out.
     pub fn statistics(&self, row_group: usize, leaf: usize) -> Result<Statistics> {
-        self.statistics_of(&self.chunk(row_group, leaf)?, leaf).map_err(|error| self.locate(error, row_group, leaf))
+        self.statistics_of(&self.chunk(row_group, leaf)?, leaf)
+            .map_err(|error| self.locate(error, row_group, leaf))
     }
 
     pub(crate) fn statistics_of(&self, chunk: &Chunk, leaf: usize) -> Result<Statistics> {
-        let Some(start) = chunk.parts.statistics else { return Ok(Statistics::default()) };
+        let Some(start) = chunk.parts.statistics else {
+            return Ok(Statistics::default());
+        };
         let (mut thrift, mut out) = (self.thrift_at(start), Statistics::default());
         let (mut stored, mut exact) = ([None; 7], [None; 2]);
         let count = |count: i64| u64::try_from(count).ok();
@@ -239,12 +297,23 @@ impl Metadata {
         let deprecated = stored[5].or(stored[6]).is_none();
         [out.max, out.min] = [0, 1].map(|end| {
             let bytes = stored[if deprecated { 1 } else { 5 } + end]?;
-            Some(Bound::new(&self.leaves[leaf], self.footer.slice_ref(bytes), exact[end]))
+            Some(Bound::new(
+                &self.leaves[leaf],
+                self.footer.slice_ref(bytes),
+                exact[end],
+            ))
         });
         // Counts that leave no room for the values that the bounds speak of are wrong.
-        let bounded = out.min.iter().chain(&out.max).any(|bound| !bound.stored.is_empty() && !bound.is_nan());
-        let rest = out.null_count.and_then(|nulls| chunk.num_values.checked_sub(nulls));
-        let rest = rest.filter(|_| !bounded && chunk.num_values > 0 && !self.writer_overcounts_nulls());
+        let bounded = out
+            .min
+            .iter()
+            .chain(&out.max)
+            .any(|bound| !bound.stored.is_empty() && !bound.is_nan());
+        let rest = out
+            .null_count
+            .and_then(|nulls| chunk.num_values.checked_sub(nulls));
+        let rest =
+            rest.filter(|_| !bounded && chunk.num_values > 0 && !self.writer_overcounts_nulls());
         out.all_null = rest == Some(0) && self.leaves[leaf].max_definition_level > 0;
         out.all_nan = rest.is_some_and(|rest| rest > 0 && Some(rest) == out.nan_count);
         Ok(out.judged(self.trust(leaf, Extent::Chunk, deprecated)))

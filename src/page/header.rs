@@ -51,7 +51,8 @@ fn encoding(value: i64) -> Result<Encoding> {
 impl Header {
     pub fn read(thrift: &mut Decoder<'_>) -> Result<Header> {
         // The numbers of this struct and of each inner header, by field id. -1, for a missing one, is never valid.
-        let (mut outer, mut inner, mut checksum, mut compressed) = ([-1; 4], [[-1; 7]; 3], None, true);
+        let (mut outer, mut inner, mut checksum, mut compressed) =
+            ([-1; 4], [[-1; 7]; 3], None, true);
         read_struct!(thrift, [OTHER, I32, I32, I32] => outer, {
             (4, I32) => checksum = Some(thrift.i64()? as u32),
             (part @ (5 | 7 | 8), STRUCT) => {
@@ -62,20 +63,38 @@ impl Header {
             },
         });
         let [_, kind, uncompressed_size, compressed_size] = outer;
-        let (kind, count, values) = match (size(kind, "type")?, &inner[(kind as usize).clamp(1, 3) - 1]) {
-            (0 | 2 | 3, [_, -1, -1, -1, -1, -1, -1]) => return Err(missing("part for its type")),
-            (0, &[_, count, values, definition, repetition, ..]) => {
-                (Kind::V1 { repetition: encoding(repetition)?, definition: encoding(definition)? }, count, values)
-            }
-            (2, &[_, count, values, ..]) => (Kind::Dictionary, count, values),
-            (3, &[_, count, nulls, rows, values, definition, repetition]) => {
-                let repetition_bytes = size(repetition, "length of repetition levels")? as u32;
-                let definition_bytes = size(definition, "length of definition levels")? as u32;
-                let (nulls, rows) = (nulls as i32, rows as i32);
-                (Kind::V2 { repetition_bytes, definition_bytes, compressed, nulls, rows }, count, values)
-            }
-            _ => (Kind::Other, 0, 0),
-        };
+        let (kind, count, values) =
+            match (size(kind, "type")?, &inner[(kind as usize).clamp(1, 3) - 1]) {
+                (0 | 2 | 3, [_, -1, -1, -1, -1, -1, -1]) => {
+                    return Err(missing("part for its type"));
+                }
+                (0, &[_, count, values, definition, repetition, ..]) => (
+                    Kind::V1 {
+                        repetition: encoding(repetition)?,
+                        definition: encoding(definition)?,
+                    },
+                    count,
+                    values,
+                ),
+                (2, &[_, count, values, ..]) => (Kind::Dictionary, count, values),
+                (3, &[_, count, nulls, rows, values, definition, repetition]) => {
+                    let repetition_bytes = size(repetition, "length of repetition levels")? as u32;
+                    let definition_bytes = size(definition, "length of definition levels")? as u32;
+                    let (nulls, rows) = (nulls as i32, rows as i32);
+                    (
+                        Kind::V2 {
+                            repetition_bytes,
+                            definition_bytes,
+                            compressed,
+                            nulls,
+                            rows,
+                        },
+                        count,
+                        values,
+                    )
+                }
+                _ => (Kind::Other, 0, 0),
+            };
         Ok(Header {
             kind,
             count: size(count, "number of values")?,
@@ -88,9 +107,15 @@ impl Header {
 
     /// Checks the page's stored bytes against the checksum, if it has one.
     pub fn verify(&self, body: &[u8]) -> Result<()> {
-        let Some(expected) = self.checksum else { return Ok(()) };
+        let Some(expected) = self.checksum else {
+            return Ok(());
+        };
         let actual = crc32fast::hash(body);
-        ensure!(actual == expected, Corrupt, "the page's checksum is {actual:08x}, but its header says {expected:08x}");
+        ensure!(
+            actual == expected,
+            Corrupt,
+            "the page's checksum is {actual:08x}, but its header says {expected:08x}"
+        );
         Ok(())
     }
 }

@@ -23,19 +23,54 @@ pub(crate) struct Page {
 }
 
 impl Page {
-    pub fn decode(header: &Header, mut body: Bytes, compression: Compression, leaf: &Leaf) -> Result<Page> {
+    pub fn decode(
+        header: &Header,
+        mut body: Bytes,
+        compression: Compression,
+        leaf: &Leaf,
+    ) -> Result<Page> {
         let (repetition, definition) = match header.kind {
-            Kind::V1 { repetition, definition } => {
+            Kind::V1 {
+                repetition,
+                definition,
+            } => {
                 body = decompress(compression, body, header.uncompressed_size)?;
-                let repetition = split_v1_levels(&mut body, repetition, leaf.max_repetition_level, header.count)?;
-                (repetition, split_v1_levels(&mut body, definition, leaf.max_definition_level, header.count)?)
+                let repetition = split_v1_levels(
+                    &mut body,
+                    repetition,
+                    leaf.max_repetition_level,
+                    header.count,
+                )?;
+                (
+                    repetition,
+                    split_v1_levels(
+                        &mut body,
+                        definition,
+                        leaf.max_definition_level,
+                        header.count,
+                    )?,
+                )
             }
-            Kind::V2 { repetition_bytes, definition_bytes, compressed, .. } => {
+            Kind::V2 {
+                repetition_bytes,
+                definition_bytes,
+                compressed,
+                ..
+            } => {
                 // The lengths count even where the maximum level is 0.
                 let mut levels = split(&mut body, (repetition_bytes + definition_bytes) as usize)?;
                 let size = header.uncompressed_size.checked_sub(levels.len());
-                let size = size.ok_or_else(|| error!(Corrupt, "the page is smaller than its levels"))?;
-                body = decompress(if compressed { compression } else { Compression::Uncompressed }, body, size)?;
+                let size =
+                    size.ok_or_else(|| error!(Corrupt, "the page is smaller than its levels"))?;
+                body = decompress(
+                    if compressed {
+                        compression
+                    } else {
+                        Compression::Uncompressed
+                    },
+                    body,
+                    size,
+                )?;
                 (levels.split_to(repetition_bytes as usize), levels)
             }
             Kind::Dictionary | Kind::Other => {
@@ -43,14 +78,24 @@ impl Page {
                 Default::default()
             }
         };
-        Ok(Page { count: header.count, encoding: header.encoding, repetition, definition, values: body })
+        Ok(Page {
+            count: header.count,
+            encoding: header.encoding,
+            repetition,
+            definition,
+            values: body,
+        })
     }
 
     /// Its repetition and definition levels, given the largest of each, and its values.
     #[inline]
     pub fn into_parts(self, max_repetition: u8, max_definition: u8) -> (Hybrid, Hybrid, Bytes) {
         let repetition = Hybrid::new(self.repetition, level_width(max_repetition));
-        (repetition, Hybrid::new(self.definition, level_width(max_definition)), self.values)
+        (
+            repetition,
+            Hybrid::new(self.definition, level_width(max_definition)),
+            self.values,
+        )
     }
 }
 
@@ -72,14 +117,20 @@ fn decompress(compression: Compression, body: Bytes, size: usize) -> Result<Byte
 }
 
 fn split(body: &mut Bytes, len: usize) -> Result<Bytes> {
-    ensure!(len <= body.len(), Corrupt, "{len} bytes of runs do not fit the {} left in the page", body.len());
+    ensure!(
+        len <= body.len(),
+        Corrupt,
+        "{len} bytes of runs do not fit the {} left in the page",
+        body.len()
+    );
     Ok(body.split_to(len))
 }
 
 /// Takes runs that follow their length in four bytes off the front of `body`.
 #[inline]
 pub(crate) fn split_runs(body: &mut Bytes) -> Result<Bytes> {
-    let len = bytes::Buf::try_get_u32_le(body).map_err(|_| error!(Corrupt, "the page ends before its runs"))?;
+    let len = bytes::Buf::try_get_u32_le(body)
+        .map_err(|_| error!(Corrupt, "the page ends before its runs"))?;
     split(body, len as usize)
 }
 
@@ -90,8 +141,15 @@ fn split_v1_levels(body: &mut Bytes, encoding: Encoding, max: u8, count: usize) 
         Encoding::Rle => split_runs(body),
         Encoding::BitPacked => {
             let width = level_width(max);
-            Ok(bit_packed::to_run(&split(body, count.saturating_mul(width).div_ceil(8))?, width, count))
+            Ok(bit_packed::to_run(
+                &split(body, count.saturating_mul(width).div_ceil(8))?,
+                width,
+                count,
+            ))
         }
-        other => Err(error!(Unsupported, "the level encoding {other} is not supported")),
+        other => Err(error!(
+            Unsupported,
+            "the level encoding {other} is not supported"
+        )),
     }
 }

@@ -6,18 +6,30 @@ use crate::{Batch, Column, Data, Layout, Result, Schema, Type};
 
 /// Makes a batch of the next rows of `pieces`, one for each leaf of `schema`: as many as they all have, up to `rows`,
 /// and as fit `budget`.
-pub(super) fn next_batch(schema: &Schema, pieces: &mut [Option<Piece>], rows: usize, budget: usize) -> Result<Batch> {
-    let mut rows = pieces.iter().flatten().map(Piece::rows_left).fold(rows, usize::min);
+pub(super) fn next_batch(
+    schema: &Schema,
+    pieces: &mut [Option<Piece>],
+    rows: usize,
+    budget: usize,
+) -> Result<Batch> {
+    let mut rows = pieces
+        .iter()
+        .flatten()
+        .map(Piece::rows_left)
+        .fold(rows, usize::min);
     if total(pieces.iter().flatten().map(|piece| piece.size_bound)) > budget {
         rows = rows_within(pieces, rows, budget);
     }
-    let mut parts = pieces.iter_mut().filter_map(|piece| Piece::take(piece, rows));
+    let mut parts = pieces
+        .iter_mut()
+        .filter_map(|piece| Piece::take(piece, rows));
     let mut columns = Vec::with_capacity(schema.fields().len());
     for field in schema.fields() {
         match field.ty.leaf_count() {
             1 => columns.extend(parts.next()),
             count => columns.push(
-                join(&field.ty, parts.by_ref().take(count).collect()).map_err(|error| error.in_column(&field.name))?,
+                join(&field.ty, parts.by_ref().take(count).collect())
+                    .map_err(|error| error.in_column(&field.name))?,
             ),
         }
     }
@@ -29,9 +41,15 @@ fn rows_within(pieces: &[Option<Piece>], rows: usize, mut budget: usize) -> usiz
     let (mut fitting, mut stride, mut growing) = (0, 64, true);
     while fitting < rows && stride > 0 {
         stride = stride.min(rows - fitting);
-        let size = |piece: &Piece| piece.column.byte_size(piece.taken + fitting..piece.taken + fitting + stride);
+        let size = |piece: &Piece| {
+            piece
+                .column
+                .byte_size(piece.taken + fitting..piece.taken + fitting + stride)
+        };
         match budget.checked_sub(total(pieces.iter().flatten().map(size))) {
-            Some(rest) => (budget, fitting, stride) = (rest, fitting + stride, stride << usize::from(growing)),
+            Some(rest) => {
+                (budget, fitting, stride) = (rest, fitting + stride, stride << usize::from(growing))
+            }
             None => (stride, growing) = (stride / 2, false),
         }
     }
@@ -56,13 +74,25 @@ fn join(ty: &Type, mut parts: Vec<Column>) -> Result<Column> {
             Data::Struct(only) => inner.extend(only),
             _ => same = false,
         }
-        ensure!(same, Corrupt, "its leaves disagree on where it is null or on how long its lists are");
+        ensure!(
+            same,
+            Corrupt,
+            "its leaves disagree on where it is null or on how long its lists are"
+        );
     }
     let data = match (ty.layout(), ty.item(), shared_offsets) {
-        (Layout::List, Some(item), Some(offsets)) => Data::List { offsets, items: Box::new(join(&item, inner)?) },
+        (Layout::List, Some(item), Some(offsets)) => Data::List {
+            offsets,
+            items: Box::new(join(&item, inner)?),
+        },
         _ => {
             let mut inner = inner.into_iter();
-            let field = |field: &crate::Field| join(&field.ty, inner.by_ref().take(field.ty.leaf_count()).collect());
+            let field = |field: &crate::Field| {
+                join(
+                    &field.ty,
+                    inner.by_ref().take(field.ty.leaf_count()).collect(),
+                )
+            };
             Data::Struct(ty.children().iter().map(field).collect::<Result<_>>()?)
         }
     };

@@ -75,19 +75,37 @@ impl ScanBuilder {
     /// A path (see [`Schema::field`](crate::Schema::field)) may name a field inside a column: `driver.name` gives a
     /// column `driver` that holds only `name`. With no path at all, batches have only a number of rows.
     pub fn select(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> ScanBuilder {
-        ScanBuilder { columns: Some(paths.into_iter().map(|path| path.as_ref().to_owned()).collect()), ..self }
+        ScanBuilder {
+            columns: Some(
+                paths
+                    .into_iter()
+                    .map(|path| path.as_ref().to_owned())
+                    .collect(),
+            ),
+            ..self
+        }
     }
 
     /// Selects by position, which serves where names do not. `schema` is the file's, narrowed to `leaves`.
     pub(crate) fn select_leaves(self, schema: Schema, leaves: Vec<usize>) -> ScanBuilder {
-        ScanBuilder { leaves: Some((schema, leaves)), ..self }
+        ScanBuilder {
+            leaves: Some((schema, leaves)),
+            ..self
+        }
     }
 
     /// Gives only the rows for which `filter` is true. It may name columns that are not selected, and a second call
     /// adds to the first. The other columns are decoded only for the rows that pass.
     pub fn filter(mut self, filter: Expr) -> ScanBuilder {
-        let filter = self.filter.take().into_iter().fold(filter, |new, (old, _)| old.and(new));
-        ScanBuilder { filter: Some((filter, Filter::new)), ..self }
+        let filter = self
+            .filter
+            .take()
+            .into_iter()
+            .fold(filter, |new, (old, _)| old.and(new));
+        ScanBuilder {
+            filter: Some((filter, Filter::new)),
+            ..self
+        }
     }
 
     /// Whether the filter skips rows by one kind of metadata. Default: true. The rows that come out are the same either
@@ -99,7 +117,10 @@ impl ScanBuilder {
 
     /// Reads only these row groups, counted from 0. They come in file order, however they are listed.
     pub fn row_groups(self, row_groups: impl IntoIterator<Item = usize>) -> ScanBuilder {
-        ScanBuilder { row_groups: Some(row_groups.into_iter().collect()), ..self }
+        ScanBuilder {
+            row_groups: Some(row_groups.into_iter().collect()),
+            ..self
+        }
     }
 
     /// Reads only these rows, counted from the start of the file. The range may pass the file's end.
@@ -114,18 +135,27 @@ impl ScanBuilder {
             Bound::Excluded(&end) => end,
             Bound::Unbounded => u64::MAX,
         };
-        ScanBuilder { rows: start..end, ..self }
+        ScanBuilder {
+            rows: start..end,
+            ..self
+        }
     }
 
     /// The most rows in a batch. Default: 8,192. A batch also ends with its row group.
     pub fn batch_rows(self, rows: usize) -> ScanBuilder {
-        ScanBuilder { batch_rows: Some(rows), ..self }
+        ScanBuilder {
+            batch_rows: Some(rows),
+            ..self
+        }
     }
 
     /// The largest [`Batch::byte_size`](crate::Batch::byte_size); only a batch of one row can be larger. Default: 8 MiB,
     /// or 16 KiB a leaf if that is more. With the default, a scan aims at half of the 8 MiB, which stays in the cache.
     pub fn batch_bytes(self, bytes: usize) -> ScanBuilder {
-        ScanBuilder { batch_bytes: Some(bytes), ..self }
+        ScanBuilder {
+            batch_bytes: Some(bytes),
+            ..self
+        }
     }
 
     /// The most threads to use, counting the caller's. Default: 0, which is one for each core. The batches are the
@@ -136,13 +166,19 @@ impl ScanBuilder {
 
     /// Reads text columns as binary, so that values that are not UTF-8 are no error. Default: false.
     pub fn text_as_binary(self, text_as_binary: bool) -> ScanBuilder {
-        ScanBuilder { text_as_binary, ..self }
+        ScanBuilder {
+            text_as_binary,
+            ..self
+        }
     }
 
     /// Fetches byte ranges that lie at most this far apart in one request, with whatever lies between them. By default
     /// that is done across 16 KiB, and never across a column that is not selected.
     pub fn merge_gap(self, bytes: u64) -> ScanBuilder {
-        ScanBuilder { merge_gap: Some(bytes), ..self }
+        ScanBuilder {
+            merge_gap: Some(bytes),
+            ..self
+        }
     }
 
     /// Starts the scan.
@@ -157,13 +193,23 @@ impl ScanBuilder {
         let (schema, mut batches, mut bytes) = (scan.schema().clone(), Vec::new(), 0);
         // Batches share their pages and dictionaries, which count once.
         let mut seen = std::collections::HashSet::new();
-        let mut weigh =
-            |buffer: &crate::Bytes| if buffer.is_empty() || seen.insert(buffer.as_ptr()) { buffer.len() } else { 0 };
+        let mut weigh = |buffer: &crate::Bytes| {
+            if buffer.is_empty() || seen.insert(buffer.as_ptr()) {
+                buffer.len()
+            } else {
+                0
+            }
+        };
         for batch in scan {
             let batch = batch?;
-            bytes +=
-                128 + batch.columns().iter().map(|column| 128 + column.memory_with(&mut weigh) as u64).sum::<u64>();
-            file.check_decoded("the table's size in memory", bytes).map_err(|error| file.input().blame(error))?;
+            bytes += 128
+                + batch
+                    .columns()
+                    .iter()
+                    .map(|column| 128 + column.memory_with(&mut weigh) as u64)
+                    .sum::<u64>();
+            file.check_decoded("the table's size in memory", bytes)
+                .map_err(|error| file.input().blame(error))?;
             batches.push(batch);
         }
         Ok(Table::new(schema, batches)?.with_metadata(file.metadata().key_values().to_vec()))
@@ -176,15 +222,32 @@ impl ScanBuilder {
     }
 
     fn request(self, whole: bool) -> Result<Request> {
-        self.resolve(whole).map_err(|error| self.file.input().blame(error))
+        self.resolve(whole)
+            .map_err(|error| self.file.input().blame(error))
     }
 
     fn resolve(&self, whole: bool) -> Result<Request> {
-        let (default_rows, default_bytes) = if whole { (1 << 20, 256 << 20) } else { (8192, 8 << 20) };
-        ensure!(self.batch_rows != Some(0) && self.batch_bytes != Some(0), Usage, "a batch needs room for a row");
+        let (default_rows, default_bytes) = if whole {
+            (1 << 20, 256 << 20)
+        } else {
+            (8192, 8 << 20)
+        };
+        ensure!(
+            self.batch_rows != Some(0) && self.batch_bytes != Some(0),
+            Usage,
+            "a batch needs room for a row"
+        );
         let Range { start, end } = self.rows;
-        ensure!(start <= end, Usage, "the rows {start}..{end} end before they start");
-        let schema = if self.text_as_binary { text_as_binary(self.file.schema()) } else { self.file.schema().clone() };
+        ensure!(
+            start <= end,
+            Usage,
+            "the rows {start}..{end} end before they start"
+        );
+        let schema = if self.text_as_binary {
+            text_as_binary(self.file.schema())
+        } else {
+            self.file.schema().clone()
+        };
         let projection = match &self.leaves {
             Some((schema, leaves)) => Projection::of_leaves(schema, leaves),
             None => Projection::new(&schema, self.columns.as_deref())?,
@@ -201,7 +264,11 @@ impl ScanBuilder {
         };
         Ok(Request {
             file: self.file.clone(),
-            filter: self.filter.as_ref().map(|(expr, bind)| bind(expr, &schema, &projection)).transpose()?,
+            filter: self
+                .filter
+                .as_ref()
+                .map(|(expr, bind)| bind(expr, &schema, &projection))
+                .transpose()?,
             pruning: self.pruning,
             projection,
             row_groups: self.row_groups_to_read()?,
@@ -217,7 +284,10 @@ impl ScanBuilder {
 
     fn row_groups_to_read(&self) -> Result<Vec<usize>> {
         let all = self.file.metadata().row_groups();
-        let mut chosen = self.row_groups.clone().unwrap_or_else(|| (0..all.len()).collect());
+        let mut chosen = self
+            .row_groups
+            .clone()
+            .unwrap_or_else(|| (0..all.len()).collect());
         chosen.sort_unstable();
         if let Some(&last) = chosen.last() {
             ensure!(

@@ -33,19 +33,32 @@ impl Fetcher {
             source.will_read(&ranges);
             fetched.resize_with(ranges.len(), Mutex::default);
         }
-        Fetcher { file, ranges, fetched, blocks: Mutex::default() }
+        Fetcher {
+            file,
+            ranges,
+            fetched,
+            blocks: Mutex::default(),
+        }
     }
 
     /// The position of the planned range that holds the byte `at`.
     pub fn planned(&self, at: u64) -> Option<usize> {
         let index = self.ranges.partition_point(|range| range.end <= at);
-        self.ranges.get(index).is_some_and(|range| range.start <= at).then_some(index)
+        self.ranges
+            .get(index)
+            .is_some_and(|range| range.start <= at)
+            .then_some(index)
     }
 
     /// The bytes of a whole `chunk`, if it is small and lies within one block of a file on disk.
     pub fn small_chunk(&self, chunk: &Range<u64>) -> Result<Option<Bytes>> {
-        let small = chunk.end - chunk.start < SMALL_CHUNK && matches!(self.file.input().storage, Storage::File(_));
-        let Some(range) = self.planned(chunk.start).filter(|_| small).map(|index| &self.ranges[index]) else {
+        let small = chunk.end - chunk.start < SMALL_CHUNK
+            && matches!(self.file.input().storage, Storage::File(_));
+        let Some(range) = self
+            .planned(chunk.start)
+            .filter(|_| small)
+            .map(|index| &self.ranges[index])
+        else {
             return Ok(None);
         };
         let start = chunk.start - (chunk.start - range.start) % BLOCK;
@@ -58,14 +71,19 @@ impl Fetcher {
         if blocks.get(index).is_none_or(|block| block.0 != start) {
             blocks.insert(index, (start, self.file.input().read(start..end)?));
         }
-        Ok(Some(blocks[index].1.slice((chunk.start - start) as usize..(chunk.end - start) as usize)))
+        Ok(Some(blocks[index].1.slice(
+            (chunk.start - start) as usize..(chunk.end - start) as usize,
+        )))
     }
 
     /// The bytes from the start of `needed` to its end at least, of which the first are `known`. A file on disk is read
     /// on to `ahead`; other storage as far as suits it. Nothing that is not needed lies outside the plan.
     pub fn read(&self, known: &[u8], needed: Range<u64>, ahead: u64) -> Result<Bytes> {
         let input = self.file.input();
-        let Some(index) = self.planned(needed.start).filter(|&index| needed.end <= self.ranges[index].end) else {
+        let Some(index) = self
+            .planned(needed.start)
+            .filter(|&index| needed.end <= self.ranges[index].end)
+        else {
             return input.read_rest(known, needed);
         };
         let range = &self.ranges[index];
@@ -74,7 +92,9 @@ impl Fetcher {
             Storage::File(_) if self.fetched.is_empty() => ahead,
             _ if range.end - range.start > LARGEST_REQUEST => needed.start + LARGEST_REQUEST,
             _ => {
-                let mut fetched = self.fetched[index].lock().unwrap_or_else(PoisonError::into_inner);
+                let mut fetched = self.fetched[index]
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner);
                 let bytes = match &mut *fetched {
                     Some(bytes) => bytes,
                     empty => empty.insert(input.read(range.clone())?),
@@ -93,16 +113,20 @@ pub(super) struct Gathered<'a>(&'a Input, Option<Input>);
 impl<'a> Gathered<'a> {
     pub fn new(file: &'a Reader, mut ranges: Vec<Range<u64>>) -> Gathered<'a> {
         let input = file.input();
-        ranges.retain(|range| range.end <= input.size && range.end - range.start <= LARGEST_REQUEST);
+        ranges
+            .retain(|range| range.end <= input.size && range.end - range.start <= LARGEST_REQUEST);
         let fewest = match input.storage {
             Storage::Memory(_) => usize::MAX,
             Storage::File(_) => 3,
             Storage::Custom(_) => 1,
         };
         let gathered = (ranges.len() >= fewest).then(|| {
-            let ranges = super::plan::merge(ranges.into_iter().map(|range| (range, 0)).collect(), None);
+            let ranges =
+                super::plan::merge(ranges.into_iter().map(|range| (range, 0)).collect(), None);
             let mut fetcher = Fetcher::new(file.clone(), ranges);
-            fetcher.fetched.resize_with(fetcher.ranges.len(), Mutex::default);
+            fetcher
+                .fetched
+                .resize_with(fetcher.ranges.len(), Mutex::default);
             Input::from_source(Box::new(fetcher))
         });
         Gathered(input, gathered)
@@ -123,6 +147,8 @@ impl Source for Fetcher {
     }
 
     fn read(&self, range: Range<u64>) -> std::io::Result<Bytes> {
-        Ok(self.read(&[], range.clone(), range.end)?.slice(..(range.end - range.start) as usize))
+        Ok(self
+            .read(&[], range.clone(), range.end)?
+            .slice(..(range.end - range.start) as usize))
     }
 }

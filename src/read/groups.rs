@@ -39,7 +39,9 @@ impl Request {
     fn work(&self, position: usize, cost: f64) -> f64 {
         let metadata = self.file.metadata();
         let rows = self.rows_in(self.row_groups[position]);
-        let stored = metadata.footer_offset as f64 / metadata.num_rows() as f64 / metadata.leaves.len() as f64;
+        let stored = metadata.footer_offset as f64
+            / metadata.num_rows() as f64
+            / metadata.leaves.len() as f64;
         let leaves = self.projection.leaves.len() + usize::from(self.filter.is_some());
         (rows.end - rows.start) as f64 * leaves as f64 * (4.0 + cost * stored)
     }
@@ -50,10 +52,24 @@ impl Groups {
         let unopened = 0..request.row_groups.len();
         let first = request.row_groups.first().filter(|_| request.threads != 1);
         let chunk = first.and_then(|&first| request.file.metadata().chunk(first, 0).ok());
-        let cost = chunk.map_or(Compression::Uncompressed, |chunk| chunk.compression).cost();
-        let work: f64 = unopened.clone().map(|position| request.work(position, cost)).sum();
-        let crew = Crew::new(if work > WORTH_A_THREAD { request.threads } else { 1 });
-        Groups { request: Arc::new(request), crew, unopened, parts: VecDeque::new() }
+        let cost = chunk
+            .map_or(Compression::Uncompressed, |chunk| chunk.compression)
+            .cost();
+        let work: f64 = unopened
+            .clone()
+            .map(|position| request.work(position, cost))
+            .sum();
+        let crew = Crew::new(if work > WORTH_A_THREAD {
+            request.threads
+        } else {
+            1
+        });
+        Groups {
+            request: Arc::new(request),
+            crew,
+            unopened,
+            parts: VecDeque::new(),
+        }
     }
 
     /// Gives up all that is left.
@@ -63,14 +79,25 @@ impl Groups {
 
     /// Whether to open more: if nothing is open, or if threads would otherwise run out of work.
     fn wants_more(&self) -> bool {
-        let jobs = |part: &Part| if let Part::Group(group) = part { group.jobs() } else { 1 };
+        let jobs = |part: &Part| {
+            if let Part::Group(group) = part {
+                group.jobs()
+            } else {
+                1
+            }
+        };
         let (threads, ahead) = (self.crew.threads(), self.parts.iter().skip(1).map(jobs));
         let next = self.unopened.start;
-        let is_large = |position| self.request.work(position, 4.0) / 8.0 > self.request.batch_bytes as f64;
+        let is_large =
+            |position| self.request.work(position, 4.0) / 8.0 > self.request.batch_bytes as f64;
         match self.parts.back() {
             None => true,
             // A modest row group may be one page a chunk, as DuckDB's are, and then only the next has work to share.
-            Some(Part::Group(group)) if !group.is_winding_down() && (is_large(next - 1) || is_large(next)) => false,
+            Some(Part::Group(group))
+                if !group.is_winding_down() && (is_large(next - 1) || is_large(next)) =>
+            {
+                false
+            }
             Some(_) => threads > 1 && ahead.sum::<usize>() < 2 * threads,
         }
     }
@@ -81,7 +108,8 @@ impl Groups {
         let is_local = !matches!(request.file.input().storage, Storage::Custom(_));
         let (mut run, mut work) = (self.unopened.start..self.unopened.start, 0.0);
         if is_local && threads > 1 && request.row_groups.len() >= 4 * threads {
-            let is_small = |position| request.work(position, 4.0) <= request.batch_bytes as f64 / 2.0;
+            let is_small =
+                |position| request.work(position, 4.0) <= request.batch_bytes as f64 / 2.0;
             while run.end < self.unopened.end && work < WORTH_A_THREAD / 2.0 && is_small(run.end) {
                 (work, run.end) = (work + request.work(run.end, 4.0), run.end + 1);
             }
@@ -93,22 +121,35 @@ impl Groups {
         let (request, run) = (self.request.clone(), self.next_run());
         if run.is_empty() {
             let plan = request.plan_group(request.row_groups[run.start]);
-            let start = |plan| Part::Group(Box::new(GroupScan::new(request, plan, self.crew.clone())));
-            self.parts.extend(plan.map_or_else(|error| Some(Part::Ready(Err(error))), |plan| plan.ok().map(start)));
+            let start =
+                |plan| Part::Group(Box::new(GroupScan::new(request, plan, self.crew.clone())));
+            self.parts.extend(plan.map_or_else(
+                |error| Some(Part::Ready(Err(error))),
+                |plan| plan.ok().map(start),
+            ));
             self.unopened.start += 1;
         } else {
             self.unopened.start = run.end;
-            self.parts.push_back(Part::Running(self.crew.spawn(move || Groups::read_ahead(request, run))));
+            self.parts.push_back(Part::Running(
+                self.crew.spawn(move || Groups::read_ahead(request, run)),
+            ));
         }
     }
 
     fn read_ahead(request: Arc<Request>, unopened: Range<usize>) -> Box<Groups> {
-        let mut run = Box::new(Groups { request, crew: Crew::new(1), unopened, parts: VecDeque::new() });
+        let mut run = Box::new(Groups {
+            request,
+            crew: Crew::new(1),
+            unopened,
+            parts: VecDeque::new(),
+        });
         let (mut ready, mut memory) = (VecDeque::new(), 0);
         while memory < run.request.batch_bytes
             && let Some(next) = run.next()
         {
-            memory = next.as_ref().map_or(usize::MAX, |(batch, _)| memory + 512 + batch.memory_size());
+            memory = next
+                .as_ref()
+                .map_or(usize::MAX, |(batch, _)| memory + 512 + batch.memory_size());
             ready.push_back(Part::Ready(next));
         }
         ready.extend(run.parts.pop_front());

@@ -6,18 +6,32 @@ use crate::value::key::Key;
 use crate::{BloomFilter, Chunk, ColumnIndex, Literal, PageLocation, Presence, Result};
 
 impl Reader {
-    fn inspect<T>(&self, row_group: usize, leaf: usize, read: impl FnOnce(&Chunk, u64) -> Result<T>) -> Result<T> {
+    fn inspect<T>(
+        &self,
+        row_group: usize,
+        leaf: usize,
+        read: impl FnOnce(&Chunk, u64) -> Result<T>,
+    ) -> Result<T> {
         let metadata = self.metadata();
-        let chunk = metadata.chunk(row_group, leaf).map_err(|error| self.input().blame(error))?;
+        let chunk = metadata
+            .chunk(row_group, leaf)
+            .map_err(|error| self.input().blame(error))?;
         let rows = metadata.row_groups()[row_group].num_rows;
-        read(&chunk, rows).map_err(|error| self.input().blame(metadata.locate(error, row_group, leaf)))
+        read(&chunk, rows)
+            .map_err(|error| self.input().blame(metadata.locate(error, row_group, leaf)))
     }
 
     /// Where each data page of a chunk lies and which rows it holds, if the chunk has an offset index. One that does
     /// not cover the chunk in order is an error here, though a scan just does without it.
     #[inline]
-    pub fn page_locations(&self, row_group: usize, leaf: usize) -> Result<Option<Vec<PageLocation>>> {
-        self.inspect(row_group, leaf, |chunk, rows| self.metadata().offset_index(self.input(), chunk, rows))
+    pub fn page_locations(
+        &self,
+        row_group: usize,
+        leaf: usize,
+    ) -> Result<Option<Vec<PageLocation>>> {
+        self.inspect(row_group, leaf, |chunk, rows| {
+            self.metadata().offset_index(self.input(), chunk, rows)
+        })
     }
 
     /// The statistics of each data page of a chunk, if it has a column index. One that contradicts itself or the offset
@@ -25,15 +39,19 @@ impl Reader {
     #[inline]
     pub fn column_index(&self, row_group: usize, leaf: usize) -> Result<Option<ColumnIndex>> {
         self.inspect(row_group, leaf, |chunk, rows| {
-            let locations = super::plan::optional(self.metadata().offset_index(self.input(), chunk, rows))?;
-            self.metadata().column_index(self.input(), chunk, leaf, locations.as_deref())
+            let locations =
+                super::plan::optional(self.metadata().offset_index(self.input(), chunk, rows))?;
+            self.metadata()
+                .column_index(self.input(), chunk, leaf, locations.as_deref())
         })
     }
 
     /// The bloom filter of a chunk, if it has one. A malformed one is an error here, though a scan just does without it.
     #[inline]
     pub fn bloom_filter(&self, row_group: usize, leaf: usize) -> Result<Option<BloomFilter>> {
-        self.inspect(row_group, leaf, |chunk, _| self.metadata().bloom_filter(self.input(), chunk, leaf))
+        self.inspect(row_group, leaf, |chunk, _| {
+            self.metadata().bloom_filter(self.input(), chunk, leaf)
+        })
     }
 
     /// Asks the bloom filter of each row group about one value of the column at `path`: see [`BloomFilter::probe`].
@@ -55,13 +73,21 @@ impl Reader {
     pub fn probe_all(&self, path: &str, values: &[Literal]) -> Result<Vec<Vec<Presence>>> {
         let blame = |error| self.input().blame(error);
         let leaf = self.metadata().leaf(path).map_err(blame)?;
-        let keys = values.iter().map(|value| equal_key(value, &self.metadata().leaves[leaf].ty));
-        let keys = keys.collect::<Result<Vec<_>>>().map_err(|error| blame(error.in_column(path)))?;
+        let keys = values
+            .iter()
+            .map(|value| equal_key(value, &self.metadata().leaves[leaf].ty));
+        let keys = keys
+            .collect::<Result<Vec<_>>>()
+            .map_err(|error| blame(error.in_column(path)))?;
         let mut answers = vec![Vec::new(); keys.len()];
         for row_group in 0..self.metadata().row_groups().len() {
             let filter = self.bloom_filter(row_group, leaf)?;
             for (answers, key) in answers.iter_mut().zip(&keys) {
-                answers.push(filter.as_ref().map_or(Presence::NoFilter, |filter| filter.answer(key.as_ref())));
+                answers.push(
+                    filter
+                        .as_ref()
+                        .map_or(Presence::NoFilter, |filter| filter.answer(key.as_ref())),
+                );
             }
         }
         Ok(answers)
@@ -73,12 +99,17 @@ impl BloomFilter {
     /// cannot hold is an error, never "absent". Null and NaN are always "maybe".
     #[inline]
     pub fn probe(&self, value: impl Into<Literal>) -> Result<Presence> {
-        let key = equal_key(&value.into(), &self.leaf.ty).map_err(|error| error.in_column(self.leaf.name()))?;
+        let key = equal_key(&value.into(), &self.leaf.ty)
+            .map_err(|error| error.in_column(self.leaf.name()))?;
         Ok(self.answer(key.as_ref()))
     }
 
     #[inline]
     fn answer(&self, key: Option<&Key<'_>>) -> Presence {
-        if key.is_none_or(|key| self.may_hold(key)) { Presence::Maybe } else { Presence::Absent }
+        if key.is_none_or(|key| self.may_hold(key)) {
+            Presence::Maybe
+        } else {
+            Presence::Absent
+        }
     }
 }

@@ -36,9 +36,22 @@ impl Chunks {
     pub fn open(&self, index: usize, shape: &Shape) -> LeafReader {
         // A leaf that is too much of the work for one thread has its pages loaded by the others.
         let (plan, threads) = (&self.plans[index], self.crew.threads());
-        let crew = (threads > 1 && self.share(index) * threads as f64 > 0.5).then(|| self.crew.clone());
-        let pages = Pages::new(self.fetcher.clone(), shape.leaf, plan.outline.clone(), plan.pages.clone(), crew);
-        LeafReader::new(shape.clone(), pages, self.rows, plan.outline.num_values, self.request.batch_bytes)
+        let crew =
+            (threads > 1 && self.share(index) * threads as f64 > 0.5).then(|| self.crew.clone());
+        let pages = Pages::new(
+            self.fetcher.clone(),
+            shape.leaf,
+            plan.outline.clone(),
+            plan.pages.clone(),
+            crew,
+        );
+        LeafReader::new(
+            shape.clone(),
+            pages,
+            self.rows,
+            plan.outline.num_values,
+            self.request.batch_bytes,
+        )
     }
 }
 
@@ -69,11 +82,19 @@ pub(super) struct Member {
 
 impl Readers {
     pub fn add(&mut self, chunk: usize, output: usize) {
-        self.list.push(Member { reader: None, chunk, output, stripe: 0, paused: false });
+        self.list.push(Member {
+            reader: None,
+            chunk,
+            output,
+            stripe: 0,
+            paused: false,
+        });
     }
 
     pub fn has_finished_round(&self) -> bool {
-        self.list.iter().all(|member| member.stripe == self.round.len())
+        self.list
+            .iter()
+            .all(|member| member.stripe == self.round.len())
     }
 
     pub fn start_round(&mut self, round: Round) {
@@ -87,20 +108,37 @@ impl Readers {
         self.pieces.reserve(self.list.len() * self.round.len());
         let (request, mut earlier) = (&chunks.request, 0);
         let has_work = |member: &&mut Member| !member.paused && member.stripe < self.round.len();
-        for Member { reader: slot, chunk, output, stripe, .. } in self.list.iter_mut().filter(has_work) {
+        for Member {
+            reader: slot,
+            chunk,
+            output,
+            stripe,
+            ..
+        } in self.list.iter_mut().filter(has_work)
+        {
             let mut fresh = None;
             let reader = match slot {
                 Some(reader) => &mut **reader,
                 None => fresh.insert(chunks.open(*chunk, &request.projection.leaves[*output])),
             };
-            let within_limit =
-                |bytes: usize| request.file.check_decoded("a batch's size in memory", earlier + bytes as u64);
+            let within_limit = |bytes: usize| {
+                request
+                    .file
+                    .check_decoded("a batch's size in memory", earlier + bytes as u64)
+            };
             let (mut memory, mut outcome) = (0, within_limit(0));
-            while let Some(rows) = self.round.get(*stripe).filter(|_| memory < request.batch_bytes && outcome.is_ok()) {
-                outcome = reader.next_piece(rows, false, &mut self.scratch).and_then(|piece| {
-                    memory += piece.memory;
-                    within_limit(memory.max(reader.held())).map(|()| self.pieces.push((*output, Ok(piece))))
-                });
+            while let Some(rows) = self
+                .round
+                .get(*stripe)
+                .filter(|_| memory < request.batch_bytes && outcome.is_ok())
+            {
+                outcome = reader
+                    .next_piece(rows, false, &mut self.scratch)
+                    .and_then(|piece| {
+                        memory += piece.memory;
+                        within_limit(memory.max(reader.held()))
+                            .map(|()| self.pieces.push((*output, Ok(piece))))
+                    });
                 *stripe += usize::from(reader.has_finished(rows));
             }
             if let Err(error) = outcome {

@@ -24,13 +24,19 @@ pub(super) struct Mask {
 
 impl Mask {
     pub fn zeros(len: usize) -> Mask {
-        Mask { words: [0; STEP / 64 + SPARE_WORDS], len }
+        Mask {
+            words: [0; STEP / 64 + SPARE_WORDS],
+            len,
+        }
     }
 
     #[inline(always)]
     fn from_fn(len: usize, mut word: impl FnMut(usize) -> u64) -> Mask {
         let mut mask = Mask::zeros(len);
-        mask.words[..len.div_ceil(64)].iter_mut().enumerate().for_each(|(index, slot)| *slot = word(index));
+        mask.words[..len.div_ceil(64)]
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, slot)| *slot = word(index));
         mask.words[len / 64] &= low_bits(len % 64);
         mask
     }
@@ -47,19 +53,27 @@ impl Mask {
             return Mask::from_fn(len, |index| word_at(bytes, first + 64 * index) ^ flip);
         };
         let word = |index: usize| u64::from_le_bytes(words[index]);
-        Mask::from_fn(len, |index| (word(index) >> (first % 8) | word(index + 1) << 1 << (63 - first % 8)) ^ flip)
+        Mask::from_fn(len, |index| {
+            (word(index) >> (first % 8) | word(index + 1) << 1 << (63 - first % 8)) ^ flip
+        })
     }
 
     /// The next `len` rows of a pick.
     pub fn of_rows(pick: Pick<'_>, len: usize) -> Option<Mask> {
-        let Pick::Some(bytes, first) = pick else { return None };
+        let Pick::Some(bytes, first) = pick else {
+            return None;
+        };
         Some(Mask::from_bits(bytes, first, len, 0))
     }
 
     /// Clears the bits of `mask` that `other` lacks.
     fn narrow(mask: &mut Option<Mask>, other: Option<&Mask>) {
         match (mask, other) {
-            (Some(mask), Some(other)) => mask.words.iter_mut().zip(&other.words).for_each(|(own, other)| *own &= other),
+            (Some(mask), Some(other)) => mask
+                .words
+                .iter_mut()
+                .zip(&other.words)
+                .for_each(|(own, other)| *own &= other),
             (mask, Some(other)) => *mask = Some(*other),
             (_, None) => {}
         }
@@ -68,14 +82,27 @@ impl Mask {
     /// The levels of the wanted rows, given where rows start. Levels before the first start belong to the row before
     /// `rows`, the number of picked rows that have started already.
     pub fn of_levels(pick: Pick<'_>, starts: &Mask, mut rows: usize) -> Option<Mask> {
-        let Pick::Some(bytes, first) = pick else { return None };
+        let Pick::Some(bytes, first) = pick else {
+            return None;
+        };
         Some(Mask::from_fn(starts.len, |index| {
-            let before = if rows > 0 { word_at(bytes, first + rows - 1) & 1 } else { 0 };
+            let before = if rows > 0 {
+                word_at(bytes, first + rows - 1) & 1
+            } else {
+                0
+            };
             let (wanted, mut word) = (word_at(bytes, first + rows), [0]);
             rows += starts.words[index].count_ones() as usize;
             // Put a bit wherever the verdict changes, and let a running XOR fill in what lies between.
-            bits::spread_bits(&[wanted ^ (wanted << 1 | before)], &starts.words[index..=index], &mut word);
-            [1, 2, 4, 8, 16, 32].into_iter().fold(word[0], |word, shift| word ^ word << shift) ^ before.wrapping_neg()
+            bits::spread_bits(
+                &[wanted ^ (wanted << 1 | before)],
+                &starts.words[index..=index],
+                &mut word,
+            );
+            [1, 2, 4, 8, 16, 32]
+                .into_iter()
+                .fold(word[0], |word, shift| word ^ word << shift)
+                ^ before.wrapping_neg()
         }))
     }
 
@@ -89,7 +116,9 @@ impl Mask {
     }
 
     fn is_full(&self) -> bool {
-        self.words[..self.len / 64].iter().all(|&word| word == u64::MAX)
+        self.words[..self.len / 64]
+            .iter()
+            .all(|&word| word == u64::MAX)
             && self.words[self.len / 64] == low_bits(self.len % 64)
     }
 
@@ -101,7 +130,10 @@ impl Mask {
         }
         for index in 0..self.len.div_ceil(64) {
             let ones = self.words[index].count_ones() as usize;
-            if let Some(place) = (count < ones).then(|| bits::ones(self.words[index]).nth(count)).flatten() {
+            if let Some(place) = (count < ones)
+                .then(|| bits::ones(self.words[index]).nth(count))
+                .flatten()
+            {
                 *self = Mask::from_fn(64 * index + place, |index| self.words[index]);
                 break;
             }
@@ -111,9 +143,21 @@ impl Mask {
     }
 
     /// The bits at the places that are set in `places`, or `None` if they are all set.
-    pub fn at<'a>(&'a self, places: Option<&Mask>, scratch: &'a mut BitmapBuilder) -> Option<&'a [u64]> {
-        let Some(places) = places else { return (!self.is_full()).then(|| self.words()) };
-        if self.words().iter().zip(places.words()).fold(0, |missing, (own, place)| missing | place & !own) == 0 {
+    pub fn at<'a>(
+        &'a self,
+        places: Option<&Mask>,
+        scratch: &'a mut BitmapBuilder,
+    ) -> Option<&'a [u64]> {
+        let Some(places) = places else {
+            return (!self.is_full()).then(|| self.words());
+        };
+        if self
+            .words()
+            .iter()
+            .zip(places.words())
+            .fold(0, |missing, (own, place)| missing | place & !own)
+            == 0
+        {
             return None;
         }
         scratch.truncate(0);
@@ -134,21 +178,29 @@ pub(super) struct LevelBuffer {
 
 impl LevelBuffer {
     pub fn fill(&mut self, runs: &mut Hybrid, len: usize, max: u8) -> Result<()> {
-        let repeat = runs.peek_repeat()?.filter(|&(level, count)| count >= len && level <= max.into());
+        let repeat = runs
+            .peek_repeat()?
+            .filter(|&(level, count)| count >= len && level <= max.into());
         (self.constant, self.max) = (repeat.map(|(level, _)| level as u8), max);
         self.data.truncate(0);
         match self.constant {
             Some(_) => runs.skip(len),
-            None if max == 1 => {
-                runs.read_bits(len, bytemuck::cast_slice_mut(self.data.grow(8 * (len / 64 + SPARE_WORDS))))
-            }
+            None if max == 1 => runs.read_bits(
+                len,
+                bytemuck::cast_slice_mut(self.data.grow(8 * (len / 64 + SPARE_WORDS))),
+            ),
             None => runs.read_levels(len, max, self.data.grow(len + bits::BLOCK)),
         }
     }
 
     pub fn get(&self, index: usize) -> u8 {
-        self.constant
-            .unwrap_or_else(|| if self.max == 1 { self.data[index / 8] >> (index % 8) & 1 } else { self.data[index] })
+        self.constant.unwrap_or_else(|| {
+            if self.max == 1 {
+                self.data[index / 8] >> (index % 8) & 1
+            } else {
+                self.data[index]
+            }
+        })
     }
 
     /// Which of the levels in `step` reach `floor`.
@@ -160,17 +212,23 @@ impl LevelBuffer {
     /// Which of them do not.
     #[inline]
     pub fn below(&self, step: Range<usize>, floor: usize) -> Option<Mask> {
-        (floor <= self.constant.unwrap_or(self.max).into()).then(|| self.compare(step, floor as u8, u64::MAX))
+        (floor <= self.constant.unwrap_or(self.max).into())
+            .then(|| self.compare(step, floor as u8, u64::MAX))
     }
 
     fn compare(&self, step: Range<usize>, floor: u8, flip: u64) -> Mask {
         match self.constant {
-            Some(level) => Mask::from_fn(step.len(), |_| u64::from(level >= floor).wrapping_neg() ^ flip),
+            Some(level) => Mask::from_fn(step.len(), |_| {
+                u64::from(level >= floor).wrapping_neg() ^ flip
+            }),
             None if self.max == 1 => Mask::from_bits(&self.data, step.start, step.len(), flip),
             None if flip == 0 => Mask::at_least(&self.data[step], floor),
-            None => {
-                Mask::from_bits(bytemuck::cast_slice(&self.compare(step.clone(), floor, 0).words), 0, step.len(), flip)
-            }
+            None => Mask::from_bits(
+                bytemuck::cast_slice(&self.compare(step.clone(), floor, 0).words),
+                0,
+                step.len(),
+                flip,
+            ),
         }
     }
 }
@@ -198,18 +256,36 @@ impl Levels<'_> {
         slots: &mut Option<Mask>,
         scratch: &mut BitmapBuilder,
     ) -> Result<()> {
-        let (len, reaching) = (self.step.len(), |floor| self.definition.at_least(self.step.clone(), floor));
+        let (len, reaching) = (self.step.len(), |floor| {
+            self.definition.at_least(self.step.clone(), floor)
+        });
         // The levels at which an element of the innermost list so far starts, and that list's repetition and definition.
         let (mut elements, mut depth, mut floor) = (None, 0, 0);
         Mask::narrow(slots, self.starts);
         Mask::narrow(slots, self.wanted);
         for (layer, out) in layers.iter().zip(out) {
             let count = slots.as_ref().map_or(len, Mask::count);
-            let defined = if layer.defined > floor { reaching(layer.defined) } else { None };
-            out.add(count, defined.as_ref().and_then(|defined| defined.at(slots.as_ref(), scratch)));
+            let defined = if layer.defined > floor {
+                reaching(layer.defined)
+            } else {
+                None
+            };
+            out.add(
+                count,
+                defined
+                    .as_ref()
+                    .and_then(|defined| defined.at(slots.as_ref(), scratch)),
+            );
             if layer.is_list() {
                 floor = layer.defined + 1;
-                let (starts, mut items) = (if depth == 0 { self.starts } else { elements.as_ref() }, reaching(floor));
+                let (starts, mut items) = (
+                    if depth == 0 {
+                        self.starts
+                    } else {
+                        elements.as_ref()
+                    },
+                    reaching(floor),
+                );
                 check_continuations(starts, items.as_ref(), self.before >= floor)?;
                 depth += 1;
                 elements = self.repetition.below(self.step.clone(), depth + 1);
@@ -225,20 +301,41 @@ impl Levels<'_> {
 }
 
 /// A level that `starts` no list adds to one, so both it and the level before it must lie inside that list.
-fn check_continuations(starts: Option<&Mask>, filled: Option<&Mask>, filled_before: bool) -> Result<()> {
+fn check_continuations(
+    starts: Option<&Mask>,
+    filled: Option<&Mask>,
+    filled_before: bool,
+) -> Result<()> {
     let Some(starts) = starts else { return Ok(()) };
     let mut sound = filled_before || starts.words[0] & 1 == 1;
     if let Some(filled) = filled {
-        let before =
-            |index: usize| filled.words[index] << 1 | index.checked_sub(1).map_or(1, |last| filled.words[last] >> 63);
-        sound &= Mask::from_fn(starts.len, |index| starts.words[index] | filled.words[index] & before(index)).is_full();
+        let before = |index: usize| {
+            filled.words[index] << 1
+                | index
+                    .checked_sub(1)
+                    .map_or(1, |last| filled.words[last] >> 63)
+        };
+        sound &= Mask::from_fn(starts.len, |index| {
+            starts.words[index] | filled.words[index] & before(index)
+        })
+        .is_full();
     }
-    ensure!(sound, Corrupt, "a repetition level continues a list that is null or empty");
+    ensure!(
+        sound,
+        Corrupt,
+        "a repetition level continues a list that is null or empty"
+    );
     Ok(())
 }
 
 /// Adds the start of each of the `count` lists among `len` levels: the number of items before its level.
-fn add_offsets(lists: Option<&Mask>, items: Option<&Mask>, len: usize, count: usize, out: &mut Slots) {
+fn add_offsets(
+    lists: Option<&Mask>,
+    items: Option<&Mask>,
+    len: usize,
+    count: usize,
+    out: &mut Slots,
+) {
     let all;
     let (lists, items) = match lists.zip(items) {
         Some(both) => both,

@@ -45,16 +45,34 @@ impl Loader {
         let leaf = &self.fetcher.file.metadata().leaves[self.leaf];
         let page = self.decode(header, body, leaf)?;
         // Long values are decoded here, so that the work is spread over threads and finds the page in the cache.
-        let byte_arrays =
-            header.kind != Kind::Dictionary && (page.encoding, leaf.physical) == (Encoding::Plain, Physical::ByteArray);
-        let viewed = byte_arrays.then(|| Viewed::new(&page.values, page.count, leaf.ty.is_text())).flatten();
-        Ok(Loaded { page, viewed: viewed.map(Box::new) })
+        let byte_arrays = header.kind != Kind::Dictionary
+            && (page.encoding, leaf.physical) == (Encoding::Plain, Physical::ByteArray);
+        let viewed = byte_arrays
+            .then(|| Viewed::new(&page.values, page.count, leaf.ty.is_text()))
+            .flatten();
+        Ok(Loaded {
+            page,
+            viewed: viewed.map(Box::new),
+        })
     }
 
     /// A V2 page may be compressed though its header denies it. Its sizes show that, unless they happen to be equal.
     fn decode(&self, header: &Header, body: Bytes, leaf: &Leaf) -> Result<Page> {
-        if let Kind::V2 { compressed: false, repetition_bytes, definition_bytes, nulls, rows } = header.kind {
-            let kind = Kind::V2 { compressed: true, repetition_bytes, definition_bytes, nulls, rows };
+        if let Kind::V2 {
+            compressed: false,
+            repetition_bytes,
+            definition_bytes,
+            nulls,
+            rows,
+        } = header.kind
+        {
+            let kind = Kind::V2 {
+                compressed: true,
+                repetition_bytes,
+                definition_bytes,
+                nulls,
+                rows,
+            };
             let corrected = Header { kind, ..*header };
             let known_to_err = self.fetcher.file.metadata().is_by_parquet_cpp_1();
             let resized = header.compressed_size != header.uncompressed_size;

@@ -133,8 +133,13 @@ impl Reader {
         let read = || {
             // Text that is asked for as bytes need not be UTF-8.
             let ty = &self.schema().field(path)?.ty;
-            let as_bytes = ty.is_text() && T::cells(&crate::Column::nulls(&crate::Type::Bson, 0)).is_ok();
-            let scan = self.scan().select([path]).text_as_binary(as_bytes).build()?;
+            let as_bytes =
+                ty.is_text() && T::cells(&crate::Column::nulls(&crate::Type::Bson, 0)).is_ok();
+            let scan = self
+                .scan()
+                .select([path])
+                .text_as_binary(as_bytes)
+                .build()?;
             scan.empty_batch().column::<T>(path)?;
             let (mut values, mut bytes) = (Vec::new(), 0);
             for batch in scan {
@@ -159,7 +164,10 @@ impl Reader {
 
 impl std::fmt::Debug for Reader {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Reader").field("name", &self.input().name).field("metadata", self.metadata()).finish()
+        f.debug_struct("Reader")
+            .field("name", &self.input().name)
+            .field("metadata", self.metadata())
+            .finish()
     }
 }
 
@@ -173,7 +181,10 @@ pub struct ReaderBuilder {
 
 impl Default for ReaderBuilder {
     fn default() -> ReaderBuilder {
-        ReaderBuilder { limits: Limits::default(), verify_checksums: true }
+        ReaderBuilder {
+            limits: Limits::default(),
+            verify_checksums: true,
+        }
     }
 }
 
@@ -185,7 +196,10 @@ impl ReaderBuilder {
 
     /// Whether pages that have a checksum are checked against it. Default: true.
     pub fn verify_checksums(self, verify_checksums: bool) -> ReaderBuilder {
-        ReaderBuilder { verify_checksums, ..self }
+        ReaderBuilder {
+            verify_checksums,
+            ..self
+        }
     }
 
     /// See [`Reader::open`].
@@ -210,6 +224,10 @@ impl ReaderBuilder {
 
     pub(crate) fn open_input(self, input: Input) -> Result<Reader> {
         let metadata = Metadata::read(&input, self.limits).map_err(|error| input.blame(error))?;
-        Ok(Reader(Arc::new(OpenFile { input, metadata, verify_checksums: self.verify_checksums })))
+        Ok(Reader(Arc::new(OpenFile {
+            input,
+            metadata,
+            verify_checksums: self.verify_checksums,
+        })))
     }
 }

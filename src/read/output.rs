@@ -60,13 +60,21 @@ pub(super) struct Output {
 impl Output {
     #[inline]
     pub fn new(shape: &Shape, expected: usize) -> Output {
-        let bits =
-            if shape.ty.layout() == Layout::Bits { BitmapBuilder::with_capacity(expected) } else { Default::default() };
+        let bits = if shape.ty.layout() == Layout::Bits {
+            BitmapBuilder::with_capacity(expected)
+        } else {
+            Default::default()
+        };
         let mut layers = Vec::new();
         if !shape.layers.is_empty() {
             layers.resize_with(shape.layers.len(), Slots::default);
         }
-        Output { layers, bits, expected, ..Output::default() }
+        Output {
+            layers,
+            bits,
+            expected,
+            ..Output::default()
+        }
     }
 
     /// Adds slots to the leaf. Its validity is sized once: growing it takes a lock that other threads' frees want too.
@@ -90,19 +98,39 @@ impl Output {
     /// The memory that the piece holds on to so far.
     #[inline]
     pub fn memory(&self) -> usize {
-        let layers: usize = self.layers.iter().map(|layer| layer.data.len() + layer.len / 8).sum();
-        layers + self.leaf.data.len() + self.leaf.len / 4 + self.pinned.payload.max(self.pinned.extra)
+        let layers: usize = self
+            .layers
+            .iter()
+            .map(|layer| layer.data.len() + layer.len / 8)
+            .sum();
+        layers
+            + self.leaf.data.len()
+            + self.leaf.len / 4
+            + self.pinned.payload.max(self.pinned.extra)
     }
 
     /// Takes the piece. If it is `sparse`, its text is copied out of the pages.
     #[inline]
     pub fn finish(&mut self, shape: &Shape, sparse: bool) -> Piece {
         let (memory, len) = (self.memory(), self.leaf.len);
-        let (ty, validity) =
-            (if self.dictionary.is_some() { Type::UInt32 } else { shape.ty.clone() }, self.leaf.take_validity());
-        let values = self.shared.take().unwrap_or_else(|| take(&mut self.leaf.data).freeze());
-        let size_bound =
-            values.len().max(len) + self.pinned.payload.saturating_add(self.dictionary_payload).min(usize::MAX / 2);
+        let (ty, validity) = (
+            if self.dictionary.is_some() {
+                Type::UInt32
+            } else {
+                shape.ty.clone()
+            },
+            self.leaf.take_validity(),
+        );
+        let values = self
+            .shared
+            .take()
+            .unwrap_or_else(|| take(&mut self.leaf.data).freeze());
+        let size_bound = values.len().max(len)
+            + self
+                .pinned
+                .payload
+                .saturating_add(self.dictionary_payload)
+                .min(usize::MAX / 2);
         let data = match ty.layout() {
             Layout::Bits => Data::Bits(take(&mut self.bits).finish()),
             Layout::Fixed(_) => Data::Fixed(values),
@@ -111,11 +139,21 @@ impl Output {
         };
         let compact = sparse && matches!(data, Data::Views(_));
         let column = Column::trusted(ty, len, validity, data);
-        let mut piece = Piece { column, dictionary: self.dictionary.take(), size_bound, memory, taken: 0 };
+        let mut piece = Piece {
+            column,
+            dictionary: self.dictionary.take(),
+            size_bound,
+            memory,
+            taken: 0,
+        };
         if compact {
             piece.column = piece.column.compact();
         }
-        if shape.layers.is_empty() { piece } else { self.wrap(piece, shape) }
+        if shape.layers.is_empty() {
+            piece
+        } else {
+            self.wrap(piece, shape)
+        }
     }
 
     /// Puts the lists and structs around a piece's leaf.
@@ -124,8 +162,13 @@ impl Output {
             let validity = slots.take_validity();
             piece.size_bound += slots.data.len();
             let data = if layer.is_list() {
-                slots.data.extend(&(piece.column.len() as i64).to_le_bytes());
-                Data::List { offsets: Buffer::from_bytes(slots.data.freeze()), items: Box::new(piece.column) }
+                slots
+                    .data
+                    .extend(&(piece.column.len() as i64).to_le_bytes());
+                Data::List {
+                    offsets: Buffer::from_bytes(slots.data.freeze()),
+                    items: Box::new(piece.column),
+                }
             } else {
                 Data::Struct(vec![piece.column])
             };

@@ -49,7 +49,9 @@ impl PagePlace {
         if error.place().byte.is_some() {
             error
         } else {
-            self.ordinal.into_iter().fold(error.at_byte(self.offset), Error::in_page)
+            self.ordinal
+                .into_iter()
+                .fold(error.at_byte(self.offset), Error::in_page)
         }
     }
 }
@@ -64,7 +66,11 @@ pub(crate) struct Outline {
 
 impl From<&Chunk> for Outline {
     fn from(chunk: &Chunk) -> Outline {
-        Outline { bytes: chunk.byte_range(), compression: chunk.compression, num_values: chunk.num_values }
+        Outline {
+            bytes: chunk.byte_range(),
+            compression: chunk.compression,
+            num_values: chunk.num_values,
+        }
     }
 }
 
@@ -97,10 +103,22 @@ impl Pages {
         locations: Vec<PageLocation>,
         crew: Option<Crew>,
     ) -> Pages {
-        let Outline { bytes, compression, num_values } = chunk.into();
+        let Outline {
+            bytes,
+            compression,
+            num_values,
+        } = chunk.into();
         Pages {
-            window_size: if bytes.end - bytes.start <= WINDOW { WINDOW } else { HEADER_WINDOW },
-            loader: Loader { fetcher, leaf, compression },
+            window_size: if bytes.end - bytes.start <= WINDOW {
+                WINDOW
+            } else {
+                HEADER_WINDOW
+            },
+            loader: Loader {
+                fetcher,
+                leaf,
+                compression,
+            },
             at: bytes.start,
             bytes,
             slack: 0,
@@ -150,22 +168,52 @@ impl Pages {
     /// Loads the next data page.
     #[inline]
     pub fn next(&mut self, needed: bool) -> Result<Option<(Loaded, PagePlace)>> {
-        let stored = if self.queue.is_empty() { self.advance(needed)? } else { self.queue.pop_front() };
-        let Some(Stored { header, place, body }) = stored else { return Ok(None) };
+        let stored = if self.queue.is_empty() {
+            self.advance(needed)?
+        } else {
+            self.queue.pop_front()
+        };
+        let Some(Stored {
+            header,
+            place,
+            body,
+        }) = stored
+        else {
+            return Ok(None);
+        };
         if !std::mem::take(&mut self.skipping) && self.crew.is_some() {
             self.load_ahead();
         }
-        let loaded = self.loader.load(&header, body).map_err(|error| place.blame(error))?;
+        let loaded = self
+            .loader
+            .load(&header, body)
+            .map_err(|error| place.blame(error))?;
         Ok(Some((loaded, place)))
     }
 
     fn load_ahead(&mut self) {
-        let Some(crew) = self.crew.clone() else { return };
-        let mut bytes: usize = self.queue.iter().map(|stored| stored.header.uncompressed_size).sum();
-        let most = crew.threads() * if self.loader.compression == Compression::Uncompressed { 1 } else { 2 };
+        let Some(crew) = self.crew.clone() else {
+            return;
+        };
+        let mut bytes: usize = self
+            .queue
+            .iter()
+            .map(|stored| stored.header.uncompressed_size)
+            .sum();
+        let most = crew.threads()
+            * if self.loader.compression == Compression::Uncompressed {
+                1
+            } else {
+                2
+            };
         // A fault ahead is met again, and reported, when the walk gets there.
-        while self.queue.len() < most && bytes < READ_AHEAD && self.loader.fetcher.planned(self.at).is_some() {
-            let Ok(Some(mut stored)) = self.advance(false) else { break };
+        while self.queue.len() < most
+            && bytes < READ_AHEAD
+            && self.loader.fetcher.planned(self.at).is_some()
+        {
+            let Ok(Some(mut stored)) = self.advance(false) else {
+                break;
+            };
             bytes = bytes.saturating_add(stored.header.uncompressed_size);
             if (LARGE_PAGE / 2..8 * READ_AHEAD).contains(&stored.header.uncompressed_size) {
                 let (loader, header) = (self.loader.clone(), stored.header.clone());
@@ -180,8 +228,13 @@ impl Pages {
     /// page's first row.
     pub fn seek(&mut self, now: u64, row: u64) -> Option<u64> {
         let ordinal = self.locations.partition_point(|page| page.rows.end <= row);
-        let page = self.locations.get(ordinal).filter(|page| page.rows.start > now)?.clone();
-        self.queue.retain(|stored| stored.place.offset >= page.bytes.start);
+        let page = self
+            .locations
+            .get(ordinal)
+            .filter(|page| page.rows.start > now)?
+            .clone();
+        self.queue
+            .retain(|stored| stored.place.offset >= page.bytes.start);
         if self.queue.is_empty() {
             self.move_to(page.bytes.start);
             (self.ordinal, self.window_size) = (ordinal, page.bytes.end - page.bytes.start);
@@ -192,7 +245,10 @@ impl Pages {
 
     /// The rows that the offset index gives the page at `place`.
     pub fn indexed_rows(&self, place: PagePlace) -> Option<u64> {
-        let page = self.locations.get(place.ordinal?).filter(|page| page.bytes.start == place.offset)?;
+        let page = self
+            .locations
+            .get(place.ordinal?)
+            .filter(|page| page.bytes.start == place.offset)?;
         Some(page.rows.end - page.rows.start)
     }
 
@@ -200,14 +256,33 @@ impl Pages {
     pub fn dictionary(&mut self) -> Result<(Page, PagePlace)> {
         if self.dictionary.is_none() && (self.values_left.is_none() || self.slack > 0) {
             let walk = (self.at, std::mem::take(&mut self.window), self.window_size);
-            let len = self.locations.first().map_or(HEADER_WINDOW, |first| first.bytes.start - self.bytes.start);
+            let len = self
+                .locations
+                .first()
+                .map_or(HEADER_WINDOW, |first| first.bytes.start - self.bytes.start);
             (self.at, self.window_size) = (self.bytes.start, len);
-            self.dictionary = Some(self.read_stored()?).filter(|first| first.header.kind == Kind::Dictionary);
+            self.dictionary =
+                Some(self.read_stored()?).filter(|first| first.header.kind == Kind::Dictionary);
             (self.at, self.window, self.window_size) = walk;
         }
-        let missing = || error!(Corrupt, "the page holds dictionary indices, but the chunk has no dictionary");
-        let Stored { header, place, body } = self.dictionary.take().ok_or_else(missing)?;
-        Ok((self.loader.load(&header, body).map_err(|error| place.blame(error))?.page, place))
+        let missing = || {
+            error!(
+                Corrupt,
+                "the page holds dictionary indices, but the chunk has no dictionary"
+            )
+        };
+        let Stored {
+            header,
+            place,
+            body,
+        } = self.dictionary.take().ok_or_else(missing)?;
+        Ok((
+            self.loader
+                .load(&header, body)
+                .map_err(|error| place.blame(error))?
+                .page,
+            place,
+        ))
     }
 
     /// Gives up the walk, so that the dictionary can be loaded without a look at any data page.
@@ -237,7 +312,9 @@ impl Pages {
             let stored = self.read_stored()?;
             match stored.header.kind {
                 Kind::V1 { .. } | Kind::V2 { .. } => {
-                    self.values_left = self.values_left.map(|left| left.saturating_sub(stored.header.count as u64));
+                    self.values_left = self
+                        .values_left
+                        .map(|left| left.saturating_sub(stored.header.count as u64));
                     self.ordinal += 1;
                     return Ok(Some(stored));
                 }
@@ -264,31 +341,52 @@ impl Pages {
 
     /// Reads the header at `at` and moves past its page. After an error, `at` has not moved.
     fn read_stored(&mut self) -> Result<Stored> {
-        let mut place = PagePlace { ordinal: Some(self.ordinal), offset: self.at };
+        let mut place = PagePlace {
+            ordinal: Some(self.ordinal),
+            offset: self.at,
+        };
         let (header, body) = self.read_page().map_err(|error| place.blame(error))?;
         place.ordinal = place.ordinal.filter(|_| header.kind != Kind::Dictionary);
-        Ok(Stored { header, place, body })
+        Ok(Stored {
+            header,
+            place,
+            body,
+        })
     }
 
     fn read_page(&mut self) -> Result<(Header, Body)> {
         let (header, header_len) = self.read_header()?;
         let (metadata, size) = (self.file().metadata(), header.compressed_size);
         let largest = size.max(header.uncompressed_size).max(header_len) as u64;
-        limits::check("the page's size", largest, "page_size", metadata.limits.page_size as u64)?;
+        limits::check(
+            "the page's size",
+            largest,
+            "page_size",
+            metadata.limits.page_size as u64,
+        )?;
         self.file().check_decoded("the page's size", largest)?;
         let (start, len) = (self.at + header_len as u64, header_len.saturating_add(size));
         let end = start + size as u64;
-        ensure!(end <= metadata.footer_offset, Corrupt, "the page's {size} bytes run past the file's data");
+        ensure!(
+            end <= metadata.footer_offset,
+            Corrupt,
+            "the page's {size} bytes run past the file's data"
+        );
 
-        self.window_size = if size >= LARGE_PAGE { HEADER_WINDOW } else { WINDOW };
-        let body =
-            if len > self.window.len() && size >= LARGE_PAGE && matches!(self.file().input().storage, Storage::File(_))
-            {
-                Body::At(start..end)
-            } else {
-                self.fill_window(len as u64)?;
-                Body::Fetched(self.window.slice(header_len..len))
-            };
+        self.window_size = if size >= LARGE_PAGE {
+            HEADER_WINDOW
+        } else {
+            WINDOW
+        };
+        let body = if len > self.window.len()
+            && size >= LARGE_PAGE
+            && matches!(self.file().input().storage, Storage::File(_))
+        {
+            Body::At(start..end)
+        } else {
+            self.fill_window(len as u64)?;
+            Body::Fetched(self.window.slice(header_len..len))
+        };
         self.move_to(end);
         Ok((header, body))
     }
@@ -296,7 +394,10 @@ impl Pages {
     /// A header has no stated length, and one with whole values for its bounds can take megabytes.
     fn read_header(&mut self) -> Result<(Header, usize)> {
         let metadata = self.file().metadata();
-        let (limits, room) = (metadata.limits, metadata.footer_offset.saturating_sub(self.at));
+        let (limits, room) = (
+            metadata.limits,
+            metadata.footer_offset.saturating_sub(self.at),
+        );
         ensure!(room > 0, Corrupt, "the chunk runs past the file's data");
         let in_chunk = self.bytes.end.saturating_sub(self.at);
         let mut wanted = if in_chunk > 0 { 1 } else { HEADER_WINDOW };
@@ -306,32 +407,62 @@ impl Pages {
             let len = self.window.len() as u64;
             match Header::read(&mut thrift) {
                 Ok(header) => return Ok((header, thrift.position())),
-                Err(_) if thrift.ran_out() && len < room.min(in_chunk + self.slack.max(HEADER_WINDOW)) => {}
+                Err(_)
+                    if thrift.ran_out()
+                        && len < room.min(in_chunk + self.slack.max(HEADER_WINDOW)) => {}
                 Err(error) => return Err(error),
             }
-            limits::check("the page header's size", len + 1, "page_size", limits.page_size as u64)?;
-            wanted = if len < in_chunk { (2 * len).max(8 << 10).min(in_chunk) } else { 2 * len };
+            limits::check(
+                "the page header's size",
+                len + 1,
+                "page_size",
+                limits.page_size as u64,
+            )?;
+            wanted = if len < in_chunk {
+                (2 * len).max(8 << 10).min(in_chunk)
+            } else {
+                2 * len
+            };
         }
     }
 
     #[inline]
     fn fill_window(&mut self, len: u64) -> Result<()> {
-        if self.window.len() as u64 >= len { Ok(()) } else { self.extend_window(len) }
+        if self.window.len() as u64 >= len {
+            Ok(())
+        } else {
+            self.extend_window(len)
+        }
     }
 
     fn extend_window(&mut self, len: u64) -> Result<()> {
         if self.window.is_empty() && self.at == self.bytes.start {
-            self.window = self.loader.fetcher.small_chunk(&self.bytes)?.unwrap_or_default();
+            self.window = self
+                .loader
+                .fetcher
+                .small_chunk(&self.bytes)?
+                .unwrap_or_default();
         }
         if (self.window.len() as u64) < len {
-            let ahead = (self.at + self.window_size.min(LARGEST_REQUEST).max(len + HEADER_WINDOW)).min(self.bytes.end);
-            self.window = self.loader.fetcher.read(&self.window, self.at..self.at + len, ahead)?;
+            let ahead = (self.at
+                + self
+                    .window_size
+                    .min(LARGEST_REQUEST)
+                    .max(len + HEADER_WINDOW))
+            .min(self.bytes.end);
+            self.window = self
+                .loader
+                .fetcher
+                .read(&self.window, self.at..self.at + len, ahead)?;
         }
         Ok(())
     }
 
     fn move_to(&mut self, offset: u64) {
-        match offset.checked_sub(self.at).filter(|&distance| distance < self.window.len() as u64) {
+        match offset
+            .checked_sub(self.at)
+            .filter(|&distance| distance < self.window.len() as u64)
+        {
             Some(distance) => self.window.advance(distance as usize),
             None => self.window = Bytes::new(),
         }

@@ -54,7 +54,9 @@ pub struct PlannedRowGroup {
 impl Plan {
     /// The byte ranges of all row groups.
     pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
-        self.row_groups.iter().flat_map(|group| group.ranges.iter().cloned())
+        self.row_groups
+            .iter()
+            .flat_map(|group| group.ranges.iter().cloned())
     }
 }
 
@@ -91,25 +93,49 @@ pub(super) struct Role<'a> {
 impl Request {
     /// Every leaf that is read from a row group whose rows are `filtered` or not.
     pub fn roles(&self, filtered: bool) -> impl Iterator<Item = Role<'_>> {
-        let tested = self.filter.as_ref().filter(|_| filtered).map_or(&[][..], |filter| &filter.leaves);
+        let tested = self
+            .filter
+            .as_ref()
+            .filter(|_| filtered)
+            .map_or(&[][..], |filter| &filter.leaves);
         let others = self
             .projection
             .leaves
             .iter()
             .enumerate()
             .filter(|(output, _)| tested.iter().all(|leaf| leaf.1 != Some(*output)));
-        let tested = tested.iter().map(|(shape, output)| Role { shape, output: *output, tested: true });
-        tested.chain(others.map(|(output, shape)| Role { shape, output: Some(output), tested: false }))
+        let tested = tested.iter().map(|(shape, output)| Role {
+            shape,
+            output: *output,
+            tested: true,
+        });
+        tested.chain(others.map(|(output, shape)| Role {
+            shape,
+            output: Some(output),
+            tested: false,
+        }))
     }
 
     #[inline]
     pub fn plan(&self) -> Result<Plan> {
-        let leaves = self.projection.leaves.iter().map(|shape| shape.leaf).collect();
-        let mut plan =
-            Plan { schema: self.projection.schema.clone(), leaves, row_groups: Vec::new(), skipped: Vec::new() };
+        let leaves = self
+            .projection
+            .leaves
+            .iter()
+            .map(|shape| shape.leaf)
+            .collect();
+        let mut plan = Plan {
+            schema: self.projection.schema.clone(),
+            leaves,
+            row_groups: Vec::new(),
+            skipped: Vec::new(),
+        };
         let mut pending = None;
         for &index in &self.row_groups {
-            match self.plan_group(index).map_err(|error| self.file.input().blame(error.in_row_group(index))) {
+            match self
+                .plan_group(index)
+                .map_err(|error| self.file.input().blame(error.in_row_group(index)))
+            {
                 Ok(Ok(group)) => plan.row_groups.push(group.summary),
                 Ok(Err(skipped)) => plan.skipped.push(skipped),
                 // Going on lets a caller who fetches for us learn what all row groups lack at once.
@@ -123,7 +149,9 @@ impl Request {
     pub fn plan_group(&self, index: usize) -> Result<Planned> {
         match &self.filter {
             Some(filter) => (filter.plan)(self, filter, index),
-            None => self.plan_rows(index, Vec::from([self.rows_in(index)]), None).map(Ok),
+            None => self
+                .plan_rows(index, Vec::from([self.rows_in(index)]), None)
+                .map(Ok),
         }
     }
 
@@ -134,15 +162,23 @@ impl Request {
 
     /// Tries each layer of pruning, cheapest first, for as long as the filter's verdict is open.
     pub fn prune_group(&self, filter: &Filter, index: usize) -> Result<Planned> {
-        let (mut pruner, mut by) = (Pruner::new(&self.file, filter, index, self.rows_in(index))?, None);
-        for layer in Pruning::ALL.into_iter().filter(|&layer| self.pruning[layer as usize]) {
+        let (mut pruner, mut by) = (
+            Pruner::new(&self.file, filter, index, self.rows_in(index))?,
+            None,
+        );
+        for layer in Pruning::ALL
+            .into_iter()
+            .filter(|&layer| self.pruning[layer as usize])
+        {
             if pruner.verdict() == Verdict::Maybe {
                 pruner.apply(*by.insert(layer))?;
             }
         }
         match pruner.verdict() {
             Verdict::Never => Ok(Err(SkippedRowGroup { index, by })),
-            Verdict::Maybe => self.plan_rows(index, pruner.rows, Some(pruner.pages)).map(Ok),
+            Verdict::Maybe => self
+                .plan_rows(index, pruner.rows, Some(pruner.pages))
+                .map(Ok),
             Verdict::Always => self.plan_rows(index, pruner.rows, None).map(Ok),
         }
     }
@@ -160,22 +196,49 @@ impl Request {
         let wanted: u64 = rows.iter().map(|rows| rows.end - rows.start).sum();
         let (mut tested, every_page) = (tested.into_iter().flatten(), wanted == group.num_rows);
         let leaves = self.projection.leaves.len();
-        let (mut chunks, mut ranges, mut partial) =
-            (Vec::with_capacity(leaves), Vec::with_capacity(leaves), Vec::new());
+        let (mut chunks, mut ranges, mut partial) = (
+            Vec::with_capacity(leaves),
+            Vec::with_capacity(leaves),
+            Vec::new(),
+        );
         for Role { shape, .. } in self.roles(filtered) {
-            let (leaf, blame) = (&metadata.leaves[shape.leaf], |error| metadata.locate(error, index, shape.leaf));
-            let chunk = metadata.decode_part_of_chunk(index, shape.leaf, every_page).map_err(blame)?;
+            let (leaf, blame) = (&metadata.leaves[shape.leaf], |error| {
+                metadata.locate(error, index, shape.leaf)
+            });
+            let chunk = metadata
+                .decode_part_of_chunk(index, shape.leaf, every_page)
+                .map_err(blame)?;
             // Even a null fills a slot of the width that the schema declares.
             let width = Conversion::of(leaf).to;
-            self.file.check_decoded("a value's size", width as u64).map_err(blame)?;
+            self.file
+                .check_decoded("a value's size", width as u64)
+                .map_err(blame)?;
             let values = chunk.num_values.max(group.num_rows) as f64 * width as f64;
             let (stored, count) = (chunk.uncompressed_size as f64, group.num_rows as f64);
-            let payload = if leaf.physical == Physical::ByteArray { stored } else { 0.0 };
+            let payload = if leaf.physical == Physical::ByteArray {
+                stored
+            } else {
+                0.0
+            };
             let row_bytes = (values + payload) / count + 8.0 * f64::from(leaf.max_repetition_level);
-            let (bytes, work) = (chunk.locate(metadata).map_err(blame)?, row_bytes + 4.0 * stored / count);
-            let dictionary = chunk.data_page_offset.unwrap_or(0).saturating_sub(bytes.start);
-            let held = dictionary.saturating_add(WINDOW).min(chunk.uncompressed_size);
-            chunks.push(ChunkPlan { outline: Outline::from(&chunk), pages: Vec::new(), row_bytes, work, held });
+            let (bytes, work) = (
+                chunk.locate(metadata).map_err(blame)?,
+                row_bytes + 4.0 * stored / count,
+            );
+            let dictionary = chunk
+                .data_page_offset
+                .unwrap_or(0)
+                .saturating_sub(bytes.start);
+            let held = dictionary
+                .saturating_add(WINDOW)
+                .min(chunk.uncompressed_size);
+            chunks.push(ChunkPlan {
+                outline: Outline::from(&chunk),
+                pages: Vec::new(),
+                row_bytes,
+                work,
+                held,
+            });
             if every_page {
                 ranges.push((bytes, shape.leaf));
             } else {
@@ -183,36 +246,75 @@ impl Request {
             }
         }
         let unindexed = partial.iter().filter(|(.., pages)| pages.is_none());
-        let input = Gathered::new(&self.file, unindexed.filter_map(|(chunk, ..)| chunk.offset_index.clone()).collect());
-        for ((chunk, mut bytes, leaf, known), ChunkPlan { pages, .. }) in partial.into_iter().zip(&mut chunks) {
+        let input = Gathered::new(
+            &self.file,
+            unindexed
+                .filter_map(|(chunk, ..)| chunk.offset_index.clone())
+                .collect(),
+        );
+        for ((chunk, mut bytes, leaf, known), ChunkPlan { pages, .. }) in
+            partial.into_iter().zip(&mut chunks)
+        {
             *pages = match known {
                 Some(pages) => pages,
-                None => optional(metadata.offset_index(&input, &chunk, group.num_rows))?.unwrap_or_default(),
+                None => optional(metadata.offset_index(&input, &chunk, group.num_rows))?
+                    .unwrap_or_default(),
             };
             if !pages.is_empty() && is_past_dictionary(metadata, &chunk, pages, &rows) {
                 bytes.start = pages[0].bytes.start;
             }
             let repeated = metadata.leaves[leaf].max_repetition_level > 0;
-            add_ranges(bytes, pages, &rows, repeated, |range| ranges.push((range, leaf)));
+            add_ranges(bytes, pages, &rows, repeated, |range| {
+                ranges.push((range, leaf))
+            });
         }
-        let decoded_bytes = (chunks.iter().map(|chunk| chunk.row_bytes).sum::<f64>() * wanted as f64) as u64;
+        let decoded_bytes =
+            (chunks.iter().map(|chunk| chunk.row_bytes).sum::<f64>() * wanted as f64) as u64;
         let ranges = merge(ranges, self.merge_gap);
-        Ok(GroupPlan { summary: PlannedRowGroup { index, rows, filtered, ranges, decoded_bytes }, chunks })
+        Ok(GroupPlan {
+            summary: PlannedRowGroup {
+                index,
+                rows,
+                filtered,
+                ranges,
+                decoded_bytes,
+            },
+            chunks,
+        })
     }
 }
 
 /// A damaged index, bloom filter or statistic costs an optimisation, never the read. Only failing storage is an error.
 pub(super) fn optional<T>(result: Result<Option<T>>) -> Result<Option<T>> {
-    result.or_else(|error| if error.kind() == crate::ErrorKind::Io { Err(error) } else { Ok(None) })
+    result.or_else(|error| {
+        if error.kind() == crate::ErrorKind::Io {
+            Err(error)
+        } else {
+            Ok(None)
+        }
+    })
 }
 
 /// Whether `rows` lie in pages that the writer made after it had given up on the dictionary. Should one of them refer to
 /// it after all, it is fetched then.
-fn is_past_dictionary(metadata: &Metadata, chunk: &Chunk, pages: &[PageLocation], rows: &[Range<u64>]) -> bool {
+fn is_past_dictionary(
+    metadata: &Metadata,
+    chunk: &Chunk,
+    pages: &[PageLocation],
+    rows: &[Range<u64>],
+) -> bool {
     let counts = metadata.page_counts_of(chunk).unwrap_or_default();
-    let coded = counts.iter().filter(|count| !count.dictionary_page && count.encoding.is_dictionary());
-    let coded = coded.fold(0usize, |sum, count| sum.saturating_add(count.count as usize));
-    coded > 0 && pages.get(coded).zip(rows.first()).is_some_and(|(plain, rows)| rows.start >= plain.rows.start)
+    let coded = counts
+        .iter()
+        .filter(|count| !count.dictionary_page && count.encoding.is_dictionary());
+    let coded = coded.fold(0usize, |sum, count| {
+        sum.saturating_add(count.count as usize)
+    });
+    coded > 0
+        && pages
+            .get(coded)
+            .zip(rows.first())
+            .is_some_and(|(plain, rows)| rows.start >= plain.rows.start)
 }
 
 /// Gives the parts of a chunk that hold `rows`: all of it, or with an offset index its dictionary and some pages.
@@ -227,7 +329,9 @@ fn add_ranges(
     for rows in rows.iter().filter(|_| !pages.is_empty()) {
         let first = pages.partition_point(|page| page.rows.end <= rows.start);
         // Some writers let a list run on into the next page, so only that page can show where the last row ends.
-        let end = (pages.partition_point(|page| page.rows.start < rows.end) + usize::from(repeated)).min(pages.len());
+        let end = (pages.partition_point(|page| page.rows.start < rows.end)
+            + usize::from(repeated))
+        .min(pages.len());
         add(pages[first].bytes.start..pages[end - 1].bytes.end);
     }
 }
@@ -238,11 +342,16 @@ pub(super) fn merge(mut ranges: Vec<(Range<u64>, usize)>, gap: Option<u64>) -> V
     ranges.sort_unstable_by_key(|(range, _)| range.start);
     let (mut merged, mut last_leaf) = (Vec::<Range<u64>>::new(), 0);
     for (range, leaf) in ranges {
-        let gap = gap.unwrap_or(if leaf.abs_diff(last_leaf) <= 1 { 16 << 10 } else { 0 });
+        let gap = gap.unwrap_or(if leaf.abs_diff(last_leaf) <= 1 {
+            16 << 10
+        } else {
+            0
+        });
         match merged.last_mut() {
             Some(last)
                 if range.start < last.end
-                    || range.start - last.end <= gap && range.end - last.start <= LARGEST_REQUEST =>
+                    || range.start - last.end <= gap
+                        && range.end - last.start <= LARGEST_REQUEST =>
             {
                 last.end = last.end.max(range.end);
             }

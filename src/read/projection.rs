@@ -28,7 +28,10 @@ impl Shape {
             (ty, defined) = (&fields[step].ty, defined + u8::from(fields[step].nullable));
             fields = ty.children();
         }
-        let mut walk = Walk { chosen: schema.leaves_at(steps).collect(), ..Walk::default() };
+        let mut walk = Walk {
+            chosen: schema.leaves_at(steps).collect(),
+            ..Walk::default()
+        };
         walk.shape(ty, defined);
         walk.shapes.swap_remove(0)
     }
@@ -56,11 +59,19 @@ impl Projection {
     pub fn new(schema: &Schema, paths: Option<&[String]>) -> Result<Projection> {
         let mut walk = Walk::default();
         let Some(paths) = paths else {
-            walk.chosen = (0..schema.fields().iter().map(|field| field.ty.leaf_count()).sum()).collect();
+            walk.chosen = (0..schema
+                .fields()
+                .iter()
+                .map(|field| field.ty.leaf_count())
+                .sum())
+                .collect();
             return Ok(walk.finish(schema.clone()));
         };
-        let unknown: Vec<&str> =
-            paths.iter().map(String::as_str).filter(|path| schema.matches(path).is_empty()).collect();
+        let unknown: Vec<&str> = paths
+            .iter()
+            .map(String::as_str)
+            .filter(|path| schema.matches(path).is_empty())
+            .collect();
         if !unknown.is_empty() {
             return Err(schema.unknown(&unknown));
         }
@@ -69,7 +80,11 @@ impl Projection {
             let steps = schema.resolve(path)?;
             let place = *places[steps[0]].get_or_insert(chosen.len());
             match chosen.get_mut(place..=place) {
-                Some(known) => ensure!(add(known, &steps).is_some(), Usage, "{path:?} is selected more than once"),
+                Some(known) => ensure!(
+                    add(known, &steps).is_some(),
+                    Usage,
+                    "{path:?} is selected more than once"
+                ),
                 None => chosen.push(choice_of(&steps)),
             }
         }
@@ -79,13 +94,21 @@ impl Projection {
 
     /// `schema` is the file's, [narrowed](narrow) to `leaves`.
     pub fn of_leaves(schema: &Schema, leaves: &[usize]) -> Projection {
-        Walk { chosen: leaves.to_vec(), ..Walk::default() }.finish(schema.clone())
+        Walk {
+            chosen: leaves.to_vec(),
+            ..Walk::default()
+        }
+        .finish(schema.clone())
     }
 }
 
 /// The part of `schema` that holds the leaves whose positions are `wanted`.
 pub(crate) fn narrow(schema: &Schema, wanted: &dyn Fn(usize) -> bool) -> Schema {
-    fn choices(fields: &[Field], next: &mut usize, wanted: &dyn Fn(usize) -> bool) -> Vec<(usize, Choice)> {
+    fn choices(
+        fields: &[Field],
+        next: &mut usize,
+        wanted: &dyn Fn(usize) -> bool,
+    ) -> Vec<(usize, Choice)> {
         let choose = |(step, field): (usize, &Field)| {
             if field.ty.children().is_empty() {
                 *next += 1;
@@ -96,16 +119,28 @@ pub(crate) fn narrow(schema: &Schema, wanted: &dyn Fn(usize) -> bool) -> Schema 
         };
         fields.iter().enumerate().filter_map(choose).collect()
     }
-    Schema::new(Walk::default().choose(schema.fields(), &choices(schema.fields(), &mut 0, wanted), 0))
+    Schema::new(Walk::default().choose(
+        schema.fields(),
+        &choices(schema.fields(), &mut 0, wanted),
+        0,
+    ))
 }
 
 fn choice_of(steps: &[usize]) -> (usize, Choice) {
-    (steps[0], Choice((steps.len() > 1).then(|| vec![choice_of(&steps[1..])])))
+    (
+        steps[0],
+        Choice((steps.len() > 1).then(|| vec![choice_of(&steps[1..])])),
+    )
 }
 
 /// Adds a path whose first step is among `chosen`. `None` if it repeats, holds or lies in an earlier one.
 fn add(chosen: &mut [(usize, Choice)], steps: &[usize]) -> Option<()> {
-    let children = chosen.iter_mut().find(|(step, _)| *step == steps[0])?.1.0.as_mut()?;
+    let children = chosen
+        .iter_mut()
+        .find(|(step, _)| *step == steps[0])?
+        .1
+        .0
+        .as_mut()?;
     let next = steps.get(1)?;
     if children.iter().any(|(step, _)| step == next) {
         return add(children, &steps[1..]);
@@ -124,9 +159,16 @@ struct Walk {
 
 impl Walk {
     /// The `chosen` parts of `fields`, whose first leaf is `first_leaf`.
-    fn choose(&mut self, fields: &[Field], chosen: &[(usize, Choice)], first_leaf: usize) -> Vec<Field> {
+    fn choose(
+        &mut self,
+        fields: &[Field],
+        chosen: &[(usize, Choice)],
+        first_leaf: usize,
+    ) -> Vec<Field> {
         let mut starts = vec![first_leaf];
-        fields.iter().for_each(|field| starts.push(starts[starts.len() - 1] + field.ty.leaf_count()));
+        fields
+            .iter()
+            .for_each(|field| starts.push(starts[starts.len() - 1] + field.ty.leaf_count()));
         let mut choose = |(step, choice): &(usize, Choice)| {
             let field = &fields[*step];
             let Some(children) = &choice.0 else {
@@ -148,8 +190,14 @@ impl Walk {
 
     fn finish(mut self, schema: Schema) -> Projection {
         self.shapes.reserve(self.chosen.len());
-        schema.fields().iter().for_each(|field| self.shape(&field.ty, u8::from(field.nullable)));
-        Projection { schema, leaves: self.shapes }
+        schema
+            .fields()
+            .iter()
+            .for_each(|field| self.shape(&field.ty, u8::from(field.nullable)));
+        Projection {
+            schema,
+            leaves: self.shapes,
+        }
     }
 
     /// Notes the shape of each leaf of `ty`, which is not null from the level `defined`.
@@ -161,12 +209,17 @@ impl Walk {
                 layers: self.layers.clone(),
             });
         }
-        self.layers.push(Layer { ty: ty.clone(), defined });
+        self.layers.push(Layer {
+            ty: ty.clone(),
+            defined,
+        });
         match ty {
             Type::Map(entry) => self.shape(&Type::Struct(entry.clone()), defined + 1),
             _ => {
                 let inside = defined + u8::from(ty.layout() == Layout::List);
-                ty.children().iter().for_each(|child| self.shape(&child.ty, inside + u8::from(child.nullable)));
+                ty.children()
+                    .iter()
+                    .for_each(|child| self.shape(&child.ty, inside + u8::from(child.nullable)));
             }
         }
         self.layers.pop();

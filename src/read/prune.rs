@@ -34,7 +34,12 @@ pub enum Pruning {
 
 impl Pruning {
     /// Every layer, in the order in which a scan tries them.
-    pub const ALL: [Pruning; 4] = [Pruning::Statistics, Pruning::BloomFilter, Pruning::PageIndex, Pruning::Dictionary];
+    pub const ALL: [Pruning; 4] = [
+        Pruning::Statistics,
+        Pruning::BloomFilter,
+        Pruning::PageIndex,
+        Pruning::Dictionary,
+    ];
 }
 
 impl Display for Pruning {
@@ -66,7 +71,10 @@ impl Proof {
             _ if leaf.ty == Type::Null && test.primitive => Verdict::Always,
             _ => Verdict::Maybe,
         };
-        Proof { values: test.verdict_on_values(None, None), nulls }
+        Proof {
+            values: test.verdict_on_values(None, None),
+            nulls,
+        }
     }
 
     fn with(self, test: &Test, statistics: &Statistics) -> Proof {
@@ -88,7 +96,10 @@ impl Proof {
             _ => Verdict::Maybe,
         };
         let settle = |old, new| if old == Verdict::Maybe { new } else { old };
-        Proof { values: settle(self.values, values), nulls: settle(self.nulls, nulls) }
+        Proof {
+            values: settle(self.values, values),
+            nulls: settle(self.nulls, nulls),
+        }
     }
 
     fn verdict(self, test: &Test) -> Verdict {
@@ -116,10 +127,19 @@ pub(super) struct Pruner<'a> {
 }
 
 impl<'a> Pruner<'a> {
-    pub fn new(file: &'a Reader, filter: &'a Filter, row_group: usize, rows: Range<u64>) -> Result<Pruner<'a>> {
+    pub fn new(
+        file: &'a Reader,
+        filter: &'a Filter,
+        row_group: usize,
+        rows: Range<u64>,
+    ) -> Result<Pruner<'a>> {
         let metadata = file.metadata();
-        let chunks = filter.leaves.iter().map(|(shape, _)| metadata.chunk(row_group, shape.leaf));
-        let proof = |test: &Test| Proof::of_type(test, &metadata.leaves[filter.leaves[test.column].0.leaf]);
+        let chunks = filter
+            .leaves
+            .iter()
+            .map(|(shape, _)| metadata.chunk(row_group, shape.leaf));
+        let proof =
+            |test: &Test| Proof::of_type(test, &metadata.leaves[filter.leaves[test.column].0.leaf]);
         Ok(Pruner {
             file,
             filter,
@@ -134,8 +154,15 @@ impl<'a> Pruner<'a> {
     /// The verdict on the rows that are left.
     pub fn verdict(&self) -> Verdict {
         let tests = self.filter.predicate.tests();
-        let verdict = self.filter.predicate.verdict(&|test| self.proofs[test].verdict(&tests[test]));
-        if self.rows.is_empty() { Verdict::Never } else { verdict }
+        let verdict = self
+            .filter
+            .predicate
+            .verdict(&|test| self.proofs[test].verdict(&tests[test]));
+        if self.rows.is_empty() {
+            Verdict::Never
+        } else {
+            verdict
+        }
     }
 
     pub fn apply(&mut self, layer: Pruning) -> Result<()> {
@@ -152,15 +179,20 @@ impl<'a> Pruner<'a> {
     fn open_tests(&self) -> Vec<(usize, &'a Test, usize)> {
         let tests = self.filter.predicate.tests().iter().enumerate();
         let open = tests.filter(|(index, test)| {
-            test.primitive && self.proofs[*index].verdict(test) == Verdict::Maybe && !self.chunks[test.column].external
+            test.primitive
+                && self.proofs[*index].verdict(test) == Verdict::Maybe
+                && !self.chunks[test.column].external
         });
-        open.map(|(index, test)| (index, test, self.filter.leaves[test.column].0.leaf)).collect()
+        open.map(|(index, test)| (index, test, self.filter.leaves[test.column].0.leaf))
+            .collect()
     }
 
     fn by_statistics(&mut self) -> Result<()> {
         for (index, test, leaf) in self.open_tests() {
             let chunk = &self.chunks[test.column];
-            if let Some(mut statistics) = optional(self.file.metadata().statistics_of(chunk, leaf).map(Some))? {
+            if let Some(mut statistics) =
+                optional(self.file.metadata().statistics_of(chunk, leaf).map(Some))?
+            {
                 // These two rest on the count of values, which some writers get wrong.
                 statistics.all_null &= chunk.num_values == self.group_rows;
                 statistics.all_nan &= chunk.num_values == self.group_rows;
@@ -177,8 +209,10 @@ impl<'a> Pruner<'a> {
                 continue;
             }
             let hashes = |key: &Key<'_>| bloom::hashes(&self.file.metadata().leaves[leaf], key);
-            let hashes =
-                test.set.points(MOST_PROBES).and_then(|keys| keys.iter().map(hashes).collect::<Option<Vec<_>>>());
+            let hashes = test
+                .set
+                .points(MOST_PROBES)
+                .and_then(|keys| keys.iter().map(hashes).collect::<Option<Vec<_>>>());
             if let Some(hashes) = hashes
                 && optional(self.has_any(chunk, &hashes.concat()))? == Some(false)
             {
@@ -194,14 +228,26 @@ impl<'a> Pruner<'a> {
     /// Whether the chunk's bloom filter has any of `hashes`. Only their blocks are read.
     fn has_any(&self, chunk: &Chunk, hashes: &[u64]) -> Result<Option<bool>> {
         let metadata = self.file.metadata();
-        let small =
-            chunk.bloom_filter_offset.zip(chunk.bloom_filter_length).filter(|&(_, len)| len <= SMALL_BLOOM_FILTER);
+        let small = chunk
+            .bloom_filter_offset
+            .zip(chunk.bloom_filter_length)
+            .filter(|&(_, len)| len <= SMALL_BLOOM_FILTER);
         let small = small.map(|(start, len)| start..start + len);
-        let mut input = Gathered::new(self.file, small.clone().or(metadata.bloom_header(chunk)).into_iter().collect());
-        let Some(bitset) = metadata.bloom_bitset(&input, chunk)? else { return Ok(None) };
+        let mut input = Gathered::new(
+            self.file,
+            small
+                .clone()
+                .or(metadata.bloom_header(chunk))
+                .into_iter()
+                .collect(),
+        );
+        let Some(bitset) = metadata.bloom_bitset(&input, chunk)? else {
+            return Ok(None);
+        };
         let block = |&hash: &u64| {
-            let start =
-                bitset.start + (BLOCK * bloom::block_of(hash, (bitset.end - bitset.start) as usize / BLOCK)) as u64;
+            let start = bitset.start
+                + (BLOCK * bloom::block_of(hash, (bitset.end - bitset.start) as usize / BLOCK))
+                    as u64;
             start..start + BLOCK as u64
         };
         if small.is_none() {
@@ -223,25 +269,54 @@ impl<'a> Pruner<'a> {
         };
         let mut open = self.open_tests();
         open.retain(|(_, test, _)| ranges(test).is_some());
-        let input = Gathered::new(self.file, open.iter().filter_map(|(_, test, _)| ranges(test)).flatten().collect());
+        let input = Gathered::new(
+            self.file,
+            open.iter()
+                .filter_map(|(_, test, _)| ranges(test))
+                .flatten()
+                .collect(),
+        );
         let (mut indexes, mut kept) = (vec![None; self.chunks.len()], vec![None; tests.len()]);
         for (position, test, leaf) in open {
-            let (chunk, pages, index) =
-                (&self.chunks[test.column], &mut self.pages[test.column], &mut indexes[test.column]);
+            let (chunk, pages, index) = (
+                &self.chunks[test.column],
+                &mut self.pages[test.column],
+                &mut indexes[test.column],
+            );
             if pages.is_none() {
-                let found = optional(metadata.offset_index(&input, chunk, self.group_rows))?.unwrap_or_default();
-                *index = optional(metadata.column_index(&input, chunk, leaf, Some(pages.insert(found))))?;
+                let found = optional(metadata.offset_index(&input, chunk, self.group_rows))?
+                    .unwrap_or_default();
+                *index = optional(metadata.column_index(
+                    &input,
+                    chunk,
+                    leaf,
+                    Some(pages.insert(found)),
+                ))?;
             }
-            let (Some(index), Some(pages)) = (index, pages) else { continue };
-            let may_pass =
-                |page: usize| self.proofs[position].with(test, &index.page(page)).verdict(test) != Verdict::Never;
+            let (Some(index), Some(pages)) = (index, pages) else {
+                continue;
+            };
+            let may_pass = |page: usize| {
+                self.proofs[position]
+                    .with(test, &index.page(page))
+                    .verdict(test)
+                    != Verdict::Never
+            };
             kept[position] = Some(Set::of_rows(
-                &mut (0..pages.len()).filter(|&page| may_pass(page)).map(|page| pages[page].rows.clone()),
+                &mut (0..pages.len())
+                    .filter(|&page| may_pass(page))
+                    .map(|page| pages[page].rows.clone()),
             ));
         }
         let mut rows_of = |position: usize| {
-            let end = if self.proofs[position].verdict(&tests[position]) == Verdict::Never { 0 } else { u64::MAX };
-            kept[position].take().unwrap_or_else(|| Set::of_rows(&mut std::iter::once(0..end)))
+            let end = if self.proofs[position].verdict(&tests[position]) == Verdict::Never {
+                0
+            } else {
+                u64::MAX
+            };
+            kept[position]
+                .take()
+                .unwrap_or_else(|| Set::of_rows(&mut std::iter::once(0..end)))
         };
         let asked = Set::of_rows(&mut self.rows.iter().cloned());
         let passing = self.filter.predicate.fold(&mut rows_of, &|all, mut sets| {
@@ -257,13 +332,20 @@ impl<'a> Pruner<'a> {
 
     fn by_dictionaries(&mut self) -> Result<()> {
         let (metadata, mut dictionaries) = (self.file.metadata(), vec![None; self.chunks.len()]);
-        let few_rows = self.rows.iter().map(|rows| rows.end - rows.start).sum::<u64>() < self.group_rows / 4;
+        let few_rows = self
+            .rows
+            .iter()
+            .map(|rows| rows.end - rows.start)
+            .sum::<u64>()
+            < self.group_rows / 4;
         for (index, test, leaf) in self.open_tests() {
             let chunk = &self.chunks[test.column];
-            let Some(range) = optional(self.complete_dictionary(chunk))? else { continue };
+            let Some(range) = optional(self.complete_dictionary(chunk))? else {
+                continue;
+            };
             // If it proves nothing, the scan decodes it again. A large one is likely to meet any range of values.
-            let worth_it =
-                range.end - range.start <= SMALL_DICTIONARY || !few_rows && test.set.points(MOST_PROBES).is_some();
+            let worth_it = range.end - range.start <= SMALL_DICTIONARY
+                || !few_rows && test.set.points(MOST_PROBES).is_some();
             if !worth_it || self.proofs[index].values != Verdict::Maybe {
                 continue;
             }
@@ -275,10 +357,15 @@ impl<'a> Pruner<'a> {
                     Vec::new(),
                     None,
                 );
-                let values = Values::new(&metadata.leaves[leaf], &self.filter.leaves[test.column].0.ty);
+                let values = Values::new(
+                    &metadata.leaves[leaf],
+                    &self.filter.leaves[test.column].0.ty,
+                );
                 dictionaries[test.column] = Some(optional(values.entries(&mut pages).map(Some))?);
             }
-            let Some(Some(entries)) = &dictionaries[test.column] else { continue };
+            let Some(Some(entries)) = &dictionaries[test.column] else {
+                continue;
+            };
             self.proofs[index].values = match test.members(entries).count_ones() {
                 0 => Verdict::Never,
                 passing if passing == entries.len() => Verdict::Always,
@@ -295,12 +382,19 @@ impl<'a> Pruner<'a> {
     fn complete_dictionary(&self, chunk: &Chunk) -> Result<Option<Range<u64>>> {
         let mut data_pages = self.file.metadata().page_counts_of(chunk)?;
         data_pages.retain(|pages| !pages.dictionary_page && pages.count > 0);
-        if data_pages.is_empty() || !data_pages.iter().all(|pages| pages.encoding.is_dictionary()) {
+        if data_pages.is_empty()
+            || !data_pages
+                .iter()
+                .all(|pages| pages.encoding.is_dictionary())
+        {
             return Ok(None);
         }
         let whole = chunk.locate(self.file.metadata())?;
         // Older writers give the dictionary's offset as that of the first data page, which leaves its end unknown.
-        let end = chunk.data_page_offset.filter(|&end| end > whole.start).unwrap_or(whole.end);
+        let end = chunk
+            .data_page_offset
+            .filter(|&end| end > whole.start)
+            .unwrap_or(whole.end);
         Ok(Some(whole.start..end.min(whole.end)))
     }
 }

@@ -17,7 +17,10 @@ pub struct Scan {
 
 impl Scan {
     pub(super) fn new(request: Request) -> Scan {
-        Scan { groups: Groups::new(request), last: None }
+        Scan {
+            groups: Groups::new(request),
+            last: None,
+        }
     }
 
     /// The names and types of the columns in every batch.
@@ -37,7 +40,11 @@ impl Scan {
     }
 
     pub(super) fn empty_batch(&self) -> Batch {
-        let columns = self.schema().fields().iter().map(|field| Column::nulls(&field.ty, 0));
+        let columns = self
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| Column::nulls(&field.ty, 0));
         Batch::trusted(self.schema().clone(), 0, columns.collect())
     }
 }
@@ -64,6 +71,8 @@ impl std::iter::FusedIterator for Scan {}
 
 impl std::fmt::Debug for Scan {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Scan").field("schema", self.schema()).finish_non_exhaustive()
+        f.debug_struct("Scan")
+            .field("schema", self.schema())
+            .finish_non_exhaustive()
     }
 }

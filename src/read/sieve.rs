@@ -29,11 +29,19 @@ impl Filter {
         let predicate = Predicate::new(expr, schema)?;
         let leaf = |steps: &Vec<usize>| {
             let shape = Shape::tested(schema, steps);
-            let output = projection.leaves.iter().position(|other| other.leaf == shape.leaf && other.layers.is_empty());
+            let output = projection
+                .leaves
+                .iter()
+                .position(|other| other.leaf == shape.leaf && other.layers.is_empty());
             (shape, output)
         };
         let leaves = predicate.paths().iter().map(leaf).collect();
-        Ok(Filter { plan: Request::prune_group, sift: Sieve::work, leaves, predicate })
+        Ok(Filter {
+            plan: Request::prune_group,
+            sift: Sieve::work,
+            leaves,
+            predicate,
+        })
     }
 }
 
@@ -54,7 +62,15 @@ pub(super) struct Sieve {
 impl Sieve {
     pub fn new(predicate: Predicate, readers: Vec<(LeafReader, Option<usize>)>) -> Sieve {
         let (current, scratch) = (readers.iter().map(|_| None).collect(), Scratch::default());
-        Sieve { predicate, readers, current, scratch, todo: VecDeque::new(), passed: Vec::new(), pieces: Vec::new() }
+        Sieve {
+            predicate,
+            readers,
+            current,
+            scratch,
+            todo: VecDeque::new(),
+            passed: Vec::new(),
+            pieces: Vec::new(),
+        }
     }
 
     /// Goes through `todo`, or as much of it as fills a batch's budget.
@@ -67,20 +83,38 @@ impl Sieve {
             for ((reader, _), slot) in self.readers.iter_mut().zip(&mut self.current) {
                 let piece = match slot {
                     Some(piece) => piece,
-                    None => slot.insert(reader.next_piece(&stripe, reader.is_bare(), &mut self.scratch)?),
+                    None => slot.insert(reader.next_piece(
+                        &stripe,
+                        reader.is_bare(),
+                        &mut self.scratch,
+                    )?),
                 };
-                (rows, held) = (rows.min(piece.rows_left()), held + piece.memory.max(reader.held()) as u64);
-                request.file.check_decoded("a batch's size in memory", held)?;
+                (rows, held) = (
+                    rows.min(piece.rows_left()),
+                    held + piece.memory.max(reader.held()) as u64,
+                );
+                request
+                    .file
+                    .check_decoded("a batch's size in memory", held)?;
             }
             let (start, end) = (stripe.rows.start, stripe.rows.start + rows as u64);
             if end < stripe.rows.end {
-                self.todo.push_front(Stripe { rows: end..stripe.rows.end, mask: None });
+                self.todo.push_front(Stripe {
+                    rows: end..stripe.rows.end,
+                    mask: None,
+                });
             }
             let first = self.pieces.len();
             let mask = self.evaluate(rows)?;
-            memory += self.pieces[first..].iter().map(|(_, piece)| piece.memory).sum::<usize>();
+            memory += self.pieces[first..]
+                .iter()
+                .map(|(_, piece)| piece.memory)
+                .sum::<usize>();
             if mask.count_ones() > 0 {
-                self.passed.push(Stripe { rows: start..end, mask: (mask.count_ones() < rows).then_some(mask) });
+                self.passed.push(Stripe {
+                    rows: start..end,
+                    mask: (mask.count_ones() < rows).then_some(mask),
+                });
             }
         }
         Ok(())
@@ -88,13 +122,23 @@ impl Sieve {
 
     /// Tests the next `rows` of the current pieces, and keeps the rows that pass of those that are output.
     fn evaluate(&mut self, rows: usize) -> Result<Bitmap> {
-        let take = |slot: &mut Option<Piece>| Some((slot.as_ref()?.dictionary.clone(), Piece::take(slot, rows)?));
-        let columns: Vec<(Option<Box<Column>>, Column)> = self.current.iter_mut().filter_map(take).collect();
-        let operands: Vec<Operand<'_>> =
-            columns.iter().map(|(dictionary, values)| Operand { values, dictionary: dictionary.as_deref() }).collect();
+        let take = |slot: &mut Option<Piece>| {
+            Some((slot.as_ref()?.dictionary.clone(), Piece::take(slot, rows)?))
+        };
+        let columns: Vec<(Option<Box<Column>>, Column)> =
+            self.current.iter_mut().filter_map(take).collect();
+        let operands: Vec<Operand<'_>> = columns
+            .iter()
+            .map(|(dictionary, values)| Operand {
+                values,
+                dictionary: dictionary.as_deref(),
+            })
+            .collect();
         let mask = self.predicate.evaluate(&operands, rows)?;
         for ((_, output), (dictionary, values)) in self.readers.iter().zip(&columns) {
-            let Some(output) = output.filter(|_| mask.count_ones() > 0) else { continue };
+            let Some(output) = output.filter(|_| mask.count_ones() > 0) else {
+                continue;
+            };
             let mut column = values.filter(&mask);
             if let Some(dictionary) = dictionary {
                 column = dictionary.take(&column)?;
@@ -103,7 +147,16 @@ impl Sieve {
                 column = column.compact();
             }
             let size = column.byte_size(0..column.len());
-            self.pieces.push((output, Piece { column, dictionary: None, size_bound: size, memory: size, taken: 0 }));
+            self.pieces.push((
+                output,
+                Piece {
+                    column,
+                    dictionary: None,
+                    size_bound: size,
+                    memory: size,
+                    taken: 0,
+                },
+            ));
         }
         Ok(mask)
     }

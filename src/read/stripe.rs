@@ -15,15 +15,24 @@ pub(super) struct Stripe {
 impl Stripe {
     /// The number of wanted rows.
     pub fn len(&self) -> usize {
-        self.mask.as_ref().map_or((self.rows.end - self.rows.start) as usize, Bitmap::count_ones)
+        self.mask.as_ref().map_or(
+            (self.rows.end - self.rows.start) as usize,
+            Bitmap::count_ones,
+        )
     }
 
     /// The first wanted row that is not before `row`.
     pub fn next_wanted(&self, row: u64) -> Option<u64> {
         let row = Some(row.max(self.rows.start)).filter(|&row| row < self.rows.end)?;
-        let Some(mask) = &self.mask else { return Some(row) };
+        let Some(mask) = &self.mask else {
+            return Some(row);
+        };
         let first = (row - self.rows.start) as usize;
-        let wanted = |bit| bits::ones(word_at(mask.as_bytes(), bit)).next().map(|place| (bit + place) as u64);
+        let wanted = |bit| {
+            bits::ones(word_at(mask.as_bytes(), bit))
+                .next()
+                .map(|place| (bit + place) as u64)
+        };
         Some(self.rows.start + (first..mask.len()).step_by(64).find_map(wanted)?)
     }
 
@@ -31,13 +40,22 @@ impl Stripe {
     pub fn part(&self, wanted: Range<usize>) -> Stripe {
         let (start, mask) = (self.rows.start, self.mask.as_ref());
         let place = |nth: usize| mask.and_then(|mask| mask.ones().nth(nth)).unwrap_or(nth);
-        let span = if wanted.is_empty() { 0..0 } else { place(wanted.start)..place(wanted.end - 1) + 1 };
-        Stripe { rows: start + span.start as u64..start + span.end as u64, mask: mask.map(|mask| mask.slice(span)) }
+        let span = if wanted.is_empty() {
+            0..0
+        } else {
+            place(wanted.start)..place(wanted.end - 1) + 1
+        };
+        Stripe {
+            rows: start + span.start as u64..start + span.end as u64,
+            mask: mask.map(|mask| mask.slice(span)),
+        }
     }
 
     /// Which rows are wanted from `row` on.
     pub fn pick(&self, row: u64) -> Pick<'_> {
-        self.mask.as_ref().map_or(Pick::All, |mask| Pick::Some(mask.as_bytes(), (row - self.rows.start) as usize))
+        self.mask.as_ref().map_or(Pick::All, |mask| {
+            Pick::Some(mask.as_bytes(), (row - self.rows.start) as usize)
+        })
     }
 }
 
@@ -57,7 +75,11 @@ pub(super) enum Pick<'a> {
 impl Pick<'_> {
     /// The same, once `rows` have been passed.
     pub fn after(self, rows: usize) -> Self {
-        if let Pick::Some(bytes, first) = self { Pick::Some(bytes, first + rows) } else { self }
+        if let Pick::Some(bytes, first) = self {
+            Pick::Some(bytes, first + rows)
+        } else {
+            self
+        }
     }
 }
 
@@ -71,7 +93,10 @@ pub(super) struct Stripes {
 impl Stripes {
     pub fn new(mut planned: Vec<Range<u64>>, rows: usize) -> Stripes {
         planned.reverse();
-        Stripes { left: planned, rows: rows as u64 }
+        Stripes {
+            left: planned,
+            rows: rows as u64,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -85,8 +110,12 @@ impl Iterator for Stripes {
     fn next(&mut self) -> Option<Stripe> {
         let range = self.left.pop()?;
         let end = range.end.min(range.start.saturating_add(self.rows));
-        self.left.extend((end < range.end).then_some(end..range.end));
-        Some(Stripe { rows: range.start..end, mask: None })
+        self.left
+            .extend((end < range.end).then_some(end..range.end));
+        Some(Stripe {
+            rows: range.start..end,
+            mask: None,
+        })
     }
 }
 

@@ -50,8 +50,15 @@ impl State {
     /// The pieces that overlap `range`, each with its offset.
     #[inline]
     fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (u64, &Bytes)> {
-        let first = self.pieces.range(..=range.start).next_back().map_or(range.start, |(&start, _)| start);
-        let pieces = self.pieces.range(first..range.end.max(first)).map(|(&start, bytes)| (start, bytes));
+        let first = self
+            .pieces
+            .range(..=range.start)
+            .next_back()
+            .map_or(range.start, |(&start, _)| start);
+        let pieces = self
+            .pieces
+            .range(first..range.end.max(first))
+            .map(|(&start, bytes)| (start, bytes));
         pieces.filter(move |(start, bytes)| start + bytes.len() as u64 > range.start)
     }
 
@@ -71,7 +78,10 @@ impl Supplied {
     /// An empty store for a file of `size` bytes.
     #[inline]
     pub fn new(size: u64) -> Supplied {
-        Supplied { size, state: Arc::default() }
+        Supplied {
+            size,
+            state: Arc::default(),
+        }
     }
 
     #[inline]
@@ -84,7 +94,10 @@ impl Supplied {
     pub fn insert(&self, offset: u64, bytes: Bytes) {
         let mut state = self.state();
         for gap in state.gaps(offset..offset.saturating_add(bytes.len() as u64).min(self.size)) {
-            state.pieces.insert(gap.start, bytes.slice((gap.start - offset) as usize..(gap.end - offset) as usize));
+            state.pieces.insert(
+                gap.start,
+                bytes.slice((gap.start - offset) as usize..(gap.end - offset) as usize),
+            );
         }
     }
 
@@ -97,7 +110,9 @@ impl Supplied {
     /// Whether `error` only says that bytes have yet to be handed in: see [`wanted`](Supplied::wanted).
     #[inline]
     pub fn is_pending(error: &Error) -> bool {
-        error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::WouldBlock)
+        error
+            .io_error()
+            .is_some_and(|cause| cause.kind() == io::ErrorKind::WouldBlock)
     }
 
     /// The ranges that calls have lacked, in order and with close ones merged. Hand them in, and call again.
@@ -110,21 +125,45 @@ impl Supplied {
     #[inline]
     fn missing(&self, ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
         let state = self.state();
-        merge(ranges.into_iter().flat_map(|range| state.gaps(range)).map(|gap| (gap, 0)).collect(), Some(4 << 10))
+        merge(
+            ranges
+                .into_iter()
+                .flat_map(|range| state.gaps(range))
+                .map(|gap| (gap, 0))
+                .collect(),
+            Some(4 << 10),
+        )
     }
 
     /// Has `fetch` get those parts of `ranges` that are not here yet. It returns the bytes of each range that it is
     /// given, and may fetch them all at once.
-    pub async fn fetch<F>(&self, fetch: impl FnOnce(Vec<Range<u64>>) -> F, ranges: Vec<Range<u64>>) -> Result<()>
+    pub async fn fetch<F>(
+        &self,
+        fetch: impl FnOnce(Vec<Range<u64>>) -> F,
+        ranges: Vec<Range<u64>>,
+    ) -> Result<()>
     where
         F: Future<Output = io::Result<Vec<Bytes>>>,
     {
         let ranges = self.missing(ranges);
-        let fetched = if ranges.is_empty() { Vec::new() } else { fetch(ranges.clone()).await? };
-        let sound =
-            ranges.iter().map(|range| range.end - range.start).eq(fetched.iter().map(|bytes| bytes.len() as u64));
-        ensure!(sound, Io, "the bytes that were fetched differ in length from the ranges that were asked for");
-        ranges.into_iter().zip(fetched).for_each(|(range, bytes)| self.insert(range.start, bytes));
+        let fetched = if ranges.is_empty() {
+            Vec::new()
+        } else {
+            fetch(ranges.clone()).await?
+        };
+        let sound = ranges
+            .iter()
+            .map(|range| range.end - range.start)
+            .eq(fetched.iter().map(|bytes| bytes.len() as u64));
+        ensure!(
+            sound,
+            Io,
+            "the bytes that were fetched differ in length from the ranges that were asked for"
+        );
+        ranges
+            .into_iter()
+            .zip(fetched)
+            .for_each(|(range, bytes)| self.insert(range.start, bytes));
         Ok(())
     }
 
@@ -140,9 +179,9 @@ impl Supplied {
         loop {
             self.state().wanted.clear();
             let wanted = match work() {
-                Err(error) if Supplied::is_pending(&error) => {
-                    Some(self.wanted()).filter(|ranges| !ranges.is_empty()).ok_or(error)?
-                }
+                Err(error) if Supplied::is_pending(&error) => Some(self.wanted())
+                    .filter(|ranges| !ranges.is_empty())
+                    .ok_or(error)?,
                 outcome => return outcome,
             };
             self.fetch(&mut fetch, wanted).await?;
@@ -160,23 +199,38 @@ impl Source for Supplied {
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         let mut state = self.state();
         if !state.gaps(range.clone()).is_empty() {
-            let start =
-                if range.end == self.size { range.start.min(self.size.saturating_sub(TAIL)) } else { range.start };
+            let start = if range.end == self.size {
+                range.start.min(self.size.saturating_sub(TAIL))
+            } else {
+                range.start
+            };
             state.wanted.push(start..range.end);
-            return Err(io::Error::new(io::ErrorKind::WouldBlock, format!("bytes {range:?} have not been handed in")));
+            return Err(io::Error::new(
+                io::ErrorKind::WouldBlock,
+                format!("bytes {range:?} have not been handed in"),
+            ));
         }
         let part = |(start, bytes): (u64, &Bytes)| {
-            bytes
-                .slice(range.start.saturating_sub(start) as usize..(range.end - start).min(bytes.len() as u64) as usize)
+            bytes.slice(
+                range.start.saturating_sub(start) as usize
+                    ..(range.end - start).min(bytes.len() as u64) as usize,
+            )
         };
         let mut parts: Vec<Bytes> = state.overlapping(range.clone()).map(part).collect();
-        Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
+        Ok(if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            parts.concat().into()
+        })
     }
 
     #[inline]
     fn will_read(&self, ranges: &[Range<u64>]) {
         let mut state = self.state();
-        let gaps: Vec<Range<u64>> = ranges.iter().flat_map(|range| state.gaps(range.clone())).collect();
+        let gaps: Vec<Range<u64>> = ranges
+            .iter()
+            .flat_map(|range| state.gaps(range.clone()))
+            .collect();
         state.wanted.extend(gaps);
     }
 }
@@ -184,6 +238,8 @@ impl Source for Supplied {
 impl std::fmt::Debug for Supplied {
     #[inline]
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Supplied").field("size", &self.size).finish_non_exhaustive()
+        f.debug_struct("Supplied")
+            .field("size", &self.size)
+            .finish_non_exhaustive()
     }
 }

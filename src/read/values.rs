@@ -76,7 +76,13 @@ impl Values {
     }
 
     #[inline]
-    pub fn start_page(&mut self, encoding: Encoding, data: Bytes, count: usize, viewed: Option<Box<Viewed>>) {
+    pub fn start_page(
+        &mut self,
+        encoding: Encoding,
+        data: Bytes,
+        count: usize,
+        viewed: Option<Box<Viewed>>,
+    ) {
         (self.encoding, self.held.0) = (encoding, data.len());
         // A writer that gives up on a full dictionary hardly ever returns to it. If one does, it is loaded once more.
         if !encoding.is_dictionary() && !self.released && self.dictionary.is_some() {
@@ -99,14 +105,23 @@ impl Values {
 
     fn decoder(&mut self) -> Result<&mut Decoder> {
         if let Some((encoding, data, count)) = self.waiting.take() {
-            self.decoder = Some(Decoder::new(encoding, self.physical, data, count, self.decoder.take())?);
+            self.decoder = Some(Decoder::new(
+                encoding,
+                self.physical,
+                data,
+                count,
+                self.decoder.take(),
+            )?);
         }
-        self.decoder.as_mut().ok_or_else(|| error!(Corrupt, "the page has no values"))
+        self.decoder
+            .as_mut()
+            .ok_or_else(|| error!(Corrupt, "the page has no values"))
     }
 
     /// The most levels that the next step may have, so that it adds about `budget` bytes at most.
     pub fn affordable(&mut self, budget: usize) -> Result<usize> {
-        let most = (budget.max(1 << 16) / self.conversion.from.max(self.conversion.to)).clamp(1, STEP);
+        let most =
+            (budget.max(1 << 16) / self.conversion.from.max(self.conversion.to)).clamp(1, STEP);
         // A page of nulls may be empty, and has no prefixes to expand.
         if self.encoding != Encoding::DeltaByteArray || self.held.0 == 0 {
             return Ok(most);
@@ -129,10 +144,13 @@ impl Values {
     /// The next `count` values where they lie in the page, if a column can use them as they are.
     pub fn share(&mut self, count: usize) -> Result<Option<Bytes>> {
         let usable = self.encoding == Encoding::Plain && self.conversion.is_identity();
-        let (true, Layout::Fixed(width), align) = (usable, self.ty.layout(), alignment(&self.ty)) else {
+        let (true, Layout::Fixed(width), align) = (usable, self.ty.layout(), alignment(&self.ty))
+        else {
             return Ok(None);
         };
-        let Decoder::Plain(plain) = self.decoder()? else { return Ok(None) };
+        let Decoder::Plain(plain) = self.decoder()? else {
+            return Ok(None);
+        };
         // A few values would pin a whole page, and save nothing.
         let (start, len) = (plain.at, count.saturating_mul(width));
         if len < 4096 || !plain.data[start..].as_ptr().addr().is_multiple_of(align) {
@@ -144,7 +162,10 @@ impl Values {
 
     /// The dictionary, if the current page refers to it and a column can share its memory.
     pub fn dictionary_column(&mut self, pages: &mut Pages) -> Result<Option<Column>> {
-        let has_values = self.waiting.as_ref().is_none_or(|(_, data, _)| data.len() > 1);
+        let has_values = self
+            .waiting
+            .as_ref()
+            .is_none_or(|(_, data, _)| data.len() > 1);
         if !self.encoding.is_dictionary()
             || !matches!(self.ty.layout(), Layout::Views | Layout::Fixed(_))
             || !has_values && self.dictionary.is_none()
@@ -152,28 +173,41 @@ impl Values {
             return Ok(None);
         }
         self.load_dictionary(pages)?;
-        Ok(self.dictionary.as_mut().map(|dictionary| dictionary.column(&self.ty)))
+        Ok(self
+            .dictionary
+            .as_mut()
+            .map(|dictionary| dictionary.column(&self.ty)))
     }
 
     /// The entries of the chunk's dictionary, from `pages` that are used for nothing else.
     pub fn entries(&self, pages: &mut Pages) -> Result<Column> {
         pages.seek_nowhere();
         let page = pages.dictionary()?.0;
-        Ok(Dictionary::decode(page, self.physical, &self.ty, self.conversion, pages.file())?.column(&self.ty))
+        Ok(
+            Dictionary::decode(page, self.physical, &self.ty, self.conversion, pages.file())?
+                .column(&self.ty),
+        )
     }
 
     fn load_dictionary(&mut self, pages: &mut Pages) -> Result<()> {
         if self.dictionary.is_none() {
             let (page, place) = pages.dictionary()?;
-            let dictionary = Dictionary::decode(page, self.physical, &self.ty, self.conversion, pages.file())
-                .map_err(|error| place.blame(error))?;
+            let dictionary =
+                Dictionary::decode(page, self.physical, &self.ty, self.conversion, pages.file())
+                    .map_err(|error| place.blame(error))?;
             self.held.1 = dictionary.table.len() + dictionary.page.len();
             self.dictionary = Some(dictionary);
         }
         Ok(())
     }
 
-    pub fn read(&mut self, step: &Step<'_>, pages: &mut Pages, scratch: &mut Scratch, out: &mut Output) -> Result<()> {
+    pub fn read(
+        &mut self,
+        step: &Step<'_>,
+        pages: &mut Pages,
+        scratch: &mut Scratch,
+        out: &mut Output,
+    ) -> Result<()> {
         out.add(step.slots, step.valid);
         let kept = step.keep.map_or(step.count, bits::count_ones);
         let layout = self.ty.layout();
@@ -181,7 +215,17 @@ impl Values {
             match layout {
                 Layout::Null => {}
                 Layout::Bits => out.bits.push_run(false, step.slots),
-                _ => out.grow(step.slots, if out.dictionary.is_some() { 4 } else { self.conversion.to }).0.fill(0),
+                _ => out
+                    .grow(
+                        step.slots,
+                        if out.dictionary.is_some() {
+                            4
+                        } else {
+                            self.conversion.to
+                        },
+                    )
+                    .0
+                    .fill(0),
             }
             return self.skip(step.count, scratch);
         }
@@ -199,16 +243,24 @@ impl Values {
         let width = if as_indices { 4 } else { self.conversion.to };
         let (slots, pinned) = out.grow(step.slots, width);
         let Some(valid) = step.valid else {
-            return self.read_dense(step, as_indices, pinned, (&mut scratch.decoded, &mut scratch.selected), slots);
+            return self.read_dense(
+                step,
+                as_indices,
+                pinned,
+                (&mut scratch.decoded, &mut scratch.selected),
+                slots,
+            );
         };
-        if let (Some(Decoder::Plain(plain)), None, true) = (&mut self.decoder, step.keep, self.conversion.is_identity())
+        if let (Some(Decoder::Plain(plain)), None, true) =
+            (&mut self.decoder, step.keep, self.conversion.is_identity())
         {
             let start = plain.at;
             plain.take(kept * width)?;
             bits::spread(&plain.data[start..], width, valid, slots);
             return Ok(());
         }
-        if let (Some(Decoder::Indices(runs)), Some(dictionary), None) = (&mut self.decoder, &self.dictionary, step.keep)
+        if let (Some(Decoder::Indices(runs)), Some(dictionary), None) =
+            (&mut self.decoder, &self.dictionary, step.keep)
             && !as_indices
             && 64 * bits::count_runs(valid) < kept
         {
@@ -231,15 +283,24 @@ impl Values {
 
     /// Keeps buffer 0 for the dictionary, because its views say so, whichever kind of page comes first.
     fn pin_dictionary(&self, count: usize, out: &mut Output) {
-        let Some(dictionary) = self.dictionary.as_ref().filter(|_| self.encoding.is_dictionary()) else {
-            return out.pinned.buffers.resize(out.pinned.buffers.len().max(1), Bytes::new());
+        let Some(dictionary) = self
+            .dictionary
+            .as_ref()
+            .filter(|_| self.encoding.is_dictionary())
+        else {
+            return out
+                .pinned
+                .buffers
+                .resize(out.pinned.buffers.len().max(1), Bytes::new());
         };
         match out.pinned.buffers.first_mut() {
             Some(first) if first.is_empty() => *first = dictionary.page.clone(),
             Some(_) => {}
             None => out.pinned.buffers.push(dictionary.page.clone()),
         }
-        out.dictionary_payload = out.dictionary_payload.saturating_add(count.saturating_mul(dictionary.longest));
+        out.dictionary_payload = out
+            .dictionary_payload
+            .saturating_add(count.saturating_mul(dictionary.longest));
     }
 
     /// Fills `out` with the step's kept values, with no gaps for nulls.
@@ -279,13 +340,30 @@ impl Values {
         conversion.apply(values, &pinned.buffers, out)
     }
 
-    fn read_bools(&mut self, step: &Step<'_>, scratch: &mut Scratch, out: &mut BitmapBuilder) -> Result<()> {
+    fn read_bools(
+        &mut self,
+        step: &Step<'_>,
+        scratch: &mut Scratch,
+        out: &mut BitmapBuilder,
+    ) -> Result<()> {
         let mut values = Mask::zeros(step.count);
         if let Some(Decoder::Bits(runs)) = &mut self.decoder {
             runs.read_bits(step.count, &mut values.words)?;
         } else {
-            let (all, bytes) = (Step { keep: None, ..*step }, scratch.dense.spare(step.count));
-            self.read_dense(&all, false, &mut Pinned::default(), (&mut scratch.decoded, &mut scratch.selected), bytes)?;
+            let (all, bytes) = (
+                Step {
+                    keep: None,
+                    ..*step
+                },
+                scratch.dense.spare(step.count),
+            );
+            self.read_dense(
+                &all,
+                false,
+                &mut Pinned::default(),
+                (&mut scratch.decoded, &mut scratch.selected),
+                bytes,
+            )?;
             values = Mask::at_least(bytes, 1);
         }
         let mut dense = values.words();

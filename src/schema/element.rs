@@ -37,22 +37,40 @@ impl Element {
             (4, BINARY) => element.name = thrift.string()?,
             (10, STRUCT) => logical = read_logical(thrift)?,
         });
-        let [_, _, len, repetition, _, children, _, scale, precision, _] = numbers.map(|number| number as i32);
+        let [_, _, len, repetition, _, children, _, scale, precision, _] =
+            numbers.map(|number| number as i32);
         let [physical, converted, id] = [1, 6, 9].map(|id| i32::try_from(numbers[id]).ok());
         element.id = id;
         let name = &element.name;
-        ensure!(children >= 0, Corrupt, "the field {name:?} has {children} children");
+        ensure!(
+            children >= 0,
+            Corrupt,
+            "the field {name:?} has {children} children"
+        );
         element.children = children as usize;
         element.repetition = match repetition {
             0 => Repetition::Required,
             1 => Repetition::Optional,
             2 => Repetition::Repeated,
-            _ => return Err(error!(Corrupt, "the field {name:?} has the unknown repetition {repetition}")),
+            _ => {
+                return Err(error!(
+                    Corrupt,
+                    "the field {name:?} has the unknown repetition {repetition}"
+                ));
+            }
         };
         if let Some(code) = physical.filter(|_| children == 0) {
-            ensure!(code != 7 || len > 0, Corrupt, "the field {name:?} has a fixed length of {len}");
+            ensure!(
+                code != 7 || len > 0,
+                Corrupt,
+                "the field {name:?} has a fixed length of {len}"
+            );
             element.physical = Physical::from_code(code, len as usize);
-            ensure!(element.physical.is_some(), Corrupt, "the field {name:?} has the unknown physical type {code}");
+            ensure!(
+                element.physical.is_some(),
+                Corrupt,
+                "the field {name:?} has the unknown physical type {code}"
+            );
         }
         // A converted type is there for readers that do not know the logical one.
         let converted = converted.map(|code| from_converted(code, precision, scale));
@@ -69,22 +87,38 @@ pub(crate) fn fits(ty: &Type, physical: Physical) -> bool {
     use {Physical as P, Type::*};
     match ty {
         Null => true,
-        Int8 | Int16 | Int32 | UInt8 | UInt16 | UInt32 | Date | Time { unit: TimeUnit::Millis, .. } => {
-            physical == P::Int32
-        }
+        Int8
+        | Int16
+        | Int32
+        | UInt8
+        | UInt16
+        | UInt32
+        | Date
+        | Time {
+            unit: TimeUnit::Millis,
+            ..
+        } => physical == P::Int32,
         Int64 | UInt64 | Time { .. } | Timestamp { .. } => physical == P::Int64,
-        Decimal { .. } => matches!(physical, P::Int32 | P::Int64 | P::ByteArray | P::FixedLenByteArray(_)),
+        Decimal { .. } => matches!(
+            physical,
+            P::Int32 | P::Int64 | P::ByteArray | P::FixedLenByteArray(_)
+        ),
         Float16 => physical == P::FixedLenByteArray(2),
         Interval => physical == P::FixedLenByteArray(12),
         Uuid => physical == P::FixedLenByteArray(16),
-        String | Enum | Json | Bson | Geometry { .. } | Geography { .. } => physical == P::ByteArray,
+        String | Enum | Json | Bson | Geometry { .. } | Geography { .. } => {
+            physical == P::ByteArray
+        }
         _ => *ty == physical.plain_type(),
     }
 }
 
 fn decimal(precision: i32, scale: i32) -> Annotation {
     if (1..=MAX_PRECISION.into()).contains(&precision) && (0..=precision).contains(&scale) {
-        Annotation::Primitive(Type::Decimal { precision: precision as u16, scale: scale as u16 })
+        Annotation::Primitive(Type::Decimal {
+            precision: precision as u16,
+            scale: scale as u16,
+        })
     } else {
         Annotation::Unknown
     }
@@ -98,10 +132,22 @@ pub(crate) fn from_converted(code: i32, precision: i32, scale: i32) -> Annotatio
         4 => Type::Enum,
         5 => return decimal(precision, scale),
         6 => Type::Date,
-        7 => Type::Time { unit: TimeUnit::Millis, utc: true },
-        8 => Type::Time { unit: TimeUnit::Micros, utc: true },
-        9 => Type::Timestamp { unit: TimeUnit::Millis, utc: true },
-        10 => Type::Timestamp { unit: TimeUnit::Micros, utc: true },
+        7 => Type::Time {
+            unit: TimeUnit::Millis,
+            utc: true,
+        },
+        8 => Type::Time {
+            unit: TimeUnit::Micros,
+            utc: true,
+        },
+        9 => Type::Timestamp {
+            unit: TimeUnit::Millis,
+            utc: true,
+        },
+        10 => Type::Timestamp {
+            unit: TimeUnit::Micros,
+            utc: true,
+        },
         11 => Type::UInt8,
         12 => Type::UInt16,
         13 => Type::UInt32,
@@ -155,7 +201,11 @@ fn read_member(thrift: &mut Decoder<'_>, member: i16) -> Result<Annotation> {
         (7, Some(unit)) => Type::Time { unit, utc: flag },
         (8, Some(unit)) => Type::Timestamp { unit, utc: flag },
         (10, _) if matches!(first, 8 | 16 | 32 | 64) => {
-            return Ok(from_converted(if flag { 15 } else { 11 } + (first / 8).ilog2() as i32, 0, 0));
+            return Ok(from_converted(
+                if flag { 15 } else { 11 } + (first / 8).ilog2() as i32,
+                0,
+                0,
+            ));
         }
         (11, _) => Type::Null,
         (12, _) => Type::Json,
@@ -164,7 +214,10 @@ fn read_member(thrift: &mut Decoder<'_>, member: i16) -> Result<Annotation> {
         (15, _) => Type::Float16,
         (16, _) => return Ok(Annotation::Variant),
         (17, _) => Type::Geometry { crs },
-        (18, _) if (0..5).contains(&second) => Type::Geography { crs, edges: Edges::ALL[second as usize] },
+        (18, _) if (0..5).contains(&second) => Type::Geography {
+            crs,
+            edges: Edges::ALL[second as usize],
+        },
         (19, _) => return Ok(Annotation::File),
         _ => return Ok(Annotation::Unknown),
     }))

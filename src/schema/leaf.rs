@@ -80,7 +80,18 @@ impl Physical {
 
     pub(crate) fn from_code(code: i32, len: usize) -> Option<Physical> {
         use Physical::*;
-        [Boolean, Int32, Int64, Int96, Float, Double, ByteArray, FixedLenByteArray(len)].get(code as usize).copied()
+        [
+            Boolean,
+            Int32,
+            Int64,
+            Int96,
+            Float,
+            Double,
+            ByteArray,
+            FixedLenByteArray(len),
+        ]
+        .get(code as usize)
+        .copied()
     }
 
     /// The type of values that carry no annotation.
@@ -104,7 +115,15 @@ impl Display for Physical {
         match self {
             Physical::FixedLenByteArray(len) => write!(f, "FIXED_LEN_BYTE_ARRAY({len})"),
             _ => f.write_str(
-                ["BOOLEAN", "INT32", "INT64", "INT96", "FLOAT", "DOUBLE", "BYTE_ARRAY"][self.code() as usize],
+                [
+                    "BOOLEAN",
+                    "INT32",
+                    "INT64",
+                    "INT96",
+                    "FLOAT",
+                    "DOUBLE",
+                    "BYTE_ARRAY",
+                ][self.code() as usize],
             ),
         }
     }

@@ -32,7 +32,12 @@ pub struct Field {
 impl Field {
     /// A field with no id.
     pub fn new(name: impl Into<String>, ty: Type, nullable: bool) -> Field {
-        Field { name: name.into(), ty, nullable, id: None }
+        Field {
+            name: name.into(),
+            ty,
+            nullable,
+            id: None,
+        }
     }
 
     /// A field that is never null.
@@ -47,7 +52,12 @@ impl Field {
 
     /// The same field with another type.
     pub fn with_type(&self, ty: Type) -> Field {
-        Field { name: self.name.clone(), ty, nullable: self.nullable, id: self.id }
+        Field {
+            name: self.name.clone(),
+            ty,
+            nullable: self.nullable,
+            id: self.id,
+        }
     }
 }
 
@@ -75,7 +85,10 @@ struct Fields {
 impl Schema {
     /// A schema of these fields.
     pub fn new(fields: impl IntoIterator<Item = Field>) -> Schema {
-        Schema(Arc::new(Fields { list: fields.into_iter().collect(), ..Fields::default() }))
+        Schema(Arc::new(Fields {
+            list: fields.into_iter().collect(),
+            ..Fields::default()
+        }))
     }
 
     /// The fields, in order.
@@ -91,14 +104,22 @@ impl Schema {
 
     fn first_and_last(&self, name: &str) -> Option<(usize, usize)> {
         let fields = self.fields();
-        if fields.len() <= 32 || self.0.positions.get().is_none() && self.0.searches.fetch_add(1, Relaxed) < 16 {
+        if fields.len() <= 32
+            || self.0.positions.get().is_none() && self.0.searches.fetch_add(1, Relaxed) < 16
+        {
             let named = |field: &Field| field.name == name;
-            return fields.iter().position(named).zip(fields.iter().rposition(named));
+            return fields
+                .iter()
+                .position(named)
+                .zip(fields.iter().rposition(named));
         }
         let positions = self.0.positions.get_or_init(|| {
             let mut positions = HashMap::with_capacity(fields.len());
             for (index, field) in fields.iter().enumerate() {
-                positions.entry(field.name.clone()).or_insert((index, index)).1 = index;
+                positions
+                    .entry(field.name.clone())
+                    .or_insert((index, index))
+                    .1 = index;
             }
             positions
         });
@@ -107,7 +128,13 @@ impl Schema {
 
     fn write_tree(fields: &[Field], depth: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for field in fields {
-            write!(f, "{:indent$}{}: ", "", path::Quoted(&field.name), indent = 2 * depth)?;
+            write!(
+                f,
+                "{:indent$}{}: ",
+                "",
+                path::Quoted(&field.name),
+                indent = 2 * depth
+            )?;
             match field.ty.children() {
                 [] => field.ty.fmt(f)?,
                 _ => f.write_str(field.ty.name())?,
@@ -154,7 +181,10 @@ pub struct KeyValue {
 impl KeyValue {
     /// An entry with a value.
     pub fn new(key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> KeyValue {
-        KeyValue { key: Bytes::copy_from_slice(key.as_ref()), value: Some(Bytes::copy_from_slice(value.as_ref())) }
+        KeyValue {
+            key: Bytes::copy_from_slice(key.as_ref()),
+            value: Some(Bytes::copy_from_slice(value.as_ref())),
+        }
     }
 
     /// Whether the entry is another program's account of the schema, which is wrong once the schema changes.

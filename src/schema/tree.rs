@@ -19,7 +19,10 @@ pub(crate) fn read(
 ) -> Result<(Schema, Vec<Leaf>)> {
     let remaining = thrift.list(STRUCT)?;
     // Each chunk spells out its path, so the footer of any file with rows backs this much.
-    let (room, max_depth) = (footer_size.saturating_mul(32).max(16 << 20), max_depth.min(limits::DEEPEST));
+    let (room, max_depth) = (
+        footer_size.saturating_mul(32).max(16 << 20),
+        max_depth.min(limits::DEEPEST),
+    );
     let mut walk = Walk {
         thrift,
         remaining,
@@ -31,8 +34,17 @@ pub(crate) fn read(
     };
     // The root's own repetition is ignored: arrow-go and early parquet-cpp mark it repeated.
     let root = walk.next_element()?;
-    let fields = Schema::new(walk.children(root.children, (0, 0))?.into_iter().map(Node::into_field));
-    ensure!(walk.remaining == 0, Corrupt, "the schema has {} nodes that belong to no group", walk.remaining);
+    let fields = Schema::new(
+        walk.children(root.children, (0, 0))?
+            .into_iter()
+            .map(Node::into_field),
+    );
+    ensure!(
+        walk.remaining == 0,
+        Corrupt,
+        "the schema has {} nodes that belong to no group",
+        walk.remaining
+    );
     Ok((fields, walk.leaves))
 }
 
@@ -56,7 +68,11 @@ struct Node {
 
 impl Walk<'_, '_> {
     fn next_element(&mut self) -> Result<Element> {
-        ensure!(self.remaining > 0, Corrupt, "the schema has fewer nodes than its groups declare");
+        ensure!(
+            self.remaining > 0,
+            Corrupt,
+            "the schema has fewer nodes than its groups declare"
+        );
         self.remaining -= 1;
         Element::read(self.thrift)
     }
@@ -65,7 +81,12 @@ impl Walk<'_, '_> {
     fn children(&mut self, count: usize, levels: (u8, u8)) -> Result<Vec<Node>> {
         let mut nodes = Vec::with_capacity(count.min(1024));
         for _ in 0..count {
-            limits::check("the schema's depth", self.path.len() as u64 + 1, "depth", self.max_depth as u64)?;
+            limits::check(
+                "the schema's depth",
+                self.path.len() as u64 + 1,
+                "depth",
+                self.max_depth as u64,
+            )?;
             let element = self.next_element()?;
             let definition = levels.0 + u8::from(element.repetition != Repetition::Required);
             let repetition = levels.1 + u8::from(element.repetition == Repetition::Repeated);
@@ -75,7 +96,11 @@ impl Walk<'_, '_> {
                 self.path.pop();
                 // A group with no leaf stores nothing, not even whether it is null.
                 if !children.is_empty() {
-                    nodes.push(Node { element, primitive: None, children });
+                    nodes.push(Node {
+                        element,
+                        primitive: None,
+                        children,
+                    });
                 }
                 continue;
             };
@@ -83,8 +108,16 @@ impl Walk<'_, '_> {
                 Some(Annotation::Primitive(ty)) if fits(ty, physical) => (ty.clone(), false),
                 other => (physical.plain_type(), other.is_some()),
             };
-            let size = limits::total(self.path.iter().map(|name| size_of::<String>() + name.len()));
-            ensure!(size <= self.room, Corrupt, "its columns' paths are far longer than the footer that holds them");
+            let size = limits::total(
+                self.path
+                    .iter()
+                    .map(|name| size_of::<String>() + name.len()),
+            );
+            ensure!(
+                size <= self.room,
+                Corrupt,
+                "its columns' paths are far longer than the footer that holds them"
+            );
             self.room -= size;
             self.leaves.push(Leaf {
                 path: if self.with_paths {
@@ -99,7 +132,11 @@ impl Walk<'_, '_> {
                 max_repetition_level: repetition,
                 annotation_ignored,
             });
-            nodes.push(Node { element, primitive: Some(ty), children: Vec::new() });
+            nodes.push(Node {
+                element,
+                primitive: Some(ty),
+                children: Vec::new(),
+            });
         }
         Ok(nodes)
     }
@@ -114,8 +151,17 @@ impl Node {
         let (id, repetition) = (self.element.id, self.element.repetition);
         let ty = self.take_type();
         // A repeated field outside a list or map is a required list of required elements.
-        let ty = if repetition == Repetition::Repeated { Type::list(ty, false) } else { ty };
-        Field { name: self.element.name, ty, nullable: repetition == Repetition::Optional, id }
+        let ty = if repetition == Repetition::Repeated {
+            Type::list(ty, false)
+        } else {
+            ty
+        };
+        Field {
+            name: self.element.name,
+            ty,
+            nullable: repetition == Repetition::Optional,
+            id,
+        }
     }
 
     /// The type of one occurrence of this node.
@@ -126,7 +172,9 @@ impl Node {
         let mut children = std::mem::take(&mut self.children);
         let wraps_repeated = matches!(&children[..], [child] if child.is_repeated());
         let group = match self.element.annotation {
-            Some(Annotation::List) if wraps_repeated => return children.remove(0).into_list(&self.element.name),
+            Some(Annotation::List) if wraps_repeated => {
+                return children.remove(0).into_list(&self.element.name);
+            }
             Some(Annotation::Map) if wraps_repeated => return children.remove(0).into_map(),
             Some(Annotation::Variant) => Type::Variant,
             Some(Annotation::File) => Type::File,
@@ -140,10 +188,18 @@ impl Node {
         let name = &self.element.name;
         let named_as_element = name == "array" || name.strip_suffix("_tuple") == Some(list_name);
         let element = match &self.children[..] {
-            [only] if !only.is_repeated() && !named_as_element => self.children.remove(0).into_field(),
-            _ => Field { id: self.element.id, ..Field::required("", self.take_type()) },
+            [only] if !only.is_repeated() && !named_as_element => {
+                self.children.remove(0).into_field()
+            }
+            _ => Field {
+                id: self.element.id,
+                ..Field::required("", self.take_type())
+            },
         };
-        Type::List(Arc::new(Field { name: "element".to_owned(), ..element }))
+        Type::List(Arc::new(Field {
+            name: "element".to_owned(),
+            ..element
+        }))
     }
 
     /// The map whose repeated node this is. One without values is the list of its keys.
@@ -151,7 +207,12 @@ impl Node {
         if self.children.len() != 2 {
             return self.into_list("");
         }
-        let named = |(node, name): (Node, &str)| Field { name: name.to_owned(), ..node.into_field() };
-        Type::Map(Schema::new(self.children.into_iter().zip(["key", "value"]).map(named)))
+        let named = |(node, name): (Node, &str)| Field {
+            name: name.to_owned(),
+            ..node.into_field()
+        };
+        Type::Map(Schema::new(
+            self.children.into_iter().zip(["key", "value"]).map(named),
+        ))
     }
 }

@@ -140,8 +140,13 @@ pub enum Edges {
 
 impl Edges {
     /// In the order of their numbers in the format.
-    pub(crate) const ALL: [Edges; 5] =
-        [Edges::Spherical, Edges::Vincenty, Edges::Thomas, Edges::Andoyer, Edges::Karney];
+    pub(crate) const ALL: [Edges; 5] = [
+        Edges::Spherical,
+        Edges::Vincenty,
+        Edges::Thomas,
+        Edges::Andoyer,
+        Edges::Karney,
+    ];
 }
 
 /// How a type's values lie in memory: which variant of [`Data`](crate::Data) holds them.
@@ -169,7 +174,10 @@ impl Type {
 
     /// A map from keys, never null, to values, which may be null or not.
     pub fn map(key: Type, value: Type, nullable: bool) -> Type {
-        Type::Map(Schema::new([Field::required("key", key), Field::new("value", value, nullable)]))
+        Type::Map(Schema::new([
+            Field::required("key", key),
+            Field::new("value", value, nullable),
+        ]))
     }
 
     /// How the values lie in memory.
@@ -181,16 +189,33 @@ impl Type {
             Bool => Layout::Bits,
             Int8 | UInt8 => Layout::Fixed(1),
             Int16 | UInt16 | Float16 => Layout::Fixed(2),
-            Int32 | UInt32 | Float32 | Date | Time { unit: TimeUnit::Millis, .. } => Layout::Fixed(4),
+            Int32
+            | UInt32
+            | Float32
+            | Date
+            | Time {
+                unit: TimeUnit::Millis,
+                ..
+            } => Layout::Fixed(4),
             Int64 | UInt64 | Float64 | Time { .. } | Timestamp { .. } => Layout::Fixed(8),
             Int96 | Interval => Layout::Fixed(12),
             Uuid => Layout::Fixed(16),
-            Decimal { precision: ..=9, .. } => Layout::Fixed(4),
-            Decimal { precision: ..=18, .. } => Layout::Fixed(8),
-            Decimal { precision: ..=38, .. } => Layout::Fixed(16),
-            Decimal { precision, .. } => Layout::Fixed(crate::value::decimal::wide_width(*precision)),
+            Decimal {
+                precision: ..=9, ..
+            } => Layout::Fixed(4),
+            Decimal {
+                precision: ..=18, ..
+            } => Layout::Fixed(8),
+            Decimal {
+                precision: ..=38, ..
+            } => Layout::Fixed(16),
+            Decimal { precision, .. } => {
+                Layout::Fixed(crate::value::decimal::wide_width(*precision))
+            }
             FixedBinary(len) => Layout::Fixed(*len),
-            String | Enum | Json | Binary | Bson | Geometry { .. } | Geography { .. } => Layout::Views,
+            String | Enum | Json | Binary | Bson | Geometry { .. } | Geography { .. } => {
+                Layout::Views
+            }
             List(_) | Map(_) => Layout::List,
             Struct(_) | Variant(_) | File(_) => Layout::Struct,
         }
@@ -215,7 +240,10 @@ impl Type {
     #[inline]
     pub fn fields(&self) -> Option<&Schema> {
         match self {
-            Type::Map(fields) | Type::Struct(fields) | Type::Variant(fields) | Type::File(fields) => Some(fields),
+            Type::Map(fields)
+            | Type::Struct(fields)
+            | Type::Variant(fields)
+            | Type::File(fields) => Some(fields),
             _ => None,
         }
     }
@@ -232,7 +260,9 @@ impl Type {
     /// The same kind of type with other [`children`](Type::children). A type that has none stays as it is.
     pub fn with_children(&self, mut children: Vec<Field>) -> Type {
         match self {
-            Type::List(element) => Type::List(children.pop().map_or_else(|| element.clone(), Arc::new)),
+            Type::List(element) => {
+                Type::List(children.pop().map_or_else(|| element.clone(), Arc::new))
+            }
             Type::Map(_) => Type::Map(Schema::new(children)),
             Type::Struct(_) => Type::Struct(Schema::new(children)),
             Type::Variant(_) => Type::Variant(Schema::new(children)),
@@ -244,7 +274,11 @@ impl Type {
     /// The number of primitive columns that store this type.
     pub(crate) fn leaf_count(&self) -> usize {
         match self.layout() {
-            Layout::List | Layout::Struct => self.children().iter().map(|child| child.ty.leaf_count()).sum(),
+            Layout::List | Layout::Struct => self
+                .children()
+                .iter()
+                .map(|child| child.ty.leaf_count())
+                .sum(),
             _ => 1,
         }
     }
@@ -318,7 +352,12 @@ impl Display for Type {
                     if self.layout() == Layout::Struct {
                         write!(f, "{}: ", super::path::Quoted(&child.name))?;
                     }
-                    write!(f, "{}{}", child.ty, if child.nullable { "" } else { " not null" })?;
+                    write!(
+                        f,
+                        "{}{}",
+                        child.ty,
+                        if child.nullable { "" } else { " not null" }
+                    )?;
                 }
                 f.write_str(">")
             }

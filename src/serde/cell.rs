@@ -34,7 +34,10 @@ impl<'de, 'b> Cell<'de, 'b> {
     /// With no path that panics, this and its callers are small enough to be inlined in a derived `deserialize`.
     #[inline(always)]
     fn is_null(self) -> bool {
-        let byte = self.column.validity().and_then(|bits| bits.as_bytes().get(self.row() / 8));
+        let byte = self
+            .column
+            .validity()
+            .and_then(|bits| bits.as_bytes().get(self.row() / 8));
         byte.is_some_and(|byte| byte >> (self.row() % 8) & 1 == 0)
     }
 
@@ -52,21 +55,38 @@ impl<'de, 'b> Cell<'de, 'b> {
 
     #[inline(always)]
     fn record(self) -> Option<Record<'de, 'b>> {
-        let Data::Struct(columns) = self.column.data() else { return None };
+        let Data::Struct(columns) = self.column.data() else {
+            return None;
+        };
         let schema = self.column.ty().fields().filter(|_| !self.is_null())?;
-        Some(Record { schema, columns, binding: self.binding, row: self.row() })
+        Some(Record {
+            schema,
+            columns,
+            binding: self.binding,
+            row: self.row(),
+        })
     }
 
     #[inline(always)]
     fn items(self) -> Option<Items<'de, 'b>> {
-        let Data::List { offsets, items } = self.column.data() else { return None };
+        let Data::List { offsets, items } = self.column.data() else {
+            return None;
+        };
         let rows = span(offsets, self.row()..self.row() + 1);
-        (!self.is_null()).then(|| Items { column: items, binding: &self.binding.children[0], rows })
+        (!self.is_null()).then(|| Items {
+            column: items,
+            binding: &self.binding.children[0],
+            rows,
+        })
     }
 
     /// What a `Some` or a variant holds, given that this cell is not null.
     pub fn present(self) -> Cell<'de, 'b> {
-        if self.binding.wraps_option { self.record().map_or(self, |record| record.cell(0)) } else { self }
+        if self.binding.wraps_option {
+            self.record().map_or(self, |record| record.cell(0))
+        } else {
+            self
+        }
     }
 
     fn bytes(self) -> Option<&'de [u8]> {
@@ -83,7 +103,11 @@ impl<'de, 'b> Cell<'de, 'b> {
         if self.is_null() {
             return error!(Value, "the value is null; read it as an Option");
         }
-        error!(Schema, "its type is {}, which cannot be read as {wanted}", self.column.ty())
+        error!(
+            Schema,
+            "its type is {}, which cannot be read as {wanted}",
+            self.column.ty()
+        )
     }
 
     #[cold]
@@ -95,21 +119,26 @@ impl<'de, 'b> Cell<'de, 'b> {
     #[inline(never)]
     fn integer<T: TryFrom<i128> + std::str::FromStr>(self, wanted: &dyn Expected) -> Result<T> {
         let wide = match self.value() {
-            Value::Int(ticks) | Value::Time(Time { ticks, .. }) | Value::Timestamp(Timestamp { ticks, .. }) => {
-                Some(ticks.into())
-            }
+            Value::Int(ticks)
+            | Value::Time(Time { ticks, .. })
+            | Value::Timestamp(Timestamp { ticks, .. }) => Some(ticks.into()),
             Value::UInt(value) => Some(value.into()),
             Value::Date(Date(days)) => Some(days.into()),
             Value::Int96(value) => Some(value.nanos()),
             Value::Decimal(value) => value.rescale(0),
             Value::BigDecimal(value) => {
                 let text = value.to_string();
-                let whole = if value.scale > 0 { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
+                let whole = if value.scale > 0 {
+                    text.trim_end_matches('0').trim_end_matches('.')
+                } else {
+                    &text
+                };
                 return whole.parse().map_err(|_| self.misfit(wanted));
             }
             _ => return Err(self.refuse(wanted)),
         };
-        wide.and_then(|wide| wide.try_into().ok()).ok_or_else(|| self.misfit(wanted))
+        wide.and_then(|wide| wide.try_into().ok())
+            .ok_or_else(|| self.misfit(wanted))
     }
 
     #[inline(never)]
@@ -125,7 +154,11 @@ impl<'de, 'b> Cell<'de, 'b> {
 
     fn narrow_float(self, wanted: &dyn Expected) -> Result<f32> {
         let wide = self.wide_float(wanted)?;
-        if f64::from(wide as f32) == wide || wide.is_nan() { Ok(wide as f32) } else { Err(self.misfit(wanted)) }
+        if f64::from(wide as f32) == wide || wide.is_nan() {
+            Ok(wide as f32)
+        } else {
+            Err(self.misfit(wanted))
+        }
     }
 
     /// Replaces `out` with the text of a value that Rust's libraries know as text, and says whether it is one.
@@ -134,7 +167,11 @@ impl<'de, 'b> Cell<'de, 'b> {
         match self.value() {
             Value::Date(value) => value.write_text(out),
             // No library's time of day has a zone, so all of them would refuse the `Z`.
-            Value::Time(value) => Time { utc: false, ..value }.write_text(out),
+            Value::Time(value) => Time {
+                utc: false,
+                ..value
+            }
+            .write_text(out),
             Value::Timestamp(value) => value.write_text(out),
             Value::Int96(value) => value.write_text(out),
             Value::Decimal(value) => value.write_text(out),
@@ -152,7 +189,9 @@ impl<'de, 'b> Cell<'de, 'b> {
         let mut text = self.binding.text.borrow_mut();
         if self.write_text(&mut text) {
             let text = str::from_utf8(&text).map_err(|_| not_utf8())?;
-            return visitor.visit_str(text).map_err(|error| self.unreadable(text, error));
+            return visitor
+                .visit_str(text)
+                .map_err(|error| self.unreadable(text, error));
         }
         let bytes = self.bytes().ok_or_else(|| self.refuse(&visitor))?;
         visitor.visit_borrowed_str(simdutf8::basic::from_utf8(bytes).map_err(|_| not_utf8())?)
@@ -160,7 +199,14 @@ impl<'de, 'b> Cell<'de, 'b> {
 
     #[cold]
     fn unreadable(self, text: &str, cause: Error) -> Error {
-        Error::new(cause.kind(), format!("the {} {text} was refused: {}", self.column.ty(), cause.message()))
+        Error::new(
+            cause.kind(),
+            format!(
+                "the {} {text} was refused: {}",
+                self.column.ty(),
+                cause.message()
+            ),
+        )
     }
 
     /// A sequence from a column that is not a list.
@@ -168,7 +214,9 @@ impl<'de, 'b> Cell<'de, 'b> {
     fn as_sequence<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match (self.record(), self.bytes()) {
             (Some(record), _) => record.deserialize_seq(visitor),
-            (_, Some(bytes)) => SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor),
+            (_, Some(bytes)) => {
+                SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor)
+            }
             _ => Err(self.refuse(&visitor)),
         }
     }
@@ -270,15 +318,27 @@ impl<'de> Deserializer<'de> for Cell<'de, '_> {
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        if self.is_null() { visitor.visit_unit() } else { Err(self.refuse(&visitor)) }
+        if self.is_null() {
+            visitor.visit_unit()
+        } else {
+            Err(self.refuse(&visitor))
+        }
     }
 
-    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
+    fn deserialize_unit_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value> {
         self.deserialize_unit(visitor)
     }
 
     #[inline]
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -297,22 +357,39 @@ impl<'de> Deserializer<'de> for Cell<'de, '_> {
         if len == 0 && self.is_marker() {
             return SeqDeserializer::new(std::iter::empty::<u8>()).deserialize_any(visitor);
         }
-        match self.items().map(|items| items.rows.len()).or_else(|| self.bytes().map(<[u8]>::len)) {
+        match self
+            .items()
+            .map(|items| items.rows.len())
+            .or_else(|| self.bytes().map(<[u8]>::len))
+        {
             Some(found) if found != len => Err(de::Error::invalid_length(found, &visitor)),
             _ => self.deserialize_seq(visitor),
         }
     }
 
-    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &'static str, len: usize, visitor: V) -> Result<V::Value> {
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        len: usize,
+        visitor: V,
+    ) -> Result<V::Value> {
         self.deserialize_tuple(len, visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match (self.record(), self.items().and_then(Items::entries), self.value()) {
+        match (
+            self.record(),
+            self.items().and_then(Items::entries),
+            self.value(),
+        ) {
             (Some(record), ..) => record.deserialize_any(visitor),
             (_, Some(entries), _) => visitor.visit_map(entries),
             (.., Value::Interval(span)) => {
-                let parts = [("months", span.months), ("days", span.days), ("millis", span.millis)];
+                let parts = [
+                    ("months", span.months),
+                    ("days", span.days),
+                    ("millis", span.millis),
+                ];
                 MapDeserializer::new(parts.into_iter()).deserialize_any(visitor)
             }
             _ => Err(self.refuse(&visitor)),
@@ -384,11 +461,20 @@ struct Items<'de, 'b> {
 impl<'de, 'b> Items<'de, 'b> {
     /// The items as a map's entries, if they are pairs.
     fn entries(self) -> Option<Entries<'de, 'b>> {
-        let (Data::Struct(columns), Some(schema)) = (self.column.data(), self.column.ty().fields()) else {
+        let (Data::Struct(columns), Some(schema)) = (self.column.data(), self.column.ty().fields())
+        else {
             return None;
         };
-        let entry = Record { schema, columns, binding: self.binding, row: self.rows.start };
-        (columns.len() == 2).then_some(Entries { entry, rows: self.rows })
+        let entry = Record {
+            schema,
+            columns,
+            binding: self.binding,
+            row: self.rows.start,
+        };
+        (columns.len() == 2).then_some(Entries {
+            entry,
+            rows: self.rows,
+        })
     }
 }
 
@@ -398,7 +484,9 @@ impl<'de> de::SeqAccess<'de> for Items<'de, '_> {
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         match self.rows.next() {
-            Some(row) => seed.deserialize(Cell::new(self.column, self.binding, row)).map(Some),
+            Some(row) => seed
+                .deserialize(Cell::new(self.column, self.binding, row))
+                .map(Some),
             None => Ok(None),
         }
     }
@@ -424,7 +512,9 @@ impl<'de> de::MapAccess<'de> for Entries<'de, '_> {
     type Error = Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let Some(row) = self.rows.next() else { return Ok(None) };
+        let Some(row) = self.rows.next() else {
+            return Ok(None);
+        };
         self.entry.row = row;
         self.entry.read(0, seed).map(Some)
     }

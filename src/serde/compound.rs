@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Write};
 
 use serde_core::Serialize;
 use serde_core::ser::{
-    SerializeMap, SerializeSeq, SerializeStruct, SerializeStructVariant, SerializeTuple, SerializeTupleStruct,
-    SerializeTupleVariant,
+    SerializeMap, SerializeSeq, SerializeStruct, SerializeStructVariant, SerializeTuple,
+    SerializeTupleStruct, SerializeTupleVariant,
 };
 
 use super::slot::Slot;
@@ -22,14 +22,22 @@ impl<'a> Members<'a> {
     #[inline]
     pub fn new(slot: Slot<'a>) -> Result<Members<'a>> {
         match slot.builder.ty() {
-            Type::Struct(_) | Type::Variant(_) | Type::File(_) | Type::Bool => Ok(Members { slot, next: 0 }),
+            Type::Struct(_) | Type::Variant(_) | Type::File(_) | Type::Bool => {
+                Ok(Members { slot, next: 0 })
+            }
             _ => Err(slot.builder.refuse("a struct")),
         }
     }
 
     #[inline(always)]
     fn find(&mut self, key: &'static str) -> Result<usize> {
-        match self.slot.notes.children.get(self.next).and_then(|notes| notes.key) {
+        match self
+            .slot
+            .notes
+            .children
+            .get(self.next)
+            .and_then(|notes| notes.key)
+        {
             Some(known) if std::ptr::eq(known, key) => Ok(self.next),
             _ => learn(&mut self.slot, key),
         }
@@ -38,7 +46,9 @@ impl<'a> Members<'a> {
     #[inline(always)]
     fn put<T: Serialize + ?Sized>(&mut self, position: usize, value: &T) -> Result<()> {
         self.next = position + 1;
-        value.serialize(self.slot.child(position)).map_err(|error| self.slot.blame(position, error))
+        value
+            .serialize(self.slot.child(position))
+            .map_err(|error| self.slot.blame(position, error))
     }
 
     fn put_next<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
@@ -71,16 +81,25 @@ impl SerializeStruct for Members<'_> {
     type Error = Error;
 
     #[inline(always)]
-    fn serialize_field<T: Serialize + ?Sized>(&mut self, key: &'static str, value: &T) -> Result<()> {
+    fn serialize_field<T: Serialize + ?Sized>(
+        &mut self,
+        key: &'static str,
+        value: &T,
+    ) -> Result<()> {
         let position = self.find(key)?;
         self.put(position, value)
     }
 
     fn skip_field(&mut self, key: &'static str) -> Result<()> {
         // A value that is left out needs no column.
-        let Ok(position) = self.find(key) else { return Ok(()) };
+        let Ok(position) = self.find(key) else {
+            return Ok(());
+        };
         self.next = position + 1;
-        self.slot.child(position).skip().map_err(|error| self.slot.blame(position, error))
+        self.slot
+            .child(position)
+            .skip()
+            .map_err(|error| self.slot.blame(position, error))
     }
 
     #[inline]
@@ -99,8 +118,15 @@ impl<'a> Items<'a> {
     #[inline]
     pub fn new(mut slot: Slot<'a>, empty_tuple: bool) -> Result<Items<'a>> {
         let marker = empty_tuple && matches!(slot.builder.ty(), Type::Bool);
-        let layout = if marker { Layout::Struct } else { slot.layout_of_sequence()? };
-        Ok(Items { members: Members { slot, next: 0 }, layout })
+        let layout = if marker {
+            Layout::Struct
+        } else {
+            slot.layout_of_sequence()?
+        };
+        Ok(Items {
+            members: Members { slot, next: 0 },
+            layout,
+        })
     }
 
     #[inline(always)]
@@ -114,7 +140,11 @@ impl<'a> Items<'a> {
 
     #[inline]
     fn finish(self) -> Result<()> {
-        if self.layout == Layout::Views { self.members.slot.end_bytes() } else { self.members.finish() }
+        if self.layout == Layout::Views {
+            self.members.slot.end_bytes()
+        } else {
+            self.members.finish()
+        }
     }
 }
 
@@ -136,7 +166,11 @@ macro_rules! sequences {
         }
     )+};
 }
-sequences!(SerializeSeq::serialize_element, SerializeTuple::serialize_element, SerializeTupleStruct::serialize_field);
+sequences!(
+    SerializeSeq::serialize_element,
+    SerializeTuple::serialize_element,
+    SerializeTupleStruct::serialize_field
+);
 
 /// The entries of a map. In a struct's column their keys name its fields, which is how `flatten` arrives.
 pub(super) struct Entries<'a> {
@@ -149,7 +183,10 @@ impl<'a> Entries<'a> {
     pub fn new(slot: Slot<'a>) -> Result<Entries<'a>> {
         match slot.builder.ty() {
             Type::Map(entry) if entry.fields().len() == 2 => Ok(Entries { slot, field: None }),
-            Type::Struct(fields) if !fields.fields().is_empty() => Ok(Entries { slot, field: Some(0) }),
+            Type::Struct(fields) if !fields.fields().is_empty() => Ok(Entries {
+                slot,
+                field: Some(0),
+            }),
             _ => Err(slot.builder.refuse("a map")),
         }
     }
@@ -170,19 +207,29 @@ impl SerializeMap for Entries<'_> {
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<()> {
         if self.field.is_none() {
-            return Members { slot: self.slot.child(0), next: 0 }.put(0, key);
+            return Members {
+                slot: self.slot.child(0),
+                next: 0,
+            }
+            .put(0, key);
         }
         self.slot.notes.text.clear();
-        write!(self.slot.notes.text, "{}", Key(key)).map_err(|_| self.slot.builder.refuse("a map with such keys"))?;
+        write!(self.slot.notes.text, "{}", Key(key))
+            .map_err(|_| self.slot.builder.refuse("a map with such keys"))?;
         self.field = Some(self.slot.position(&self.slot.notes.text)?);
         Ok(())
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
         if let Some(position) = self.field {
-            return value.serialize(self.slot.child(position)).map_err(|error| self.slot.blame(position, error));
+            return value
+                .serialize(self.slot.child(position))
+                .map_err(|error| self.slot.blame(position, error));
         }
-        let mut entry = Members { slot: self.slot.child(0), next: 1 };
+        let mut entry = Members {
+            slot: self.slot.child(0),
+            next: 1,
+        };
         entry.put(1, value)?;
         entry.finish()
     }
@@ -201,7 +248,11 @@ pub(super) struct Variant<'a> {
 
 impl<'a> Variant<'a> {
     pub fn new(slot: Slot<'a>, name: &str) -> Result<Variant<'a>> {
-        Ok(Variant { position: slot.position(name)?, slot, next: 0 })
+        Ok(Variant {
+            position: slot.position(name)?,
+            slot,
+            next: 0,
+        })
     }
 
     fn with(&mut self, act: impl FnOnce(&mut Members<'_>) -> Result<()>) -> Result<()> {
@@ -237,7 +288,11 @@ impl SerializeStructVariant for Variant<'_> {
     type Ok = ();
     type Error = Error;
 
-    fn serialize_field<T: Serialize + ?Sized>(&mut self, key: &'static str, value: &T) -> Result<()> {
+    fn serialize_field<T: Serialize + ?Sized>(
+        &mut self,
+        key: &'static str,
+        value: &T,
+    ) -> Result<()> {
         self.with(|members| members.serialize_field(key, value))
     }
 

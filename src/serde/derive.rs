@@ -48,12 +48,27 @@ impl Schema {
 }
 
 fn derive(subject: Subject, stated: &[(&str, Type)]) -> Result<Schema> {
-    let mut walk = Walk { subject, stated, used: vec![false; stated.len()], path: Vec::new() };
-    let (Type::Struct(schema), false) = walk.ty()? else {
-        return Err(error!(Schema, "a row must be a struct with at least one field, a tuple, or an enum with data"));
+    let mut walk = Walk {
+        subject,
+        stated,
+        used: vec![false; stated.len()],
+        path: Vec::new(),
     };
-    match walk.used.iter().position(|used| !used).map(|unused| stated[unused].0) {
-        Some(path) if schema.field(path).is_ok() => Err(error!(Usage, "the type of {path:?} is stated twice")),
+    let (Type::Struct(schema), false) = walk.ty()? else {
+        return Err(error!(
+            Schema,
+            "a row must be a struct with at least one field, a tuple, or an enum with data"
+        ));
+    };
+    match walk
+        .used
+        .iter()
+        .position(|used| !used)
+        .map(|unused| stated[unused].0)
+    {
+        Some(path) if schema.field(path).is_ok() => {
+            Err(error!(Usage, "the type of {path:?} is stated twice"))
+        }
         Some(path) => Err(schema.unknown(&[path])),
         None => Ok(schema),
     }
@@ -88,18 +103,27 @@ impl Walk<'_> {
         }
         let shape = self.subject.look(&self.path);
         if !matches!(shape, Shape::Option | Shape::Newtype)
-            && let Some(index) = self.stated.iter().position(|(path, _)| leads_to(&self.path, path))
+            && let Some(index) = self
+                .stated
+                .iter()
+                .position(|(path, _)| leads_to(&self.path, path))
         {
             self.used[index] = true;
             return Ok((self.stated[index].1.clone(), matches!(shape, Shape::Unit)));
         }
         let ty = match shape {
             Shape::Option => return Ok((optional(self.field("", Step::Inner)?).ty, true)),
-            Shape::Newtype => return self.field("", Step::Inner).map(|inner| (inner.ty, inner.nullable)),
+            Shape::Newtype => {
+                return self
+                    .field("", Step::Inner)
+                    .map(|inner| (inner.ty, inner.nullable));
+            }
             Shape::Unit => return Ok((Type::Null, true)),
             Shape::Scalar(ty) => ty,
             // Parquet has no empty struct, so a `true` stands for one.
-            Shape::UnitVariant | Shape::Struct(_, []) | Shape::Tuple(0) | Shape::TupleStruct(0) => Type::Bool,
+            Shape::UnitVariant | Shape::Struct(_, []) | Shape::Tuple(0) | Shape::TupleStruct(0) => {
+                Type::Bool
+            }
             Shape::List => list(self.field("element", Step::Item)?, Type::Binary),
             Shape::Map => self.map()?,
             Shape::Tuple(len) => self.tuple(len)?,
@@ -115,22 +139,35 @@ impl Walk<'_> {
 
     fn map(&mut self) -> Result<Type> {
         if let Shape::Identifier = self.look(Step::Key) {
-            return Err(unknowable(&self.path, "serde does not reveal the fields of a struct that uses `flatten`"));
+            return Err(unknowable(
+                &self.path,
+                "serde does not reveal the fields of a struct that uses `flatten`",
+            ));
         }
         if dotted(&self.path).is_empty() {
-            return Err(unknowable(&self.path, "a map does not say what its columns are"));
+            return Err(unknowable(
+                &self.path,
+                "a map does not say what its columns are",
+            ));
         }
-        let (key, value) = (self.field("key", Step::Key)?, self.field("value", Step::Value)?);
+        let (key, value) = (
+            self.field("key", Step::Key)?,
+            self.field("value", Step::Value)?,
+        );
         Ok(Type::map(key.ty, value.ty, value.nullable))
     }
 
     fn elements(&mut self, len: usize) -> Result<Vec<Field>> {
-        (0..len).map(|index| self.field(&index.to_string(), Step::Element(index))).collect()
+        (0..len)
+            .map(|index| self.field(&index.to_string(), Step::Element(index)))
+            .collect()
     }
 
     fn tuple(&mut self, len: usize) -> Result<Type> {
         let mut fields = self.elements(len)?;
-        let alike = fields.iter().all(|field| (&field.ty, field.nullable) == (&fields[0].ty, fields[0].nullable));
+        let alike = fields
+            .iter()
+            .all(|field| (&field.ty, field.nullable) == (&fields[0].ty, fields[0].nullable));
         if alike && !dotted(&self.path).is_empty() {
             return Ok(list(fields.swap_remove(0), Type::FixedBinary(len)));
         }
@@ -140,8 +177,7 @@ impl Walk<'_> {
     fn structure(&mut self, names: &[&'static str]) -> Result<Type> {
         let mut fields = Vec::new();
         for &name in names {
-            let alias =
-                matches!(self.look(Step::OwnName(name)), Shape::Name(own) if own != name && names.contains(&own));
+            let alias = matches!(self.look(Step::OwnName(name)), Shape::Name(own) if own != name && names.contains(&own));
             if !alias {
                 fields.push(self.field(name, Step::Member(name))?);
             }
@@ -150,11 +186,18 @@ impl Walk<'_> {
     }
 
     fn enumeration(&mut self, variants: &[&'static str]) -> Result<Type> {
-        if variants.iter().all(|name| matches!(self.look(Step::Member(name)), Shape::UnitVariant)) {
+        if variants
+            .iter()
+            .all(|name| matches!(self.look(Step::Member(name)), Shape::UnitVariant))
+        {
             return Ok(Type::String);
         }
-        let fields = variants.iter().map(|name| self.field(name, Step::Member(name)).map(optional));
-        Ok(Type::Struct(Schema::new(fields.collect::<Result<Vec<_>>>()?)))
+        let fields = variants
+            .iter()
+            .map(|name| self.field(name, Step::Member(name)).map(optional));
+        Ok(Type::Struct(Schema::new(
+            fields.collect::<Result<Vec<_>>>()?,
+        )))
     }
 
     /// The error for a path that never ends, placed where a type first appears inside itself.
@@ -167,28 +210,44 @@ impl Walk<'_> {
             }
             _ => false,
         });
-        let member = self.path.iter().position(|step| matches!(step, Step::Member(_)));
+        let member = self
+            .path
+            .iter()
+            .position(|step| matches!(step, Step::Member(_)));
         let end = again.or(member.map(|at| at + 1)).unwrap_or(0);
-        unknowable(&self.path[..end], "its type contains itself, and a Parquet schema has a fixed depth")
+        unknowable(
+            &self.path[..end],
+            "its type contains itself, and a Parquet schema has a fixed depth",
+        )
     }
 }
 
 /// The field as one that may be absent. If it has nulls of its own, a struct around it keeps the two apart.
 fn optional(field: Field) -> Field {
-    let ty = if field.nullable { Type::Struct(Schema::new([Field::optional(SOME, field.ty)])) } else { field.ty };
+    let ty = if field.nullable {
+        Type::Struct(Schema::new([Field::optional(SOME, field.ty)]))
+    } else {
+        field.ty
+    };
     Field::optional(field.name, ty)
 }
 
 fn list(item: Field, of_bytes: Type) -> Type {
-    if item.ty == Type::UInt8 && !item.nullable { of_bytes } else { Type::list(item.ty, item.nullable) }
+    if item.ty == Type::UInt8 && !item.nullable {
+        of_bytes
+    } else {
+        Type::list(item.ty, item.nullable)
+    }
 }
 
 fn unknowable(path: &[Step], reason: &str) -> Error {
     match dotted(path) {
         path if path.is_empty() => error!(Schema, "{reason}; list the columns with Schema::new"),
-        path => {
-            error!(Schema, "{reason}; state it with Schema::of_with::<T>(&[({path:?}, Type::...)])").in_column(path)
-        }
+        path => error!(
+            Schema,
+            "{reason}; state it with Schema::of_with::<T>(&[({path:?}, Type::...)])"
+        )
+        .in_column(path),
     }
 }
 
@@ -205,21 +264,40 @@ fn name_of(step: Step) -> Option<String> {
 
 /// The shortest spelling of `path`, which goes straight from a list to its element's fields.
 fn dotted(path: &[Step]) -> String {
-    let named: Vec<Step> = path.iter().copied().filter(|step| !matches!(step, Step::Inner)).collect();
+    let named: Vec<Step> = path
+        .iter()
+        .copied()
+        .filter(|step| !matches!(step, Step::Inner))
+        .collect();
     let needed = |&at: &usize| !matches!(named[at..], [Step::Item, Step::Member(_), ..]);
-    (0..named.len()).filter(needed).filter_map(|at| name_of(named[at])).collect::<Vec<_>>().join(".")
+    (0..named.len())
+        .filter(needed)
+        .filter_map(|at| name_of(named[at]))
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 /// Whether `text` is a spelling of `path`. An array is a list too, so `element` stands for each of its places.
 fn leads_to(path: &[Step], text: &str) -> bool {
-    let Some((&step, rest)) = path.split_first() else { return false };
-    let Some(name) = name_of(step) else { return leads_to(rest, text) };
+    let Some((&step, rest)) = path.split_first() else {
+        return false;
+    };
+    let Some(name) = name_of(step) else {
+        return leads_to(rest, text);
+    };
     let after = |name: &str| match text.strip_prefix(name) {
         Some("") => rest.iter().all(|step| matches!(step, Step::Inner)),
-        Some(more) => more.strip_prefix('.').is_some_and(|more| leads_to(rest, more)),
+        Some(more) => more
+            .strip_prefix('.')
+            .is_some_and(|more| leads_to(rest, more)),
         None => false,
     };
-    let to_fields = || matches!(rest.iter().find(|step| !matches!(step, Step::Inner)), Some(Step::Member(_)));
+    let to_fields = || {
+        matches!(
+            rest.iter().find(|step| !matches!(step, Step::Inner)),
+            Some(Step::Member(_))
+        )
+    };
     let in_list = matches!(step, Step::Item | Step::Element(_));
     after(&name) || (in_list && (after("element") || (to_fields() && leads_to(rest, text))))
 }

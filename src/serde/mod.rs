@@ -33,15 +33,28 @@ fn wraps_option(ty: &Type) -> bool {
 #[cold]
 fn within(mut error: Error, name: &str) -> Error {
     let column = &mut error.place_mut().column;
-    *column = Some(column.take().map_or_else(|| name.to_owned(), |inner| format!("{name}.{inner}")));
+    *column = Some(
+        column
+            .take()
+            .map_or_else(|| name.to_owned(), |inner| format!("{name}.{inner}")),
+    );
     error
 }
 
 /// Serde's messages quote values from the file as they are, so control characters are escaped here.
 #[cold]
 fn foreign(kind: ErrorKind, message: &dyn Display) -> Error {
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    Error::new(kind, message.to_string().chars().map(escape).collect::<String>())
+    let escape = |c: char| {
+        if c.is_control() {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
+    };
+    Error::new(
+        kind,
+        message.to_string().chars().map(escape).collect::<String>(),
+    )
 }
 
 impl ser::Error for Error {
@@ -56,14 +69,25 @@ impl de::Error for Error {
     }
 
     fn invalid_type(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Error {
-        foreign(ErrorKind::Schema, &format_args!("{found} cannot be read as {expected}"))
+        foreign(
+            ErrorKind::Schema,
+            &format_args!("{found} cannot be read as {expected}"),
+        )
     }
 
     fn missing_field(field: &'static str) -> Error {
-        error!(Schema, "there is no such column, and the field has no default").in_column(field)
+        error!(
+            Schema,
+            "there is no such column, and the field has no default"
+        )
+        .in_column(field)
     }
 
     fn duplicate_field(field: &'static str) -> Error {
-        error!(Schema, "more than one column has the name of this field or one of its aliases").in_column(field)
+        error!(
+            Schema,
+            "more than one column has the name of this field or one of its aliases"
+        )
+        .in_column(field)
     }
 }

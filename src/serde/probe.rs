@@ -61,7 +61,10 @@ impl Subject {
     pub fn look(self, path: &[Step]) -> Shape {
         let mut trial = Trial::default();
         for _ in 0..MOST_TRIALS {
-            self.0(Probe { goal: Goal::Reach(path), trial: &mut trial });
+            self.0(Probe {
+                goal: Goal::Reach(path),
+                trial: &mut trial,
+            });
             // Without an answer, the last stand-in was refused: try the next one in its place.
             trial.choices.truncate(std::mem::take(&mut trial.made));
             match trial.choices.last_mut() {
@@ -159,12 +162,22 @@ impl Probe<'_> {
     }
 
     fn onward(&mut self) -> Probe<'_> {
-        Probe { goal: self.goal, trial: self.trial }
+        Probe {
+            goal: self.goal,
+            trial: self.trial,
+        }
     }
 
     fn stand_in(&mut self) -> Probe<'_> {
-        let goal = if let Goal::Reach(_) = self.goal { Goal::StandIn(0) } else { self.goal };
-        Probe { goal, trial: self.trial }
+        let goal = if let Goal::Reach(_) = self.goal {
+            Goal::StandIn(0)
+        } else {
+            self.goal
+        };
+        Probe {
+            goal,
+            trial: self.trial,
+        }
     }
 
     fn text<'de, V: Visitor<'de>>(mut self, shape: Shape, visitor: V) -> Result<V::Value, Stop> {
@@ -172,9 +185,19 @@ impl Probe<'_> {
         visitor.visit_borrowed_str(self.choose(&TEXTS)?)
     }
 
-    fn parts<'de, V: Visitor<'de>>(mut self, shape: Shape, len: usize, visitor: V) -> Result<V::Value, Stop> {
+    fn parts<'de, V: Visitor<'de>>(
+        mut self,
+        shape: Shape,
+        len: usize,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
         let step = self.meet(shape)?;
-        visitor.visit_seq(Parts { probe: self, step, given: 0, len })
+        visitor.visit_seq(Parts {
+            probe: self,
+            step,
+            given: 0,
+            len,
+        })
     }
 }
 
@@ -228,15 +251,27 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         visitor.visit_unit()
     }
 
-    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Stop> {
+    fn deserialize_unit_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
         self.deserialize_unit(visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Stop> {
-        if self.meet(Shape::Option)?.is_some() { visitor.visit_some(self) } else { visitor.visit_none() }
+        if self.meet(Shape::Option)?.is_some() {
+            visitor.visit_some(self)
+        } else {
+            visitor.visit_none()
+        }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(mut self, _: &'static str, visitor: V) -> Result<V::Value, Stop> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        mut self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
         self.meet(Shape::Newtype)?;
         visitor.visit_newtype_struct(self)
     }
@@ -260,7 +295,12 @@ impl<'de> Deserializer<'de> for Probe<'_> {
 
     fn deserialize_map<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Stop> {
         let step = self.meet(Shape::Map)?;
-        visitor.visit_map(Parts { probe: self, step, given: 0, len: 0 })
+        visitor.visit_map(Parts {
+            probe: self,
+            step,
+            given: 0,
+            len: 0,
+        })
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -270,8 +310,17 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         visitor: V,
     ) -> Result<V::Value, Stop> {
         let step = self.meet(Shape::Struct(name, fields))?;
-        let parts = Parts { probe: self.onward(), step, given: 0, len: fields.len() };
-        let outcome = if step.is_some() { visitor.visit_map(parts) } else { visitor.visit_seq(parts) };
+        let parts = Parts {
+            probe: self.onward(),
+            step,
+            given: 0,
+            len: fields.len(),
+        };
+        let outcome = if step.is_some() {
+            visitor.visit_map(parts)
+        } else {
+            visitor.visit_seq(parts)
+        };
         if let (Some(Step::OwnName(_)), Err(Stop(Some(name)))) = (step, &outcome) {
             self.trial.found = Some(Shape::Name(name));
         }
@@ -285,7 +334,11 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         visitor: V,
     ) -> Result<V::Value, Stop> {
         let step = self.meet(Shape::Enum(name, variants))?;
-        let name = if let Some(Step::Member(name)) = step { name } else { self.choose(variants)? };
+        let name = if let Some(Step::Member(name)) = step {
+            name
+        } else {
+            self.choose(variants)?
+        };
         visitor.visit_enum(Variant(name, self))
     }
 }
@@ -301,7 +354,10 @@ struct Parts<'a> {
 impl<'de> de::SeqAccess<'de> for Parts<'_> {
     type Error = Stop;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Stop> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Stop> {
         self.given += 1;
         let probe = match self.step {
             Some(Step::Item) if self.given == 1 => self.probe.onward(),
@@ -316,7 +372,10 @@ impl<'de> de::SeqAccess<'de> for Parts<'_> {
 impl<'de> de::MapAccess<'de> for Parts<'_> {
     type Error = Stop;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Stop> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Stop> {
         self.given += 1;
         let probe = match (self.step, self.given) {
             (Some(Step::Member(name)), 1) | (Some(Step::OwnName(name)), 1 | 2) => {
@@ -338,7 +397,11 @@ impl<'de> de::MapAccess<'de> for Parts<'_> {
     }
 
     /// The usual maps ask for whole entries, so their values can be reached without a key.
-    fn next_entry_seed<K, S>(&mut self, key: K, value: S) -> Result<Option<(K::Value, S::Value)>, Stop>
+    fn next_entry_seed<K, S>(
+        &mut self,
+        key: K,
+        value: S,
+    ) -> Result<Option<(K::Value, S::Value)>, Stop>
     where
         K: DeserializeSeed<'de>,
         S: DeserializeSeed<'de>,
@@ -346,7 +409,9 @@ impl<'de> de::MapAccess<'de> for Parts<'_> {
         if let Some(Step::Value) = self.step {
             return self.next_value_seed(value).and(Err(Stop(None)));
         }
-        self.next_key_seed(key)?.map(|key| Ok((key, self.next_value_seed(value)?))).transpose()
+        self.next_key_seed(key)?
+            .map(|key| Ok((key, self.next_value_seed(value)?)))
+            .transpose()
     }
 }
 
@@ -376,7 +441,11 @@ impl<'de> de::VariantAccess<'de> for Probe<'_> {
         self.deserialize_tuple_struct("", len, visitor)
     }
 
-    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Stop> {
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
         self.deserialize_struct("", fields, visitor)
     }
 }

@@ -24,9 +24,12 @@ impl Batch {
     /// assert_eq!(places[1].city, "Lima");
     /// # Ok::<(), lath::Error>(())
     /// ```
-    pub fn deserialize<'a, T: Deserialize<'a>>(&'a self) -> impl ExactSizeIterator<Item = Result<T>> + use<'a, T> {
+    pub fn deserialize<'a, T: Deserialize<'a>>(
+        &'a self,
+    ) -> impl ExactSizeIterator<Item = Result<T>> + use<'a, T> {
         let binding = Binding::new(self.schema().fields());
-        (0..self.num_rows()).map(move |row| read_row(self, &binding, row, &|error| error.at_row(row as u64)))
+        (0..self.num_rows())
+            .map(move |row| read_row(self, &binding, row, &|error| error.at_row(row as u64)))
     }
 }
 
@@ -37,7 +40,12 @@ fn read_row<'a, T: Deserialize<'a>>(
     row: usize,
     locate: &dyn Fn(Error) -> Error,
 ) -> Result<T> {
-    let record = Record { schema: batch.schema(), columns: batch.columns(), binding, row };
+    let record = Record {
+        schema: batch.schema(),
+        columns: batch.columns(),
+        binding,
+        row,
+    };
     let mut outcome = T::deserialize(record);
     if outcome.is_err() {
         read_by_name(record, &mut outcome, locate);
@@ -48,7 +56,11 @@ fn read_row<'a, T: Deserialize<'a>>(
 /// Tries again after a failure, since a hand-written `Deserialize` may take its fields only with their names.
 #[cold]
 #[inline(never)]
-fn read_by_name<'a, T: Deserialize<'a>>(record: Record<'a, '_>, out: &mut Result<T>, locate: &dyn Fn(Error) -> Error) {
+fn read_by_name<'a, T: Deserialize<'a>>(
+    record: Record<'a, '_>,
+    out: &mut Result<T>,
+    locate: &dyn Fn(Error) -> Error,
+) {
     let before = record.binding.set_by_name(true);
     *out = T::deserialize(record).map_err(locate);
     record.binding.set_by_name(before || out.is_ok());
@@ -79,7 +91,10 @@ impl ScanBuilder {
     ///
     /// Unless [`select`](ScanBuilder::select) was called, only the columns that `T` has fields for are read.
     pub fn deserialize<T: DeserializeOwned>(self) -> Structs<T> {
-        Structs { feed: Feed::new(self, Subject::of::<T>()), rows: PhantomData }
+        Structs {
+            feed: Feed::new(self, Subject::of::<T>()),
+            rows: PhantomData,
+        }
     }
 
     /// [Selects](ScanBuilder::select) the columns that `T` has fields for, so that each batch can be read with
@@ -121,9 +136,22 @@ struct Feed {
 impl Feed {
     fn new(scan: ScanBuilder, subject: Subject) -> Feed {
         let file = scan.file.clone();
-        let scan = if scan.columns.is_some() { scan } else { scan.select_for(subject) }.build().map_err(Some);
+        let scan = if scan.columns.is_some() {
+            scan
+        } else {
+            scan.select_for(subject)
+        }
+        .build()
+        .map_err(Some);
         let binding = Binding::new(scan.as_ref().map_or(&[], |scan| scan.schema().fields()));
-        Feed { file, scan, binding, batch: Feed::no_batch(), row: 0, row_numbers: OnceCell::new() }
+        Feed {
+            file,
+            scan,
+            binding,
+            batch: Feed::no_batch(),
+            row: 0,
+            row_numbers: OnceCell::new(),
+        }
     }
 
     fn no_batch() -> Batch {
@@ -149,9 +177,11 @@ impl Feed {
         {
             error = self.file.schema().unknown(&[path]).in_column(path);
         }
-        let numbers = self.row_numbers.get_or_init(|| match self.scan.as_ref().map_or((0..0, None), Scan::last_rows) {
-            (rows, Some(kept)) => kept.ones().map(|bit| rows.start + bit as u64).collect(),
-            (rows, None) => rows.collect(),
+        let numbers = self.row_numbers.get_or_init(|| {
+            match self.scan.as_ref().map_or((0..0, None), Scan::last_rows) {
+                (rows, Some(kept)) => kept.ones().map(|bit| rows.start + bit as u64).collect(),
+                (rows, None) => rows.collect(),
+            }
         });
         self.file.input().blame(error.at_row(numbers[self.row - 1]))
     }
@@ -169,7 +199,12 @@ impl<T: DeserializeOwned> Iterator for Structs<T> {
             }
         }
         feed.row += 1;
-        Some(read_row(&feed.batch, &feed.binding, feed.row - 1, &|error| feed.locate(error)))
+        Some(read_row(
+            &feed.batch,
+            &feed.binding,
+            feed.row - 1,
+            &|error| feed.locate(error),
+        ))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -179,6 +214,8 @@ impl<T: DeserializeOwned> Iterator for Structs<T> {
 
 impl<T> fmt::Debug for Structs<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Structs").field("file", &self.feed.file).finish_non_exhaustive()
+        f.debug_struct("Structs")
+            .field("file", &self.feed.file)
+            .finish_non_exhaustive()
     }
 }

@@ -31,19 +31,30 @@ struct Matched {
 
 impl Binding {
     pub fn new(fields: &[Field]) -> Binding {
-        Binding { children: fields.iter().map(|field| Binding::of(&field.ty)).collect(), ..Binding::default() }
+        Binding {
+            children: fields.iter().map(|field| Binding::of(&field.ty)).collect(),
+            ..Binding::default()
+        }
     }
 
     fn of(ty: &Type) -> Binding {
         match ty.item() {
-            Some(item) => Binding { children: vec![Binding::of(&item)], ..Binding::default() },
-            None => Binding { wraps_option: wraps_option(ty), ..Binding::new(ty.children()) },
+            Some(item) => Binding {
+                children: vec![Binding::of(&item)],
+                ..Binding::default()
+            },
+            None => Binding {
+                wraps_option: wraps_option(ty),
+                ..Binding::new(ty.children())
+            },
         }
     }
 
     /// Sets, for every struct, whether its fields are given by name. Returns the former setting.
     pub fn set_by_name(&self, by_name: bool) -> bool {
-        self.children.iter().for_each(|child| _ = child.set_by_name(by_name));
+        self.children
+            .iter()
+            .for_each(|child| _ = child.set_by_name(by_name));
         self.by_name.replace(by_name)
     }
 }
@@ -59,7 +70,11 @@ pub(super) struct Record<'de, 'b> {
 impl<'de, 'b> Record<'de, 'b> {
     #[inline(always)]
     pub fn cell(self, position: usize) -> Cell<'de, 'b> {
-        Cell::new(&self.columns[position], &self.binding.children[position], self.row)
+        Cell::new(
+            &self.columns[position],
+            &self.binding.children[position],
+            self.row,
+        )
     }
 
     fn name(self, position: usize) -> &'de str {
@@ -68,12 +83,19 @@ impl<'de, 'b> Record<'de, 'b> {
 
     #[inline(always)]
     pub fn read<S: DeserializeSeed<'de>>(self, position: usize, seed: S) -> Result<S::Value> {
-        seed.deserialize(self.cell(position)).map_err(|error| blame(error, self.schema, position))
+        seed.deserialize(self.cell(position))
+            .map_err(|error| blame(error, self.schema, position))
     }
 
     #[cold]
     fn match_names(self, names: &'static [&'static str]) -> Matched {
-        Matched { names, positions: names.iter().filter_map(|name| self.schema.position(name)).collect() }
+        Matched {
+            names,
+            positions: names
+                .iter()
+                .filter_map(|name| self.schema.position(name))
+                .collect(),
+        }
     }
 
     /// Gives the fields as a sequence, which spares the visitor from comparing names.
@@ -83,16 +105,32 @@ impl<'de, 'b> Record<'de, 'b> {
         positions: impl ExactSizeIterator<Item = usize>,
         visitor: V,
     ) -> Result<V::Value> {
-        let mut members = Members { record: self, positions, current: 0 };
+        let mut members = Members {
+            record: self,
+            positions,
+            current: 0,
+        };
         let value = visitor.visit_seq(&mut members)?;
-        ensure!(members.positions.len() == 0, Schema, "it has more fields than the Rust type");
+        ensure!(
+            members.positions.len() == 0,
+            Schema,
+            "it has more fields than the Rust type"
+        );
         Ok(value)
     }
 
     #[inline(never)]
-    fn by_name<V: Visitor<'de>>(self, names: &'static [&'static str], visitor: V) -> Result<V::Value> {
+    fn by_name<V: Visitor<'de>>(
+        self,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
         let (known, other);
-        known = self.binding.matched.get().filter(|known| std::ptr::eq(known.names, names) || known.names == names);
+        known = self
+            .binding
+            .matched
+            .get()
+            .filter(|known| std::ptr::eq(known.names, names) || known.names == names);
         let matched = match known {
             Some(known) => known,
             None => {
@@ -100,15 +138,23 @@ impl<'de, 'b> Record<'de, 'b> {
                 &other
             }
         };
-        visitor.visit_map(Members { record: self, positions: matched.positions.iter().copied(), current: 0 })
+        visitor.visit_map(Members {
+            record: self,
+            positions: matched.positions.iter().copied(),
+            current: 0,
+        })
     }
 
     /// The one field that is not null, which says what variant an enum has.
     fn variant(self) -> Result<usize> {
-        let mut present = (0..self.columns.len()).filter(|&position| !self.columns[position].is_null(self.row));
+        let mut present =
+            (0..self.columns.len()).filter(|&position| !self.columns[position].is_null(self.row));
         match (present.next(), present.next()) {
             (Some(position), None) => Ok(position),
-            _ => Err(error!(Value, "an enum needs exactly one field that is not null")),
+            _ => Err(error!(
+                Value,
+                "an enum needs exactly one field that is not null"
+            )),
         }
     }
 }
@@ -134,7 +180,10 @@ impl<'de> Deserializer<'de> for Record<'de, '_> {
     ) -> Result<V::Value> {
         let matched = self.binding.matched.get_or_init(|| self.match_names(names));
         // An alias or an absent column leaves a name unmatched, and then the order says nothing.
-        if std::ptr::eq(matched.names, names) && matched.positions.len() == names.len() && !self.binding.by_name.get() {
+        if std::ptr::eq(matched.names, names)
+            && matched.positions.len() == names.len()
+            && !self.binding.by_name.get()
+        {
             self.in_order(matched.positions.iter().copied(), visitor)
         } else {
             self.by_name(names, visitor)
@@ -142,7 +191,11 @@ impl<'de> Deserializer<'de> for Record<'de, '_> {
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_map(Members { record: self, positions: 0..self.columns.len(), current: 0 })
+        visitor.visit_map(Members {
+            record: self,
+            positions: 0..self.columns.len(),
+            current: 0,
+        })
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -150,11 +203,21 @@ impl<'de> Deserializer<'de> for Record<'de, '_> {
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value> {
-        ensure!(len == self.columns.len(), Schema, "{} fields cannot be read as a tuple of {len}", self.columns.len());
+        ensure!(
+            len == self.columns.len(),
+            Schema,
+            "{} fields cannot be read as a tuple of {len}",
+            self.columns.len()
+        );
         self.deserialize_seq(visitor)
     }
 
-    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &'static str, len: usize, visitor: V) -> Result<V::Value> {
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        len: usize,
+        visitor: V,
+    ) -> Result<V::Value> {
         self.deserialize_tuple(len, visitor)
     }
 
@@ -165,14 +228,21 @@ impl<'de> Deserializer<'de> for Record<'de, '_> {
         visitor: V,
     ) -> Result<V::Value> {
         let position = self.variant()?;
-        visitor.visit_enum(Variant { record: self, position })
+        visitor.visit_enum(Variant {
+            record: self,
+            position,
+        })
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_some(self)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -219,9 +289,12 @@ impl<'de, I: ExactSizeIterator<Item = usize>> de::MapAccess<'de> for Members<'de
 
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let Some(position) = self.positions.next() else { return Ok(None) };
+        let Some(position) = self.positions.next() else {
+            return Ok(None);
+        };
         self.current = position;
-        seed.deserialize(Name::new(self.record.name(position))).map(Some)
+        seed.deserialize(Name::new(self.record.name(position)))
+            .map(Some)
     }
 
     #[inline]
@@ -242,7 +315,8 @@ struct Variant<'de, 'b> {
 
 impl<'de, 'b> Variant<'de, 'b> {
     fn read<T>(self, read: impl FnOnce(Cell<'de, 'b>) -> Result<T>) -> Result<T> {
-        read(self.record.cell(self.position).present()).map_err(|error| blame(error, self.record.schema, self.position))
+        read(self.record.cell(self.position).present())
+            .map_err(|error| blame(error, self.record.schema, self.position))
     }
 }
 
@@ -251,7 +325,10 @@ impl<'de> de::EnumAccess<'de> for Variant<'de, '_> {
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self)> {
-        Ok((seed.deserialize(Name::<Error>::new(self.record.name(self.position)))?, self))
+        Ok((
+            seed.deserialize(Name::<Error>::new(self.record.name(self.position)))?,
+            self,
+        ))
     }
 }
 
@@ -270,7 +347,11 @@ impl<'de> de::VariantAccess<'de> for Variant<'de, '_> {
         self.read(|cell| cell.deserialize_tuple(len, visitor))
     }
 
-    fn struct_variant<V: Visitor<'de>>(self, names: &'static [&'static str], visitor: V) -> Result<V::Value> {
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
         self.read(|cell| cell.deserialize_struct("", names, visitor))
     }
 }

@@ -6,8 +6,14 @@ use crate::{Field, Schema, Type};
 
 /// The paths to read, or `None` if the type takes every column, as a map or a struct with `flatten` does.
 pub(super) fn wanted(subject: Subject, schema: &Schema) -> Option<Vec<String>> {
-    let mut walk = Walk { subject, steps: Vec::new(), paths: Vec::new() };
-    let Shape::Struct(_, names) = walk.shape() else { return None };
+    let mut walk = Walk {
+        subject,
+        steps: Vec::new(),
+        paths: Vec::new(),
+    };
+    let Shape::Struct(_, names) = walk.shape() else {
+        return None;
+    };
     walk.members(names, schema, "");
     Some(walk.paths)
 }
@@ -35,7 +41,11 @@ impl Walk {
         for name in names {
             if let Some(position) = schema.position(name) {
                 let field = &schema.fields()[position];
-                self.part(Step::Member(name), &field.ty, format!("{prefix}{}", quoted(field)));
+                self.part(
+                    Step::Member(name),
+                    &field.ty,
+                    format!("{prefix}{}", quoted(field)),
+                );
             }
         }
     }
@@ -51,10 +61,13 @@ impl Walk {
                 self.members(names, fields, &format!("{path}."));
                 // Even with no field in common, it takes one to tell which structs are null.
                 if self.paths.len() == found {
-                    self.paths.push(format!("{path}.{}", quoted(&fields.fields()[0])));
+                    self.paths
+                        .push(format!("{path}.{}", quoted(&fields.fields()[0])));
                 }
             }
-            (Shape::List, Type::List(element)) => self.part(Step::Item, &element.ty, format!("{path}.list.element")),
+            (Shape::List, Type::List(element)) => {
+                self.part(Step::Item, &element.ty, format!("{path}.list.element"))
+            }
             (Shape::Map, Type::Map(entry)) if entry.fields().len() == 2 => {
                 self.paths.push(format!("{path}.key"));
                 self.part(Step::Value, &entry.fields()[1].ty, format!("{path}.value"));

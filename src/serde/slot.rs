@@ -32,12 +32,18 @@ impl Notes {
             _ if holds_bytes(ty) => vec![Notes::new(&Type::UInt8, false)],
             _ => ty.children().iter().map(of).collect(),
         };
-        Notes { children, nullable, wraps_option: wraps_option(ty), ..Notes::default() }
+        Notes {
+            children,
+            nullable,
+            wraps_option: wraps_option(ty),
+            ..Notes::default()
+        }
     }
 }
 
 fn holds_bytes(ty: &Type) -> bool {
-    (ty.layout() == Layout::Views && !ty.is_text()) || matches!(ty, Type::FixedBinary(_) | Type::Uuid)
+    (ty.layout() == Layout::Views && !ty.is_text())
+        || matches!(ty, Type::FixedBinary(_) | Type::Uuid)
 }
 
 /// The place of one value. As two words, it travels in registers.
@@ -49,7 +55,10 @@ pub(super) struct Slot<'a> {
 impl Slot<'_> {
     #[inline(always)]
     pub fn child(&mut self, position: usize) -> Slot<'_> {
-        let (builder, notes) = (&mut self.builder.children()[position], &mut self.notes.children[position]);
+        let (builder, notes) = (
+            &mut self.builder.children()[position],
+            &mut self.notes.children[position],
+        );
         notes.present = false;
         Slot { builder, notes }
     }
@@ -57,19 +66,33 @@ impl Slot<'_> {
     /// The place of the next byte of a binary value.
     #[inline]
     pub fn byte(&mut self) -> Slot<'_> {
-        let builder = self.notes.bytes.get_or_insert_with(|| Box::new(ColumnBuilder::new(&Type::UInt8)));
-        Slot { builder, notes: &mut self.notes.children[0] }
+        let builder = self
+            .notes
+            .bytes
+            .get_or_insert_with(|| Box::new(ColumnBuilder::new(&Type::UInt8)));
+        Slot {
+            builder,
+            notes: &mut self.notes.children[0],
+        }
     }
 
     pub fn end_bytes(self) -> Result<()> {
-        self.builder.push_bytes(self.notes.bytes.as_ref().map_or(&[], |bytes| bytes.stored()))
+        self.builder.push_bytes(
+            self.notes
+                .bytes
+                .as_ref()
+                .map_or(&[], |bytes| bytes.stored()),
+        )
     }
 
     /// The position of the struct's field called `name`.
     pub fn position(&self, name: &str) -> Result<usize> {
         let ty = self.builder.ty();
         let fields = ty.fields().filter(|_| ty.layout() == Layout::Struct);
-        let fields = fields.ok_or_else(|| self.builder.refuse(format_args!("a value with the field {name:?}")))?;
+        let fields = fields.ok_or_else(|| {
+            self.builder
+                .refuse(format_args!("a value with the field {name:?}"))
+        })?;
         fields.position(name).ok_or_else(|| fields.unknown(&[name]))
     }
 
@@ -85,7 +108,10 @@ impl Slot<'_> {
         match self.builder.ty().layout() {
             _ if self.notes.nullable => self.serialize_none(),
             Layout::List => self.builder.end_row(),
-            _ => Err(error!(Value, "serde left the value out, but the column is required; make the field an Option")),
+            _ => Err(error!(
+                Value,
+                "serde left the value out, but the column is required; make the field an Option"
+            )),
         }
     }
 
@@ -155,7 +181,10 @@ impl<'a> Serializer for Slot<'a> {
         let unscaled = bytemuck::cast::<_, [u8; 32]>([value, 0]);
         match value.try_into() {
             Ok(value) => self.serialize_i128(value),
-            Err(_) => self.convert(Value::BigDecimal(crate::BigDecimal { unscaled: &unscaled, scale: 0 })),
+            Err(_) => self.convert(Value::BigDecimal(crate::BigDecimal {
+                unscaled: &unscaled,
+                scale: 0,
+            })),
         }
     }
 
@@ -170,7 +199,11 @@ impl<'a> Serializer for Slot<'a> {
 
     #[inline]
     fn serialize_str(self, text: &str) -> Result<()> {
-        if self.builder.ty().is_text() { self.builder.push_str(text) } else { self.convert(Value::Str(text)) }
+        if self.builder.ty().is_text() {
+            self.builder.push_str(text)
+        } else {
+            self.convert(Value::Str(text))
+        }
     }
 
     fn serialize_char(self, value: char) -> Result<()> {
@@ -179,17 +212,30 @@ impl<'a> Serializer for Slot<'a> {
 
     fn collect_str<T: Display + ?Sized>(self, value: &T) -> Result<()> {
         self.notes.text.clear();
-        write!(self.notes.text, "{value}").map_err(|_| error!(Value, "the value's Display failed"))?;
+        write!(self.notes.text, "{value}")
+            .map_err(|_| error!(Value, "the value's Display failed"))?;
         self.builder.push_value(Value::Str(&self.notes.text))
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Result<()> {
-        if let Type::List(_) = self.builder.ty() { self.collect_seq(bytes) } else { self.convert(Value::Bytes(bytes)) }
+        if let Type::List(_) = self.builder.ty() {
+            self.collect_seq(bytes)
+        } else {
+            self.convert(Value::Bytes(bytes))
+        }
     }
 
     fn serialize_none(self) -> Result<()> {
-        ensure!(self.notes.nullable, Value, "the value is null, but the column is required");
-        ensure!(!self.notes.present, Value, "Some(None) would be stored as None; use the type that Schema::of gives");
+        ensure!(
+            self.notes.nullable,
+            Value,
+            "the value is null, but the column is required"
+        );
+        ensure!(
+            !self.notes.present,
+            Value,
+            "Some(None) would be stored as None; use the type that Schema::of gives"
+        );
         self.builder.push_null();
         Ok(())
     }
@@ -213,11 +259,20 @@ impl<'a> Serializer for Slot<'a> {
     }
 
     #[inline]
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Result<()> {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        _: &'static str,
+        value: &T,
+    ) -> Result<()> {
         value.serialize(self)
     }
 
-    fn serialize_unit_variant(self, name: &'static str, index: u32, variant: &'static str) -> Result<()> {
+    fn serialize_unit_variant(
+        self,
+        name: &'static str,
+        index: u32,
+        variant: &'static str,
+    ) -> Result<()> {
         match self.builder.ty() {
             Type::Struct(_) => self.serialize_newtype_variant(name, index, variant, &true),
             _ => self.serialize_str(variant),
@@ -232,7 +287,9 @@ impl<'a> Serializer for Slot<'a> {
         value: &T,
     ) -> Result<()> {
         let position = self.position(variant)?;
-        self.child(position).serialize_some(value).map_err(|error| self.blame(position, error))?;
+        self.child(position)
+            .serialize_some(value)
+            .map_err(|error| self.blame(position, error))?;
         self.builder.end_row()
     }
 
@@ -259,11 +316,23 @@ impl<'a> Serializer for Slot<'a> {
         Members::new(self)
     }
 
-    fn serialize_tuple_variant(self, _: &'static str, _: u32, variant: &'static str, _: usize) -> Result<Variant<'a>> {
+    fn serialize_tuple_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Result<Variant<'a>> {
         Variant::new(self, variant)
     }
 
-    fn serialize_struct_variant(self, _: &'static str, _: u32, variant: &'static str, _: usize) -> Result<Variant<'a>> {
+    fn serialize_struct_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Result<Variant<'a>> {
         Variant::new(self, variant)
     }
 }

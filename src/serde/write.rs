@@ -29,7 +29,10 @@ use crate::{Batch, ColumnBuilder, Data, Result, Schema, Type};
 /// # Ok::<(), lath::Error>(())
 /// ```
 #[cfg(feature = "write")]
-pub fn write_structs<'a, T>(path: impl AsRef<Path>, rows: impl IntoIterator<Item = &'a T>) -> Result<()>
+pub fn write_structs<'a, T>(
+    path: impl AsRef<Path>,
+    rows: impl IntoIterator<Item = &'a T>,
+) -> Result<()>
 where
     T: Serialize + Deserialize<'a> + 'a,
 {
@@ -48,10 +51,15 @@ impl Batch {
     /// assert_eq!(batch.column::<i32>("0")?.values(), [1, 2]);
     /// # Ok::<(), lath::Error>(())
     /// ```
-    pub fn serialize<T: Serialize>(schema: &Schema, rows: impl IntoIterator<Item = T>) -> Result<Batch> {
+    pub fn serialize<T: Serialize>(
+        schema: &Schema,
+        rows: impl IntoIterator<Item = T>,
+    ) -> Result<Batch> {
         let mut pending = Pending::new(schema);
         for row in rows {
-            pending.push(&row).map_err(|error| error.at_row(pending.rows() as u64))?;
+            pending
+                .push(&row)
+                .map_err(|error| error.at_row(pending.rows() as u64))?;
         }
         Ok(pending.take())
     }
@@ -109,7 +117,12 @@ impl Pending {
     pub fn new(schema: &Schema) -> Pending {
         let ty = Type::Struct(schema.clone());
         let (builder, notes) = (ColumnBuilder::new(&ty), Notes::new(&ty, false));
-        Pending { schema: schema.clone(), builder, notes, unfinished: false }
+        Pending {
+            schema: schema.clone(),
+            builder,
+            notes,
+            unfinished: false,
+        }
     }
 
     #[inline]
@@ -122,7 +135,10 @@ impl Pending {
         if std::mem::replace(&mut self.unfinished, true) {
             self.builder.truncate(self.builder.len());
         }
-        row.serialize(Slot { builder: &mut self.builder, notes: &mut self.notes })?;
+        row.serialize(Slot {
+            builder: &mut self.builder,
+            notes: &mut self.notes,
+        })?;
         self.unfinished = false;
         Ok(())
     }
@@ -130,13 +146,18 @@ impl Pending {
     #[inline]
     fn is_full(&mut self) -> bool {
         let rows = self.rows();
-        rows.is_multiple_of(ROWS_BETWEEN_MEASURES) && (rows >= BATCH_ROWS || self.builder.memory_size() >= BATCH_BYTES)
+        rows.is_multiple_of(ROWS_BETWEEN_MEASURES)
+            && (rows >= BATCH_ROWS || self.builder.memory_size() >= BATCH_BYTES)
     }
 
     /// Takes out the rows so far.
     pub fn take(&mut self) -> Batch {
         let (rows, fresh) = (self.rows(), self.builder.successor());
-        let Data::Struct(columns) = std::mem::replace(&mut self.builder, fresh).finish().into_parts().1 else {
+        let Data::Struct(columns) = std::mem::replace(&mut self.builder, fresh)
+            .finish()
+            .into_parts()
+            .1
+        else {
             unreachable!("a struct's builder makes a struct")
         };
         Batch::trusted(self.schema.clone(), rows, columns)

@@ -39,11 +39,20 @@ pub(crate) struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub fn new(bytes: &'a [u8], max_depth: usize) -> Decoder<'a> {
-        Decoder { bytes, at: 0, max_depth: max_depth.min(limits::DEEPEST), flag: false, ran_out: false }
+        Decoder {
+            bytes,
+            at: 0,
+            max_depth: max_depth.min(limits::DEEPEST),
+            flag: false,
+            ran_out: false,
+        }
     }
 
     pub fn starting_at(self, position: usize) -> Decoder<'a> {
-        Decoder { at: position.min(self.bytes.len()), ..self }
+        Decoder {
+            at: position.min(self.bytes.len()),
+            ..self
+        }
     }
 
     /// The number of bytes read so far.
@@ -64,7 +73,9 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     pub fn byte(&mut self) -> Result<u8> {
-        let Some(&byte) = self.bytes.get(self.at) else { return Err(self.ends_early()) };
+        let Some(&byte) = self.bytes.get(self.at) else {
+            return Err(self.ends_early());
+        };
         self.at += 1;
         Ok(byte)
     }
@@ -91,8 +102,13 @@ impl<'a> Decoder<'a> {
 
     #[inline(never)]
     fn long_unsigned(&mut self) -> Result<u64> {
-        varint(self.bytes, &mut self.at)
-            .ok_or_else(|| self.fault(if self.at < self.bytes.len() { skip::LONG } else { 0 }))
+        varint(self.bytes, &mut self.at).ok_or_else(|| {
+            self.fault(if self.at < self.bytes.len() {
+                skip::LONG
+            } else {
+                0
+            })
+        })
     }
 
     #[inline]
@@ -119,7 +135,10 @@ impl<'a> Decoder<'a> {
     /// Text, with U+FFFD in place of what is not UTF-8.
     pub fn string(&mut self) -> Result<String> {
         let bytes = self.binary()?;
-        Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), str::to_owned))
+        Ok(str::from_utf8(bytes).map_or_else(
+            |_| String::from_utf8_lossy(bytes).into_owned(),
+            str::to_owned,
+        ))
     }
 
     /// The value of the boolean field whose header was just read.
@@ -153,11 +172,16 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     pub fn leading_numbers(&mut self, mut id: i16, wires: &[u8], numbers: &mut [i64]) -> i16 {
         while let Some(&header @ 16..) = self.bytes.get(self.at) {
-            let (next, mut at) = (usize::from(id as u16) + usize::from(header >> 4), self.at + 1);
+            let (next, mut at) = (
+                usize::from(id as u16) + usize::from(header >> 4),
+                self.at + 1,
+            );
             if wires.get(next) != Some(&(header & 15)) {
                 break;
             }
-            let Some(number @ ..=0xffff_ffff) = varint(self.bytes, &mut at) else { break };
+            let Some(number @ ..=0xffff_ffff) = varint(self.bytes, &mut at) else {
+                break;
+            };
             (numbers[next], self.at, id) = (zigzag(number), at, next as i16);
         }
         id
@@ -166,18 +190,33 @@ impl<'a> Decoder<'a> {
     /// An integer of either width.
     #[inline(never)]
     pub fn number(&mut self, wire: u8) -> Result<i64> {
-        if wire == I32 { self.i32().map(i64::from) } else { self.i64() }
+        if wire == I32 {
+            self.i32().map(i64::from)
+        } else {
+            self.i64()
+        }
     }
 
     /// Reads a list's header. Every element takes a byte at least, so the length is one that the input can back.
     #[inline(always)]
     fn list_header(&mut self) -> Result<(u8, usize)> {
         let header = self.byte()?;
-        let len = if header >> 4 == 15 { self.unsigned()? } else { u64::from(header >> 4) };
+        let len = if header >> 4 == 15 {
+            self.unsigned()?
+        } else {
+            u64::from(header >> 4)
+        };
         if len > (self.bytes.len() - self.at) as u64 {
             return Err(self.ends_early());
         }
-        Ok((if header & 15 == FALSE { BOOL } else { header & 15 }, len as usize))
+        Ok((
+            if header & 15 == FALSE {
+                BOOL
+            } else {
+                header & 15
+            },
+            len as usize,
+        ))
     }
 
     /// Starts a list of `wire` elements and returns their number. A list of another type is skipped, and counts as
@@ -187,11 +226,17 @@ impl<'a> Decoder<'a> {
         if actual == wire {
             return Ok(len);
         }
-        (0..len).try_for_each(|_| self.skip_element(actual)).map(|()| 0)
+        (0..len)
+            .try_for_each(|_| self.skip_element(actual))
+            .map(|()| 0)
     }
 
     /// Reads a whole list of `wire` elements.
-    pub fn collect<T>(&mut self, wire: u8, mut element: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn collect<T>(
+        &mut self,
+        wire: u8,
+        mut element: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let len = self.list(wire)?;
         let mut elements = Vec::with_capacity(len.min(1024));
         for _ in 0..len {
@@ -203,7 +248,11 @@ impl<'a> Decoder<'a> {
     /// Skips the value of a field.
     #[inline]
     pub fn skip(&mut self, wire: u8) -> Result<()> {
-        if wire == BOOL { Ok(()) } else { self.skip_element(wire) }
+        if wire == BOOL {
+            Ok(())
+        } else {
+            self.skip_element(wire)
+        }
     }
 
     /// Skips one of many structs, which `patterns` has seen the others of.
@@ -230,7 +279,9 @@ impl<'a> Decoder<'a> {
         match end {
             skip::LONG => error!(Corrupt, "a Thrift integer is too long"),
             skip::TYPE => error!(Corrupt, "a Thrift value has an unknown type"),
-            skip::DEEP => limits::exceeded("the depth of Thrift nesting", depth + 1, "depth", depth),
+            skip::DEEP => {
+                limits::exceeded("the depth of Thrift nesting", depth + 1, "depth", depth)
+            }
             _ => self.ends_early(),
         }
     }

@@ -32,7 +32,12 @@ impl Encoder<'_> {
     }
 
     /// Appends a list outside any struct, with the `len` elements that `elements` writes.
-    pub fn write_list(out: &mut Vec<u8>, wire: u8, len: usize, elements: impl FnOnce(&mut Encoder<'_>)) {
+    pub fn write_list(
+        out: &mut Vec<u8>,
+        wire: u8,
+        len: usize,
+        elements: impl FnOnce(&mut Encoder<'_>),
+    ) {
         let mut list = Encoder { out, last_id: 0 };
         list.list_header(wire, len);
         elements(&mut list);

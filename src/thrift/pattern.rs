@@ -20,9 +20,14 @@ impl Pattern {
     #[inline]
     fn matches(&self, bytes: &[u8; SPAN]) -> bool {
         let differs = |start: usize| {
-            (start..start + 32).fold(0, |bits, at| bits | (bytes[at] ^ self.bytes[at]) & !self.free[at]) != 0
+            (start..start + 32).fold(0, |bits, at| {
+                bits | (bytes[at] ^ self.bytes[at]) & !self.free[at]
+            }) != 0
         };
-        (0..SPAN / 32).map(|block| 32 * block).take_while(|&start| start < self.len).all(|start| !differs(start))
+        (0..SPAN / 32)
+            .map(|block| 32 * block)
+            .take_while(|&start| start < self.len)
+            .all(|start| !differs(start))
     }
 }
 
@@ -43,8 +48,9 @@ impl Patterns {
         let Some(next) = bytes[at..].first_chunk().filter(|_| worthwhile) else {
             return skip::plainly(bytes, at, STRUCT, depth);
         };
-        if let Some(hit) =
-            (self.last_hit..self.list.len()).chain(0..self.last_hit).find(|&index| self.list[index].matches(next))
+        if let Some(hit) = (self.last_hit..self.list.len())
+            .chain(0..self.last_hit)
+            .find(|&index| self.list[index].matches(next))
         {
             self.last_hit = hit;
             return at + self.list[hit].len;
@@ -52,12 +58,18 @@ impl Patterns {
         self.misses += 1;
         let mut free = [0; SPAN];
         let mut mark = |bytes: std::ops::Range<usize>, bits| {
-            free.get_mut(bytes.start - at..bytes.end - at).unwrap_or_default().fill(bits)
+            free.get_mut(bytes.start - at..bytes.end - at)
+                .unwrap_or_default()
+                .fill(bits)
         };
         let end = skip::element(bytes, at, STRUCT, depth, &mut mark);
         if let Some(after) = free.get_mut(end - at..).filter(|_| end <= bytes.len()) {
             after.fill(0xff);
-            let pattern = Pattern { len: end - at, bytes: *next, free };
+            let pattern = Pattern {
+                len: end - at,
+                bytes: *next,
+                free,
+            };
             match self.list.len() {
                 PATTERNS => self.list[self.misses % PATTERNS] = pattern,
                 _ => self.list.push(pattern),

@@ -23,7 +23,14 @@ impl<F: FnMut(Range<usize>, u8)> Free for F {}
 fn number(bytes: &[u8], mut at: usize) -> (u64, usize) {
     match varint(bytes, &mut at) {
         Some(value) => (value, at),
-        None => (0, if at < bytes.len() { LONG } else { at.max(SHORT) }),
+        None => (
+            0,
+            if at < bytes.len() {
+                LONG
+            } else {
+                at.max(SHORT)
+            },
+        ),
     }
 }
 
@@ -35,18 +42,32 @@ pub(super) fn plainly(bytes: &[u8], at: usize, wire: u8, depth: usize) -> usize 
 
 /// Skips an element of a list, or the value of a field that is not a boolean. It may be `depth` containers deep.
 #[inline(always)]
-pub(super) fn element(bytes: &[u8], at: usize, wire: u8, depth: usize, free: &mut impl Free) -> usize {
+pub(super) fn element(
+    bytes: &[u8],
+    at: usize,
+    wire: u8,
+    depth: usize,
+    free: &mut impl Free,
+) -> usize {
     if matches!(wire, I16 | I32 | I64) {
         let end = number(bytes, at).1;
         free(at..end, 0x7f);
         end
     } else if wire == BINARY {
         let (len, at) = number(bytes, at);
-        let end = if len > bytes.len() as u64 { SHORT } else { at + len as usize };
+        let end = if len > bytes.len() as u64 {
+            SHORT
+        } else {
+            at + len as usize
+        };
         free(at..end, 0xff);
         end
     } else if wire == STRUCT {
-        if depth == 0 { DEEP } else { fields(bytes, at, depth - 1, free) }
+        if depth == 0 {
+            DEEP
+        } else {
+            fields(bytes, at, depth - 1, free)
+        }
     } else {
         other(bytes, at, wire, depth, free)
     }
@@ -71,15 +92,25 @@ fn fields(bytes: &[u8], mut at: usize, depth: usize, free: &mut impl Free) -> us
 
 #[inline(never)]
 fn other(bytes: &[u8], at: usize, wire: u8, depth: usize, free: &mut impl Free) -> usize {
-    let Some(&first) = bytes.get(at) else { return at.max(SHORT) };
+    let Some(&first) = bytes.get(at) else {
+        return at.max(SHORT);
+    };
     let (len, mut at, wires) = match wire {
         LIST | SET => {
-            let (len, at) = if first >> 4 == 15 { number(bytes, at + 1) } else { (u64::from(first >> 4), at + 1) };
+            let (len, at) = if first >> 4 == 15 {
+                number(bytes, at + 1)
+            } else {
+                (u64::from(first >> 4), at + 1)
+            };
             (len, at, first << 4 | first & 15)
         }
         MAP => match number(bytes, at) {
             (0, at) => return at,
-            (len, at) => (len.saturating_mul(2), at + 1, bytes.get(at).copied().unwrap_or(0)),
+            (len, at) => (
+                len.saturating_mul(2),
+                at + 1,
+                bytes.get(at).copied().unwrap_or(0),
+            ),
         },
         BOOL | FALSE | BYTE => return at + 1,
         DOUBLE => return at + 8,
@@ -94,7 +125,17 @@ fn other(bytes: &[u8], at: usize, wire: u8, depth: usize, free: &mut impl Free) 
         if at >= bytes.len() {
             return at.max(SHORT);
         }
-        at = element(bytes, at, if index % 2 == 0 { wires >> 4 } else { wires & 15 }, depth - 1, free);
+        at = element(
+            bytes,
+            at,
+            if index % 2 == 0 {
+                wires >> 4
+            } else {
+                wires & 15
+            },
+            depth - 1,
+            free,
+        );
     }
     at
 }

@@ -30,8 +30,11 @@ impl Fields {
         // The whole footer has been walked once already, so this cannot fail.
         while let Ok(Some(wire)) = thrift.field(&mut id) {
             let start = thrift.position();
-            let Ok(number) = (if wire == I64 { thrift.i64().map(Some) } else { thrift.skip(wire).map(|()| None) })
-            else {
+            let Ok(number) = (if wire == I64 {
+                thrift.i64().map(Some)
+            } else {
+                thrift.skip(wire).map(|()| None)
+            }) else {
                 break;
             };
             if let Some(field) = fields.0.get_mut(id as usize) {
@@ -59,24 +62,58 @@ pub(super) fn check_file(log: &mut Log) {
     let metadata = file.metadata();
     match file.input().read(0..4) {
         Ok(magic) if magic == "PAR1" => {}
-        Ok(_) => log.add(Severity::Error, error!(Corrupt, "the file does not start with \"PAR1\"").at_byte(0)),
+        Ok(_) => log.add(
+            Severity::Error,
+            error!(Corrupt, "the file does not start with \"PAR1\"").at_byte(0),
+        ),
         Err(error) => log.add(Severity::Error, error),
     }
-    Fields::read(metadata.thrift_at(0)).missing(FILE).for_each(|error| log.add(Severity::Error, error));
+    Fields::read(metadata.thrift_at(0))
+        .missing(FILE)
+        .for_each(|error| log.add(Severity::Error, error));
 
     // Early parquet-rs and fastparquet leave the total at 0. A file with no columns has no rows, whatever it declares.
-    let (declared, rows, leaves) = (metadata.declared_rows, metadata.num_rows(), metadata.leaves().len());
-    let severity = if declared == 0 { Severity::Warning } else { Severity::Error };
+    let (declared, rows, leaves) = (
+        metadata.declared_rows,
+        metadata.num_rows(),
+        metadata.leaves().len(),
+    );
+    let severity = if declared == 0 {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
     let agree = declared == rows as i64 || leaves == 0;
-    require!(log, agree, severity, "the footer declares {declared} rows, but its row groups hold {rows}");
+    require!(
+        log,
+        agree,
+        severity,
+        "the footer declares {declared} rows, but its row groups hold {rows}"
+    );
 
-    if let Some(orders) = metadata.column_orders_span.as_ref().map(|span| metadata.thrift_at(span.start).list(STRUCT)) {
+    if let Some(orders) = metadata
+        .column_orders_span
+        .as_ref()
+        .map(|span| metadata.thrift_at(span.start).list(STRUCT))
+    {
         let orders = orders.unwrap_or(0);
-        require!(log, orders == leaves, Error, "the footer has {orders} column orders for {leaves} columns");
+        require!(
+            log,
+            orders == leaves,
+            Error,
+            "the footer has {orders} column orders for {leaves} columns"
+        );
     }
     check_fields(log, file.schema().fields(), &mut Vec::new());
-    for leaf in metadata.leaves().iter().filter(|leaf| leaf.annotation_ignored) {
-        let error = error!(Unsupported, "the logical type is unknown or does not fit, so it is read as {}", leaf.ty);
+    for leaf in metadata
+        .leaves()
+        .iter()
+        .filter(|leaf| leaf.annotation_ignored)
+    {
+        let error = error!(
+            Unsupported,
+            "the logical type is unknown or does not fit, so it is read as {}", leaf.ty
+        );
         log.add(Severity::Warning, error.in_column(leaf.name()));
     }
 }
@@ -87,10 +124,20 @@ fn check_fields<'a>(log: &mut Log, fields: &'a [Field], path: &mut Vec<&'a str>)
     for field in fields {
         path.push(&field.name);
         let here = |error: Error| error.in_column(path.join("."));
-        require!((log, here), names.insert(&field.name), Warning, "an earlier field has the same name");
+        require!(
+            (log, here),
+            names.insert(&field.name),
+            Warning,
+            "an earlier field has the same name"
+        );
         // Athena, Presto and Flink write these.
         let optional_key = matches!(&field.ty, Type::Map(entry) if entry.fields()[0].nullable);
-        require!((log, here), !optional_key, Warning, "the map's key is optional");
+        require!(
+            (log, here),
+            !optional_key,
+            Warning,
+            "the map's key is optional"
+        );
         check_fields(log, field.ty.children(), path);
         path.pop();
     }
@@ -103,7 +150,9 @@ pub(super) fn check_row_group(log: &mut Log, index: usize) -> bool {
     let (metadata, here) = (file.metadata(), |error: Error| error.in_row_group(index));
     let (group, leaves) = (&metadata.row_groups()[index], metadata.leaves().len());
     let fields = Fields::read(metadata.thrift_at(group.span.start));
-    fields.missing(ROW_GROUP).for_each(|error| log.add(Severity::Error, here(error)));
+    fields
+        .missing(ROW_GROUP)
+        .for_each(|error| log.add(Severity::Error, here(error)));
     for leaf in group.sorted_by.iter().map(|key| key.leaf as isize) {
         require!(
             (log, here),
@@ -113,11 +162,18 @@ pub(super) fn check_row_group(log: &mut Log, index: usize) -> bool {
         );
     }
     let chunks = group.chunks.len();
-    if !require!((log, here), chunks == leaves, Error, "the row group has {chunks} chunks for {leaves} columns") {
+    if !require!(
+        (log, here),
+        chunks == leaves,
+        Error,
+        "the row group has {chunks} chunks for {leaves} columns"
+    ) {
         return false;
     }
     // parquet-mr 1.12.0 and older parquet-cpp get this wrong, so readers have learnt to do without it.
-    if let (Some(stated), Ok(first), 1..) = (fields.number(5), metadata.chunk(index, 0), group.num_rows) {
+    if let (Some(stated), Ok(first), 1..) =
+        (fields.number(5), metadata.chunk(index, 0), group.num_rows)
+    {
         let start = first.byte_range().start;
         require!(
             (log, here),
@@ -137,26 +193,69 @@ pub(super) fn check_chunk(at: &mut At<'_>) -> Option<Chunk> {
     let chunk = at.ok(metadata.chunk(at.row_group, at.leaf))?;
     let outer = Fields::read(metadata.thrift_at(metadata.chunk_start(at.row_group, at.leaf)));
     let fields = Fields::read(metadata.thrift_at(outer.0[3]?.0));
-    fields.missing(COLUMN).for_each(|error| at.add(Severity::Error, error));
+    fields
+        .missing(COLUMN)
+        .for_each(|error| at.add(Severity::Error, error));
 
-    let path: Option<Result<_>> = chunk.parts.path.map(|at| metadata.thrift_at(at).collect(BINARY, Decoder::string));
+    let path: Option<Result<_>> = chunk
+        .parts
+        .path
+        .map(|at| metadata.thrift_at(at).collect(BINARY, Decoder::string));
     if let Some(path) = path.and_then(|path| at.ok(path)) {
-        require!(at, path == at.leaf().path, Error, "the chunk calls its column {:?}", path.join("."));
+        require!(
+            at,
+            path == at.leaf().path,
+            Error,
+            "the chunk calls its column {:?}",
+            path.join(".")
+        );
     }
     let values = chunk.num_values;
-    let counted = values == rows || (values > rows && rows > 0 && at.leaf().max_repetition_level > 0);
-    require!(at, counted, Error, "the chunk declares {values} values for {rows} rows");
+    let counted =
+        values == rows || (values > rows && rows > 0 && at.leaf().max_repetition_level > 0);
+    require!(
+        at,
+        counted,
+        Error,
+        "the chunk declares {values} values for {rows} rows"
+    );
     if let Compression::Lzo | Compression::Unknown(_) = chunk.compression {
-        at.add(Severity::Error, error!(Unsupported, "the codec {} is not supported", chunk.compression));
+        at.add(
+            Severity::Error,
+            error!(
+                Unsupported,
+                "the codec {} is not supported", chunk.compression
+            ),
+        );
     }
-    for encoding in chunk.encodings().filter(|encoding| matches!(encoding, Encoding::Unknown(_))) {
-        at.add(Severity::Warning, error!(Unsupported, "the chunk lists the unknown encoding {encoding}"));
+    for encoding in chunk
+        .encodings()
+        .filter(|encoding| matches!(encoding, Encoding::Unknown(_)))
+    {
+        at.add(
+            Severity::Warning,
+            error!(
+                Unsupported,
+                "the chunk lists the unknown encoding {encoding}"
+            ),
+        );
     }
     if let (Some(offset), 1..) = (fields.number(11), rows) {
-        require!(at, offset >= 4, Warning, "the dictionary's offset is {offset}, which readers take to mean none");
+        require!(
+            at,
+            offset >= 4,
+            Warning,
+            "the dictionary's offset is {offset}, which readers take to mean none"
+        );
     }
     if chunk.external {
-        at.add(Severity::Warning, error!(Unsupported, "the chunk's pages lie in another file, and are not checked"));
+        at.add(
+            Severity::Warning,
+            error!(
+                Unsupported,
+                "the chunk's pages lie in another file, and are not checked"
+            ),
+        );
     }
     Some(chunk)
 }

@@ -31,11 +31,14 @@ pub(super) fn check(log: &mut Log) -> Misplaced {
     let (metadata, mut parts) = (file.metadata(), Vec::new());
     // The offsets of an empty row group can be anything, and no reader follows them.
     let groups = metadata.row_groups().iter().enumerate();
-    for (row_group, group) in
-        groups.filter(|(_, group)| group.num_rows > 0 && group.chunks.len() == metadata.leaves().len())
+    for (row_group, group) in groups
+        .filter(|(_, group)| group.num_rows > 0 && group.chunks.len() == metadata.leaves().len())
     {
         for leaf in 0..group.chunks.len() {
-            let chunk = metadata.decode_chunk(row_group, leaf).ok().filter(|chunk| !chunk.external);
+            let chunk = metadata
+                .decode_chunk(row_group, leaf)
+                .ok()
+                .filter(|chunk| !chunk.external);
             let ranges = chunk.iter().flat_map(|chunk| ranges(&file, chunk));
             parts.extend(ranges.map(|(part, range)| (range, (row_group, leaf, part))));
         }
@@ -49,18 +52,23 @@ pub(super) fn check(log: &mut Log) -> Misplaced {
         }
         let (mut at, here) = (log.at(row_group, leaf), |error: Error| error.at_byte(start));
         let inside = start >= 4 && start < end && end <= data_end;
-        let sound =
-            require!((at, here), inside, Error, "the {part} takes bytes {start}..{end}, but the data is 4..{data_end}")
-                && before.is_none_or(|(before_end, (row_group, leaf, other)): (u64, (usize, usize, Part))| {
-                    let name = || metadata.leaves()[leaf].name();
-                    require!(
-                        (at, here),
-                        start >= before_end,
-                        Error,
-                        "the {part} overlaps the {other} of {:?} in row group {row_group}",
-                        name()
-                    )
-                });
+        let sound = require!(
+            (at, here),
+            inside,
+            Error,
+            "the {part} takes bytes {start}..{end}, but the data is 4..{data_end}"
+        ) && before.is_none_or(
+            |(before_end, (row_group, leaf, other)): (u64, (usize, usize, Part))| {
+                let name = || metadata.leaves()[leaf].name();
+                require!(
+                    (at, here),
+                    start >= before_end,
+                    Error,
+                    "the {part} overlaps the {other} of {:?} in row group {row_group}",
+                    name()
+                )
+            },
+        );
         if sound {
             before = Some((end, id));
         } else {
@@ -73,14 +81,28 @@ pub(super) fn check(log: &mut Log) -> Misplaced {
 #[inline]
 fn ranges(file: &Reader, chunk: &Chunk) -> impl Iterator<Item = (Part, Range<u64>)> + use<> {
     // Without a stated length, only its header tells where a bloom filter ends. A bad header is reported later.
-    let by_header = || file.metadata().bloom_bitset(file.input(), chunk).ok().flatten().map(|bits| bits.end);
-    let bloom =
-        |start: u64| start..chunk.bloom_filter_length.map(|len| start + len).or_else(by_header).unwrap_or(start + 1);
+    let by_header = || {
+        file.metadata()
+            .bloom_bitset(file.input(), chunk)
+            .ok()
+            .flatten()
+            .map(|bits| bits.end)
+    };
+    let bloom = |start: u64| {
+        start
+            ..chunk
+                .bloom_filter_length
+                .map(|len| start + len)
+                .or_else(by_header)
+                .unwrap_or(start + 1)
+    };
     let parts = [
         (Part::Pages, Some(chunk.byte_range())),
         (Part::OffsetIndex, chunk.offset_index.clone()),
         (Part::ColumnIndex, chunk.column_index.clone()),
         (Part::BloomFilter, chunk.bloom_filter_offset.map(bloom)),
     ];
-    parts.into_iter().filter_map(|(part, range)| Some((part, range?)))
+    parts
+        .into_iter()
+        .filter_map(|(part, range)| Some((part, range?)))
 }

@@ -17,7 +17,12 @@ pub(super) struct Log {
 impl Log {
     #[inline]
     pub fn new(file: &Reader) -> Log {
-        Log { file: file.clone(), findings: Vec::new(), used: [0; 2], failure: None }
+        Log {
+            file: file.clone(),
+            findings: Vec::new(),
+            used: [0; 2],
+            failure: None,
+        }
     }
 
     #[inline]
@@ -46,7 +51,10 @@ impl Log {
     #[inline]
     fn push(&mut self, finding: Finding) {
         if self.has_room(finding.severity) {
-            let names = [&finding.place().file, &finding.place().column].into_iter().flatten().map(String::len);
+            let names = [&finding.place().file, &finding.place().column]
+                .into_iter()
+                .flatten()
+                .map(String::len);
             self.used[finding.severity as usize] +=
                 size_of::<Finding>() + finding.message().len() + names.sum::<usize>();
             self.findings.push(finding);
@@ -55,13 +63,20 @@ impl Log {
 
     #[inline]
     pub fn append(&mut self, other: Log) {
-        other.findings.into_iter().for_each(|finding| self.push(finding));
+        other
+            .findings
+            .into_iter()
+            .for_each(|finding| self.push(finding));
         self.failure = self.failure.take().or(other.failure);
     }
 
     #[inline]
     pub fn at(&mut self, row_group: usize, leaf: usize) -> At<'_> {
-        At { log: self, row_group, leaf }
+        At {
+            log: self,
+            row_group,
+            leaf,
+        }
     }
 
     #[inline]
@@ -69,7 +84,10 @@ impl Log {
         for severity in [Severity::Warning, Severity::Error] {
             if !self.has_room(severity) {
                 self.used[severity as usize] = 0;
-                self.add(severity, error!(Limit, "there are too many {severity}s to list them all"));
+                self.add(
+                    severity,
+                    error!(Limit, "there are too many {severity}s to list them all"),
+                );
             }
         }
         self.failure.map_or(Ok(Report(self.findings)), Err)
@@ -97,13 +115,21 @@ impl At<'_> {
     #[inline]
     pub fn add(&mut self, severity: Severity, error: Error) {
         if self.log.has_room(severity) {
-            self.log.add(severity, self.log.file.metadata().locate(error, self.row_group, self.leaf));
+            self.log.add(
+                severity,
+                self.log
+                    .file
+                    .metadata()
+                    .locate(error, self.row_group, self.leaf),
+            );
         }
     }
 
     /// The value, or else its error goes in the log.
     pub fn ok<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.add(Severity::Error, error)).ok()
+        result
+            .map_err(|error| self.add(Severity::Error, error))
+            .ok()
     }
 }
 

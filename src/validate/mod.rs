@@ -78,7 +78,10 @@ impl Validator {
     /// Bounds what the file may make lath allocate. A part that passes a limit is an error in the report.
     #[inline]
     pub fn limits(self, limits: Limits) -> Validator {
-        Validator { reader: self.reader.limits(limits), ..self }
+        Validator {
+            reader: self.reader.limits(limits),
+            ..self
+        }
     }
 
     /// The most threads that a deep check uses. Default: 0, which is one for each core.
@@ -118,7 +121,10 @@ impl Validator {
         footer::check_file(&mut log);
         let misplaced = Arc::new(layout::check(&mut log));
 
-        let (crew, groups) = (Crew::new(if self.deep { self.threads } else { 1 }), file.metadata().row_groups().len());
+        let (crew, groups) = (
+            Crew::new(if self.deep { self.threads } else { 1 }),
+            file.metadata().row_groups().len(),
+        );
         let each = self.threads(crew.threads().div_ceil(groups.max(1)));
         let mut waiting = (0..groups).map(|row_group| {
             let (file, misplaced) = (file.clone(), misplaced.clone());
@@ -143,12 +149,21 @@ impl Validator {
             let mut at = log.at(row_group, leaf);
             let claims = Claims::read(&mut at, misplaced);
             if self.deep {
-                chunks.push(claims.and_then(|claims| Some((pages::check(&mut at, &claims)?, claims))));
+                chunks.push(
+                    claims.and_then(|claims| Some((pages::check(&mut at, &claims)?, claims))),
+                );
             }
         }
         if self.deep {
-            Scanner { log: &mut log, row_group, threads: self.threads }.check(file.schema(), 0, &mut chunks);
-            order::check(&mut log, row_group, &|leaf| chunks.get(leaf).is_some_and(Option::is_some));
+            Scanner {
+                log: &mut log,
+                row_group,
+                threads: self.threads,
+            }
+            .check(file.schema(), 0, &mut chunks);
+            order::check(&mut log, row_group, &|leaf| {
+                chunks.get(leaf).is_some_and(Option::is_some)
+            });
         }
         log
     }

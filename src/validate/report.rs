@@ -61,7 +61,12 @@ impl From<Error> for Finding {
     #[inline]
     fn from(error: Error) -> Finding {
         let (message, place) = (error.message().to_owned(), error.place().clone());
-        Finding { severity: Severity::Error, kind: error.kind(), message, place }
+        Finding {
+            severity: Severity::Error,
+            kind: error.kind(),
+            message,
+            place,
+        }
     }
 }
 
@@ -99,7 +104,10 @@ impl Report {
     /// The number of errors.
     #[inline]
     pub fn errors(&self) -> usize {
-        self.0.iter().filter(|finding| finding.severity == Severity::Error).count()
+        self.0
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error)
+            .count()
     }
 
     /// The number of warnings.
@@ -119,6 +127,8 @@ impl From<Finding> for Report {
 impl Display for Report {
     #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|finding| writeln!(f, "{finding}"))
+        self.0
+            .iter()
+            .try_for_each(|finding| writeln!(f, "{finding}"))
     }
 }

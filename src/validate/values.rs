@@ -11,8 +11,8 @@ use crate::read::narrow;
 use crate::read::pages::PagePlace;
 use crate::value::key::{Domain, Key};
 use crate::{
-    Batch, BloomFilter, Bound, Column, Data, Error, ErrorKind, Physical, Result, Schema, Severity, Statistics, Type,
-    Value,
+    Batch, BloomFilter, Bound, Column, Data, Error, ErrorKind, Physical, Result, Schema, Severity,
+    Statistics, Type, Value,
 };
 
 /// A chunk's data pages and claims, unless it cannot be decoded.
@@ -36,42 +36,68 @@ impl Scanner<'_> {
             return false;
         }
         let mut found = Log::new(&self.log.file);
-        let fault = match chunks.iter().all(Option::is_some).then(|| self.scan(&mut found, schema, first, chunks)) {
+        let fault = match chunks
+            .iter()
+            .all(Option::is_some)
+            .then(|| self.scan(&mut found, schema, first, chunks))
+        {
             Some(Ok(())) => {
                 self.log.append(found);
                 return true;
             }
             Some(Err(error)) if chunks.len() == 1 || error.kind() == ErrorKind::Io => {
                 self.log.append(found);
-                self.log.at(self.row_group, first).add(Severity::Error, error);
+                self.log
+                    .at(self.row_group, first)
+                    .add(Severity::Error, error);
                 chunks.fill_with(|| None);
                 return false;
             }
             // Many leaves at once may pass a limit that each keeps by itself.
-            other => other.and_then(Result::err).filter(|error| error.kind() != ErrorKind::Limit),
+            other => other
+                .and_then(Result::err)
+                .filter(|error| error.kind() != ErrorKind::Limit),
         };
         let half = chunks.len() / 2;
         let (left, right) = chunks.split_at_mut(half);
         let sound = self.check(&narrow(schema, &|leaf| leaf < half), first, left)
             & self.check(&narrow(schema, &|leaf| leaf >= half), first + half, right);
-        let Some(disagreement) = fault.filter(|_| sound) else { return sound };
+        let Some(disagreement) = fault.filter(|_| sound) else {
+            return sound;
+        };
         self.log.add(Severity::Error, disagreement);
         false
     }
 
     #[inline]
-    fn scan(&self, log: &mut Log, schema: &Schema, first: usize, chunks: &[Decodable]) -> Result<()> {
-        let (row_group, leaves, mut tallies) = (self.row_group, first..first + chunks.len(), Vec::new());
+    fn scan(
+        &self,
+        log: &mut Log,
+        schema: &Schema,
+        first: usize,
+        chunks: &[Decodable],
+    ) -> Result<()> {
+        let (row_group, leaves, mut tallies) =
+            (self.row_group, first..first + chunks.len(), Vec::new());
         for (leaf, (pages, claims)) in leaves.clone().zip(chunks.iter().flatten()) {
-            tallies.push((leaf, Tally::new(&mut log.at(row_group, leaf), claims, pages)));
+            tallies.push((
+                leaf,
+                Tally::new(&mut log.at(row_group, leaf), claims, pages),
+            ));
         }
-        let scan = log.file.scan().select_leaves(schema.clone(), leaves.collect()).row_groups([row_group]);
+        let scan = log
+            .file
+            .scan()
+            .select_leaves(schema.clone(), leaves.collect())
+            .row_groups([row_group]);
         for batch in scan.threads(self.threads).build()? {
             for ((leaf, tally), column) in tallies.iter_mut().zip(leaf_columns(&batch?)) {
                 tally.add(&mut log.at(row_group, *leaf), column);
             }
         }
-        tallies.into_iter().for_each(|(leaf, tally)| tally.finish(&mut log.at(row_group, leaf)));
+        tallies
+            .into_iter()
+            .for_each(|(leaf, tally)| tally.finish(&mut log.at(row_group, leaf)));
         Ok(())
     }
 }
@@ -88,7 +114,10 @@ pub(super) fn leaf_columns(batch: &Batch) -> Vec<&Column> {
         }
     }
     let mut out = Vec::new();
-    batch.columns().iter().for_each(|column| gather(column, &mut out));
+    batch
+        .columns()
+        .iter()
+        .for_each(|column| gather(column, &mut out));
     out
 }
 
@@ -111,7 +140,9 @@ struct Tally<'a> {
 impl<'a> Tally<'a> {
     #[inline]
     fn new(at: &mut At<'_>, claims: &'a Claims, pages: &'a [Filled]) -> Tally<'a> {
-        let bloom_filter = claims.has_bloom_filter.then(|| at.log.file.bloom_filter(at.row_group, at.leaf));
+        let bloom_filter = claims
+            .has_bloom_filter
+            .then(|| at.log.file.bloom_filter(at.row_group, at.leaf));
         Tally {
             claims,
             pages,
@@ -133,15 +164,29 @@ impl<'a> Tally<'a> {
         while present > 0 {
             while self.left == 0 {
                 self.page.finish(at, &|error| self.place.blame(error));
-                let Some(&(place, filled)) = self.pages.get(self.next_page) else { return };
-                let index = self.claims.column_index.as_ref().filter(|index| index.len() == self.pages.len());
-                self.page =
-                    Bounded::new("column index", index.map(|index| index.page(self.next_page)).unwrap_or_default());
+                let Some(&(place, filled)) = self.pages.get(self.next_page) else {
+                    return;
+                };
+                let index = self
+                    .claims
+                    .column_index
+                    .as_ref()
+                    .filter(|index| index.len() == self.pages.len());
+                self.page = Bounded::new(
+                    "column index",
+                    index
+                        .map(|index| index.page(self.next_page))
+                        .unwrap_or_default(),
+                );
                 (self.place, self.left, self.next_page) = (place, filled, self.next_page + 1);
             }
             let count = self.left.min(present);
             let mut rows = (start..column.len()).filter(|&row| !column.is_null(row));
-            let end = if count == present { column.len() } else { rows.nth(count as usize).unwrap_or(column.len()) };
+            let end = if count == present {
+                column.len()
+            } else {
+                rows.nth(count as usize).unwrap_or(column.len())
+            };
             self.add_run(at, column, start..end);
             (start, present, self.left) = (end, present - count, self.left - count);
         }
@@ -154,8 +199,16 @@ impl<'a> Tally<'a> {
         let here = |error| place.blame(error);
         for row in rows.filter(|&row| !column.is_null(row)) {
             let key = self.domain.key_at(column, row);
-            if self.bloom_filter.take_if(|filter| !filter.may_hold(&key)).is_some() {
-                let error = error!(Corrupt, "the bloom filter lacks {}", Brief(column.value(row)));
+            if self
+                .bloom_filter
+                .take_if(|filter| !filter.may_hold(&key))
+                .is_some()
+            {
+                let error = error!(
+                    Corrupt,
+                    "the bloom filter lacks {}",
+                    Brief(column.value(row))
+                );
                 at.add(Severity::Error, here(error));
             }
             if let Key::Bytes(bytes) = &key {
@@ -166,7 +219,10 @@ impl<'a> Tally<'a> {
                 continue;
             }
             for (extreme, beyond) in run.extremes.iter_mut().zip(BEYOND) {
-                if extreme.as_ref().is_none_or(|(known, _)| key.cmp(known) == beyond) {
+                if extreme
+                    .as_ref()
+                    .is_none_or(|(known, _)| key.cmp(known) == beyond)
+                {
                     *extreme = Some((key.clone(), row));
                 }
             }
@@ -180,8 +236,12 @@ impl<'a> Tally<'a> {
         self.page.finish(at, &|error| self.place.blame(error));
         self.chunk.finish(at, &|error| error);
         let leaf = at.leaf();
-        let as_stored = leaf.physical == Physical::ByteArray && self.domain == Domain::Bytes && leaf.ty != Type::Null;
-        if let (Some(stated), true, bytes) = (self.claims.sizes.unencoded_bytes, as_stored, self.bytes) {
+        let as_stored = leaf.physical == Physical::ByteArray
+            && self.domain == Domain::Bytes
+            && leaf.ty != Type::Null;
+        if let (Some(stated), true, bytes) =
+            (self.claims.sizes.unencoded_bytes, as_stored, self.bytes)
+        {
             // This only sizes buffers, and parquet-cpp counts too few with DELTA_BYTE_ARRAY.
             require!(
                 at,
@@ -218,19 +278,40 @@ struct Bounded {
 impl Bounded {
     #[inline]
     fn new(source: &'static str, statistics: Statistics) -> Bounded {
-        Bounded { source, statistics, reached: [false; 2], broken: [false; 2], nans: 0, has_numbers: false }
+        Bounded {
+            source,
+            statistics,
+            reached: [false; 2],
+            broken: [false; 2],
+            nans: 0,
+            has_numbers: false,
+        }
     }
 
     #[inline]
-    fn add(&mut self, at: &mut At<'_>, column: &Column, run: &Run<'_>, here: &dyn Fn(Error) -> Error) {
+    fn add(
+        &mut self,
+        at: &mut At<'_>,
+        column: &Column,
+        run: &Run<'_>,
+        here: &dyn Fn(Error) -> Error,
+    ) {
         self.nans += run.nans;
         self.has_numbers |= run.extremes[0].is_some();
         let (keys, source): ([_; 2], _) = (self.statistics.claimed_keys().into(), self.source);
-        for (end, bound) in [&self.statistics.min, &self.statistics.max].into_iter().enumerate() {
-            let (Some(limit), Some((key, row)), false) = (&keys[end], &run.extremes[end], self.broken[end]) else {
+        for (end, bound) in [&self.statistics.min, &self.statistics.max]
+            .into_iter()
+            .enumerate()
+        {
+            let (Some(limit), Some((key, row)), false) =
+                (&keys[end], &run.extremes[end], self.broken[end])
+            else {
                 continue;
             };
-            let (value, bound) = (column.value(*row), bound.as_ref().and_then(Bound::value).unwrap_or(Value::Null));
+            let (value, bound) = (
+                column.value(*row),
+                bound.as_ref().and_then(Bound::value).unwrap_or(Value::Null),
+            );
             let (value, bound, name) = (Brief(value), Brief(bound), ENDS[end]);
             self.reached[end] |= key == limit;
             self.broken[end] = key.cmp(limit) == BEYOND[end];
@@ -245,9 +326,19 @@ impl Bounded {
 
     #[inline]
     fn finish(&self, at: &mut At<'_>, here: &dyn Fn(Error) -> Error) {
-        let (keys, source, nans): ([_; 2], _, _) = (self.statistics.claimed_keys().into(), self.source, self.nans);
-        for (end, bound) in [&self.statistics.min, &self.statistics.max].into_iter().enumerate() {
-            let exact = keys[end].is_some() && bound.as_ref().is_some_and(|bound| bound.is_exact() == Some(true));
+        let (keys, source, nans): ([_; 2], _, _) = (
+            self.statistics.claimed_keys().into(),
+            self.source,
+            self.nans,
+        );
+        for (end, bound) in [&self.statistics.min, &self.statistics.max]
+            .into_iter()
+            .enumerate()
+        {
+            let exact = keys[end].is_some()
+                && bound
+                    .as_ref()
+                    .is_some_and(|bound| bound.is_exact() == Some(true));
             let seen = self.reached[end] || self.broken[end] || !self.has_numbers;
             require!(
                 (at, here),
@@ -258,9 +349,19 @@ impl Bounded {
             );
         }
         let stated = self.statistics.nan_count.unwrap_or(nans);
-        if require!((at, here), stated == nans, Error, "there are {nans} NaNs, not the {stated} in the {source}") {
+        if require!(
+            (at, here),
+            stated == nans,
+            Error,
+            "there are {nans} NaNs, not the {stated} in the {source}"
+        ) {
             let true_to_it = !self.statistics.all_nan || !self.has_numbers;
-            require!((at, here), true_to_it, Error, "there are numbers, but by the {source} every value is NaN");
+            require!(
+                (at, here),
+                true_to_it,
+                Error,
+                "there are numbers, but by the {source} every value is NaN"
+            );
         }
     }
 }

@@ -51,21 +51,24 @@ impl Decimal {
     /// assert_eq!(lath::Decimal { unscaled: -1999, scale: 2 }.to_f64(), -19.99);
     /// ```
     pub fn to_f64(self) -> f64 {
-        self.short_float().unwrap_or_else(|| self.to_string().parse().unwrap_or(f64::NAN))
+        self.short_float()
+            .unwrap_or_else(|| self.to_string().parse().unwrap_or(f64::NAN))
     }
 
     /// The nearest `f64`, if the digits are few. Both sides of the division are then exact, so it rounds only once.
     pub(crate) fn short_float(self) -> Option<f64> {
         let one = 10u64.checked_pow(self.scale.into())?;
-        (self.unscaled.unsigned_abs() < FLOAT_DIGITS.into()).then(|| self.unscaled as i64 as f64 / one as f64)
+        (self.unscaled.unsigned_abs() < FLOAT_DIGITS.into())
+            .then(|| self.unscaled as i64 as f64 / one as f64)
     }
 
     /// Appends the text that `Display` gives, without the cost of a formatter.
     #[inline(always)]
     pub fn write_text(&self, out: &mut Vec<u8>) {
-        let (Ok(digits), Some(one)) =
-            (u64::try_from(self.unscaled.unsigned_abs()), 10u64.checked_pow(self.scale.into()))
-        else {
+        let (Ok(digits), Some(one)) = (
+            u64::try_from(self.unscaled.unsigned_abs()),
+            10u64.checked_pow(self.scale.into()),
+        ) else {
             return write_long(&self.unscaled.to_le_bytes(), self.scale, out);
         };
         // A sign that is taken back costs less than a branch that data of both signs would mispredict.
@@ -99,7 +102,11 @@ fn write_long(unscaled: &[u8], scale: u16, out: &mut Vec<u8>) {
         negate(&mut magnitude[..unscaled.len()]);
     }
     // The digits come out last first, eight at a time.
-    let (start, scale, words) = (out.len(), usize::from(scale), magnitude.as_chunks_mut::<4>().0);
+    let (start, scale, words) = (
+        out.len(),
+        usize::from(scale),
+        magnitude.as_chunks_mut::<4>().0,
+    );
     while let Some(top) = words.iter().rposition(|&word| word != [0; 4]) {
         let rest = words[..=top].iter_mut().rev().fold(0, |rest, word| {
             let part = rest << 32 | u64::from(u32::from_le_bytes(*word));
@@ -107,9 +114,14 @@ fn write_long(unscaled: &[u8], scale: u16, out: &mut Vec<u8>) {
             part % 100_000_000
         });
         push_digits(out, rest, 8);
-        out.last_chunk_mut::<8>().into_iter().for_each(|digits| digits.reverse());
+        out.last_chunk_mut::<8>()
+            .into_iter()
+            .for_each(|digits| digits.reverse());
     }
-    let significant = out[start..].iter().rposition(|&digit| digit != b'0').map_or(0, |top| top + 1);
+    let significant = out[start..]
+        .iter()
+        .rposition(|&digit| digit != b'0')
+        .map_or(0, |top| top + 1);
     out.resize(start + significant.max(scale + 1), b'0');
     if scale > 0 {
         out.insert(start + scale, b'.');
@@ -129,16 +141,23 @@ pub(crate) fn split(text: &str) -> Option<(bool, Vec<u8>, i64)> {
     let (number, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let unsigned = number.strip_prefix(['-', '+']).unwrap_or(number);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-    let digits: Vec<u8> = whole.bytes().chain(fraction.bytes()).map(|digit| digit.wrapping_sub(b'0')).collect();
+    let digits: Vec<u8> = whole
+        .bytes()
+        .chain(fraction.bytes())
+        .map(|digit| digit.wrapping_sub(b'0'))
+        .collect();
     let scale = fraction.len() as i64 - i64::from(exponent.parse::<i32>().ok()?);
-    (!digits.is_empty() && digits.iter().all(|&digit| digit < 10)).then(|| (number.starts_with('-'), digits, scale))
+    (!digits.is_empty() && digits.iter().all(|&digit| digit < 10))
+        .then(|| (number.starts_with('-'), digits, scale))
 }
 
 /// The `width` little-endian bytes of `text` as a decimal type, or `None` if that would lose a digit.
 pub(crate) fn parse(text: &str, precision: u16, scale: u16, width: usize) -> Option<Vec<u8>> {
     let (negative, digits, own_scale) = split(text)?;
     let mut bytes = vec![0; width];
-    let Some(first) = digits.iter().position(|&digit| digit != 0) else { return Some(bytes) };
+    let Some(first) = digits.iter().position(|&digit| digit != 0) else {
+        return Some(bytes);
+    };
     let digits = &digits[first..];
     let len = usize::try_from(digits.len() as i64 + i64::from(scale) - own_scale).ok()?;
     if len > precision.into() || digits.iter().skip(len).any(|&digit| digit != 0) {
@@ -169,7 +188,11 @@ pub(crate) fn plain(text: &str) -> Option<Decimal> {
         }
     }
     let scale = point.map_or(0, |at| unsigned.len() - at - 1) as u16;
-    let unscaled = if text.starts_with('-') { -digits } else { digits };
+    let unscaled = if text.starts_with('-') {
+        -digits
+    } else {
+        digits
+    };
     (unsigned.len() > usize::from(point.is_some())).then_some(Decimal { unscaled, scale })
 }
 
@@ -181,7 +204,10 @@ impl FromStr for Decimal {
         let decimal = plain(text).or_else(|| {
             let (_, _, scale) = split(text)?;
             let scale = u16::try_from(scale.max(0)).ok()?;
-            Some(Decimal { unscaled: i128::from_le_bytes(parse(text, 38, scale, 16)?.try_into().ok()?), scale })
+            Some(Decimal {
+                unscaled: i128::from_le_bytes(parse(text, 38, scale, 16)?.try_into().ok()?),
+                scale,
+            })
         });
         decimal.ok_or_else(|| error!(Value, "{text:?} is not a decimal of up to 38 digits"))
     }

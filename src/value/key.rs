@@ -55,8 +55,12 @@ impl Domain {
             (Type::Int96, _) => Domain::Int96,
             (Type::Interval, _) => Domain::Interval,
             (Type::Uuid | Type::FixedBinary(_), _) => Domain::Bytes,
-            (Type::UInt8 | Type::UInt16 | Type::UInt32 | Type::UInt64, Layout::Fixed(width)) => Domain::Unsigned(width),
-            (Type::Float16 | Type::Float32 | Type::Float64, Layout::Fixed(width)) => Domain::Float(width),
+            (Type::UInt8 | Type::UInt16 | Type::UInt32 | Type::UInt64, Layout::Fixed(width)) => {
+                Domain::Unsigned(width)
+            }
+            (Type::Float16 | Type::Float32 | Type::Float64, Layout::Fixed(width)) => {
+                Domain::Float(width)
+            }
             (_, Layout::Fixed(width @ ..=16)) => Domain::Signed(width),
             (_, Layout::Fixed(width)) => Domain::Wide(width),
             _ => Domain::Bytes,
@@ -67,7 +71,9 @@ impl Domain {
     pub fn numbers(self) -> Option<RangeInclusive<i128>> {
         Some(match self {
             Domain::Bool => 0..=1,
-            Domain::Signed(width) => i128::MIN >> (128 - 8 * width)..=i128::MAX >> (128 - 8 * width),
+            Domain::Signed(width) => {
+                i128::MIN >> (128 - 8 * width)..=i128::MAX >> (128 - 8 * width)
+            }
             Domain::Unsigned(width) => 0..=(1 << (8 * width)) - 1,
             Domain::Float(width) => -infinity(width)..=infinity(width) + 1,
             Domain::Int96 | Domain::Interval => i128::MIN..=i128::MAX,
@@ -77,7 +83,11 @@ impl Domain {
 
     /// The key of NaN, for floats.
     pub fn nan(self) -> Option<Key<'static>> {
-        if let Domain::Float(width) = self { Some(Key::Number(infinity(width) + 1)) } else { None }
+        if let Domain::Float(width) = self {
+            Some(Key::Number(infinity(width) + 1))
+        } else {
+            None
+        }
     }
 
     /// The key of a value that lies in `cell` as it would in a column. A boolean is one byte.
@@ -138,5 +148,6 @@ pub(crate) fn float_of(key: i128, width: usize) -> f64 {
 }
 
 pub(crate) fn interval_millis(interval: Interval) -> i128 {
-    (i128::from(interval.months) * 30 + i128::from(interval.days)) * 86_400_000 + i128::from(interval.millis)
+    (i128::from(interval.months) * 30 + i128::from(interval.days)) * 86_400_000
+        + i128::from(interval.millis)
 }

@@ -72,7 +72,11 @@ impl Column {
     #[inline]
     pub fn value(&self, row: usize) -> Value<'_> {
         assert!(row < self.len(), "row {row} of {}", self.len());
-        if self.is_null(row) { Value::Null } else { self.slot(row) }
+        if self.is_null(row) {
+            Value::Null
+        } else {
+            self.slot(row)
+        }
     }
 
     /// What the slot at `row` holds, null or not.
@@ -82,16 +86,21 @@ impl Column {
             Data::Null => Value::Null,
             Data::Bits(bits) => Value::Bool(bits.get(row)),
             Data::Fixed(bytes) => fixed(self.ty(), bytes, row),
-            Data::Views(views) => {
-                Text::of(self).map_or_else(|| Value::Bytes(views.get(row)), |text| Value::Str(text.get(row)))
-            }
+            Data::Views(views) => Text::of(self).map_or_else(
+                || Value::Bytes(views.get(row)),
+                |text| Value::Str(text.get(row)),
+            ),
             Data::List { offsets, items } => {
                 let list = List::new(items, span(offsets, row..row + 1));
-                if matches!(self.ty(), Type::Map(_)) { Value::Map(list) } else { Value::List(list) }
+                if matches!(self.ty(), Type::Map(_)) {
+                    Value::Map(list)
+                } else {
+                    Value::List(list)
+                }
             }
-            Data::Struct(columns) => {
-                self.ty().fields().map_or(Value::Null, |fields| Value::Struct(Row::new(fields, columns, row)))
-            }
+            Data::Struct(columns) => self.ty().fields().map_or(Value::Null, |fields| {
+                Value::Struct(Row::new(fields, columns, row))
+            }),
         }
     }
 }
@@ -113,18 +122,50 @@ pub(crate) fn fixed<'a>(ty: &Type, bytes: &'a [u8], row: usize) -> Value<'a> {
         Type::Float16 => Value::Float32(f16::to_f32(read(cell(2)))),
         Type::Float32 => Value::Float32(read(cell(4))),
         Type::Float64 => Value::Float64(read(cell(8))),
-        Type::Decimal { precision: ..=9, scale } => Value::Decimal(Decimal { unscaled: int32().into(), scale }),
-        Type::Decimal { precision: ..=18, scale } => Value::Decimal(Decimal { unscaled: int64().into(), scale }),
-        Type::Decimal { precision: ..=38, scale } => Value::Decimal(Decimal { unscaled: read(cell(16)), scale }),
-        Type::Decimal { precision, scale } => {
-            Value::BigDecimal(BigDecimal { unscaled: cell(decimal::wide_width(precision)), scale })
-        }
+        Type::Decimal {
+            precision: ..=9,
+            scale,
+        } => Value::Decimal(Decimal {
+            unscaled: int32().into(),
+            scale,
+        }),
+        Type::Decimal {
+            precision: ..=18,
+            scale,
+        } => Value::Decimal(Decimal {
+            unscaled: int64().into(),
+            scale,
+        }),
+        Type::Decimal {
+            precision: ..=38,
+            scale,
+        } => Value::Decimal(Decimal {
+            unscaled: read(cell(16)),
+            scale,
+        }),
+        Type::Decimal { precision, scale } => Value::BigDecimal(BigDecimal {
+            unscaled: cell(decimal::wide_width(precision)),
+            scale,
+        }),
         Type::Date => Value::Date(Date(int32())),
-        Type::Time { unit: unit @ crate::TimeUnit::Millis, utc } => {
-            Value::Time(Time { ticks: int32().into(), unit, utc })
-        }
-        Type::Time { unit, utc } => Value::Time(Time { ticks: int64(), unit, utc }),
-        Type::Timestamp { unit, utc } => Value::Timestamp(Timestamp { ticks: int64(), unit, utc }),
+        Type::Time {
+            unit: unit @ crate::TimeUnit::Millis,
+            utc,
+        } => Value::Time(Time {
+            ticks: int32().into(),
+            unit,
+            utc,
+        }),
+        Type::Time { unit, utc } => Value::Time(Time {
+            ticks: int64(),
+            unit,
+            utc,
+        }),
+        Type::Timestamp { unit, utc } => Value::Timestamp(Timestamp {
+            ticks: int64(),
+            unit,
+            utc,
+        }),
         Type::Int96 => Value::Int96(Int96::from_bytes(read(cell(12)))),
         Type::Interval => Value::Interval(Interval::from_bytes(read(cell(12)))),
         Type::Uuid => Value::Uuid(Uuid(read(cell(16)))),
@@ -151,11 +192,15 @@ impl Display for Value<'_> {
             Value::Interval(value) => value.fmt(f),
             Value::Uuid(value) => value.fmt(f),
             Value::Str(text) => f.write_str(text),
-            Value::Bytes(bytes) => {
-                f.write_str("0x").and_then(|()| bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")))
-            }
+            Value::Bytes(bytes) => f
+                .write_str("0x")
+                .and_then(|()| bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))),
             Value::List(list) => nested::write_all(f, "[]", list.iter().map(|item| (None, item))),
-            Value::Map(map) => nested::write_all(f, "{}", map.entries().map(|(key, value)| (Some(key), value))),
+            Value::Map(map) => nested::write_all(
+                f,
+                "{}",
+                map.entries().map(|(key, value)| (Some(key), value)),
+            ),
             Value::Struct(row) => row.fmt(f),
         }
     }

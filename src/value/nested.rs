@@ -26,7 +26,11 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     #[inline]
     pub(crate) fn new(schema: &'a Schema, columns: &'a [Column], row: usize) -> Row<'a> {
-        Row { schema, columns, row }
+        Row {
+            schema,
+            columns,
+            row,
+        }
     }
 
     /// The fields.
@@ -37,7 +41,10 @@ impl<'a> Row<'a> {
     /// The value of the field with exactly this name. The error lists the fields that there are.
     #[inline]
     pub fn get(&self, name: &str) -> Result<Value<'a>> {
-        self.schema.position(name).map(|position| self.value(position)).ok_or_else(|| self.schema.unknown(&[name]))
+        self.schema
+            .position(name)
+            .map(|position| self.value(position))
+            .ok_or_else(|| self.schema.unknown(&[name]))
     }
 
     /// The value of the field at `position`. Panics if that is out of range.
@@ -49,7 +56,11 @@ impl<'a> Row<'a> {
     /// Each field's name and value.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&'a str, Value<'a>)> + Clone + use<'a> {
         let row = self.row;
-        self.schema.fields().iter().zip(self.columns).map(move |(field, column)| (&*field.name, column.value(row)))
+        self.schema
+            .fields()
+            .iter()
+            .zip(self.columns)
+            .map(move |(field, column)| (&*field.name, column.value(row)))
     }
 }
 
@@ -64,7 +75,11 @@ pub struct List<'a> {
 impl<'a> List<'a> {
     #[inline]
     pub(crate) fn new(items: &'a Column, range: Range<usize>) -> List<'a> {
-        List { items, start: range.start, end: range.end }
+        List {
+            items,
+            start: range.start,
+            end: range.end,
+        }
     }
 
     /// The number of items.
@@ -78,15 +93,21 @@ impl<'a> List<'a> {
     }
 
     /// The items. Those of a map are structs of key and value.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Value<'a>> + DoubleEndedIterator + Clone + use<'a> {
+    pub fn iter(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Value<'a>> + DoubleEndedIterator + Clone + use<'a> {
         let items = self.items;
         (self.start..self.end).map(move |item| items.value(item))
     }
 
     /// A map's keys and values, as stored: a key may repeat.
-    pub fn entries(&self) -> impl DoubleEndedIterator<Item = (Value<'a>, Value<'a>)> + Clone + use<'a> {
+    pub fn entries(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (Value<'a>, Value<'a>)> + Clone + use<'a> {
         self.iter().filter_map(|entry| match entry {
-            Value::Struct(entry) if entry.columns.len() == 2 => Some((entry.value(0), entry.value(1))),
+            Value::Struct(entry) if entry.columns.len() == 2 => {
+                Some((entry.value(0), entry.value(1)))
+            }
             _ => None,
         })
     }
@@ -94,7 +115,10 @@ impl<'a> List<'a> {
     /// The value of `key` in a map. If the key repeats, the last one wins.
     #[inline]
     pub fn lookup(&self, key: Value<'_>) -> Option<Value<'a>> {
-        self.entries().rev().find(|(stored, _)| *stored == key).map(|(_, value)| value)
+        self.entries()
+            .rev()
+            .find(|(stored, _)| *stored == key)
+            .map(|(_, value)| value)
     }
 }
 
@@ -126,7 +150,12 @@ impl Debug for List<'_> {
 
 impl Display for Row<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_all(f, "{}", self.iter().map(|(name, value)| (Some(Value::Str(name)), value)))
+        write_all(
+            f,
+            "{}",
+            self.iter()
+                .map(|(name, value)| (Some(Value::Str(name)), value)),
+        )
     }
 }
 
@@ -137,12 +166,17 @@ pub(super) fn write_all<'a>(
     items: impl Iterator<Item = (Option<Value<'a>>, Value<'a>)>,
 ) -> fmt::Result {
     fn write_one(f: &mut fmt::Formatter<'_>, value: Value<'_>) -> fmt::Result {
-        if let Value::Str(text) = value { write!(f, "{text:?}") } else { write!(f, "{value}") }
+        if let Value::Str(text) = value {
+            write!(f, "{text:?}")
+        } else {
+            write!(f, "{value}")
+        }
     }
     f.write_str(&brackets[..1])?;
     for (index, (key, value)) in items.enumerate() {
         f.write_str(if index > 0 { ", " } else { "" })?;
-        key.into_iter().try_for_each(|key| write_one(f, key).and_then(|()| f.write_str(": ")))?;
+        key.into_iter()
+            .try_for_each(|key| write_one(f, key).and_then(|()| f.write_str(": ")))?;
         write_one(f, value)?;
     }
     f.write_str(&brackets[1..])

@@ -7,7 +7,11 @@ use crate::{Column, SortingColumn, Type};
 
 /// Whether the format gives the values of `ty` an order.
 pub(crate) fn is_sortable(ty: &Type) -> bool {
-    ty.children().is_empty() && !matches!(ty, Type::Interval | Type::Geometry { .. } | Type::Geography { .. })
+    ty.children().is_empty()
+        && !matches!(
+            ty,
+            Type::Interval | Type::Geometry { .. } | Type::Geography { .. }
+        )
 }
 
 /// Follows the rows of one batch after another.
@@ -26,29 +30,48 @@ impl SortCheck {
     #[inline]
     pub fn first_out_of_order(&mut self, columns: &[&Column]) -> Option<(usize, usize)> {
         let rows = columns.first()?.len();
-        let domains: Vec<Domain> = columns.iter().map(|column| Domain::of(column.ty())).collect();
+        let domains: Vec<Domain> = columns
+            .iter()
+            .map(|column| Domain::of(column.ty()))
+            .collect();
         for row in usize::from(self.last.is_empty())..rows {
             for (position, (&column, &domain)) in columns.iter().zip(&domains).enumerate() {
                 let before = match row {
                     0 => key_at(&self.last[position], 0, domain),
                     _ => key_at(column, row - 1, domain),
                 };
-                match self.compare(self.keys[position], before, key_at(column, row, domain), domain) {
+                match self.compare(
+                    self.keys[position],
+                    before,
+                    key_at(column, row, domain),
+                    domain,
+                ) {
                     Ordering::Less => break,
                     Ordering::Equal => {}
                     Ordering::Greater => return Some((position, row)),
                 }
             }
         }
-        self.last = columns.iter().map(|column| column.slice(rows - 1..rows)).collect();
+        self.last = columns
+            .iter()
+            .map(|column| column.slice(rows - 1..rows))
+            .collect();
         None
     }
 
     #[inline]
-    fn compare(&self, key: SortingColumn, first: Option<Key<'_>>, second: Option<Key<'_>>, domain: Domain) -> Ordering {
+    fn compare(
+        &self,
+        key: SortingColumn,
+        first: Option<Key<'_>>,
+        second: Option<Key<'_>>,
+        domain: Domain,
+    ) -> Ordering {
         let (order, reversed) = match (&first, &second) {
             (None, _) | (_, None) => (first.is_none().cmp(&second.is_none()), key.nulls_first),
-            _ if self.excuses_nan && (first == domain.nan()) != (second == domain.nan()) => (Ordering::Less, false),
+            _ if self.excuses_nan && (first == domain.nan()) != (second == domain.nan()) => {
+                (Ordering::Less, false)
+            }
             _ => (first.cmp(&second), key.descending),
         };
         if reversed { order.reverse() } else { order }

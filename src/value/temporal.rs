@@ -107,36 +107,65 @@ impl Timestamp {
         let per_day = DAY / self.unit.nanos();
         write_date(self.ticks.div_euclid(per_day), out);
         out.push(b'T');
-        Time { ticks: self.ticks.rem_euclid(per_day), unit: self.unit, utc: self.utc }.write_text(out);
+        Time {
+            ticks: self.ticks.rem_euclid(per_day),
+            unit: self.unit,
+            utc: self.utc,
+        }
+        .write_text(out);
     }
 }
 
 impl Int96 {
     pub(crate) fn from_bytes(bytes: [u8; 12]) -> Int96 {
         let [low, high, day]: [u32; 3] = bytemuck::cast(bytes);
-        Int96 { day: day as i32, nanos_of_day: i64::from(high) << 32 | i64::from(low) }
+        Int96 {
+            day: day as i32,
+            nanos_of_day: i64::from(high) << 32 | i64::from(low),
+        }
     }
 
     pub(crate) fn to_bytes(self) -> [u8; 12] {
-        bytemuck::cast([self.nanos_of_day as u32, (self.nanos_of_day >> 32) as u32, self.day as u32])
+        bytemuck::cast([
+            self.nanos_of_day as u32,
+            (self.nanos_of_day >> 32) as u32,
+            self.day as u32,
+        ])
     }
 
     pub(crate) fn from_nanos(nanos: i128) -> Option<Int96> {
-        let day = (nanos.div_euclid(DAY.into()) + i128::from(UNIX_DAY)).try_into().ok()?;
-        Some(Int96 { day, nanos_of_day: nanos.rem_euclid(DAY.into()) as i64 }).filter(|at| at.nanos() == nanos)
+        let day = (nanos.div_euclid(DAY.into()) + i128::from(UNIX_DAY))
+            .try_into()
+            .ok()?;
+        Some(Int96 {
+            day,
+            nanos_of_day: nanos.rem_euclid(DAY.into()) as i64,
+        })
+        .filter(|at| at.nanos() == nanos)
     }
 
     /// The nanoseconds since 1970-01-01.
     pub fn nanos(self) -> i128 {
         let julian = i128::from(self.day) * i128::from(DAY) + i128::from(self.nanos_of_day);
-        let (unix, floor) = (julian - i128::from(UNIX_DAY) * i128::from(DAY), i128::from(i64::MIN) * 1000);
+        let (unix, floor) = (
+            julian - i128::from(UNIX_DAY) * i128::from(DAY),
+            i128::from(i64::MIN) * 1000,
+        );
         // Spark adds the Julian offset to 64-bit microseconds, which wraps for its last 6,682 years.
-        if julian >= floor && unix < floor { unix - 2 * floor } else { unix }
+        if julian >= floor && unix < floor {
+            unix - 2 * floor
+        } else {
+            unix
+        }
     }
 
     /// The same moment in `unit`, rounded down, or `None` if that is out of the unit's range.
     pub fn to_timestamp(self, unit: TimeUnit) -> Option<Timestamp> {
-        Some(Timestamp { ticks: self.ticks(unit)?.0, unit, utc: false })
+        Some(Timestamp {
+            ticks: self.ticks(unit)?.0,
+            unit,
+            utc: false,
+        })
     }
 
     /// The whole ticks since 1970-01-01, and the nanoseconds left over.
@@ -144,7 +173,12 @@ impl Int96 {
     pub(crate) fn ticks(self, unit: TimeUnit) -> Option<(i64, i64)> {
         let (days, nanos) = self.days_and_nanos();
         let (ticks, rest) = whole_ticks(nanos, unit);
-        Some(((i128::from(days) * i128::from(whole_ticks(DAY, unit).0) + i128::from(ticks)).try_into().ok()?, rest))
+        Some((
+            (i128::from(days) * i128::from(whole_ticks(DAY, unit).0) + i128::from(ticks))
+                .try_into()
+                .ok()?,
+            rest,
+        ))
     }
 
     /// The days since 1970-01-01, and the time within that day. Only an odd value needs a division, in 128 bits.
@@ -153,7 +187,10 @@ impl Int96 {
         if self.day >= 0 && (0..DAY).contains(&self.nanos_of_day) {
             return (i64::from(self.day) - UNIX_DAY, self.nanos_of_day);
         }
-        (self.nanos().div_euclid(DAY.into()) as i64, self.nanos().rem_euclid(DAY.into()) as i64)
+        (
+            self.nanos().div_euclid(DAY.into()) as i64,
+            self.nanos().rem_euclid(DAY.into()) as i64,
+        )
     }
 
     /// Appends the text that `Display` gives, without the cost of a formatter.
@@ -161,7 +198,12 @@ impl Int96 {
         let (days, ticks) = self.days_and_nanos();
         write_date(days, out);
         out.push(b'T');
-        Time { ticks, unit: TimeUnit::Nanos, utc: false }.write_text(out);
+        Time {
+            ticks,
+            unit: TimeUnit::Nanos,
+            utc: false,
+        }
+        .write_text(out);
     }
 }
 
@@ -188,7 +230,11 @@ pub(crate) fn exact_ticks(nanos: i128, unit: TimeUnit) -> Option<i64> {
 impl Interval {
     pub(crate) fn from_bytes(bytes: [u8; 12]) -> Interval {
         let [months, days, millis] = bytemuck::cast(bytes);
-        Interval { months, days, millis }
+        Interval {
+            months,
+            days,
+            millis,
+        }
     }
 
     pub(crate) fn to_bytes(self) -> [u8; 12] {
@@ -199,7 +245,14 @@ impl Interval {
 /// An ISO 8601 duration, such as `P14M3DT0.250S`.
 impl Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "P{}M{}DT{}.{:03}S", self.months, self.days, self.millis / 1000, self.millis % 1000)
+        write!(
+            f,
+            "P{}M{}DT{}.{:03}S",
+            self.months,
+            self.days,
+            self.millis / 1000,
+            self.millis % 1000
+        )
     }
 }
 
@@ -221,15 +274,29 @@ const DAYS_FROM_MARCH_OF_YEAR_ZERO: i64 = 719_468;
 
 fn civil(days: i64) -> (i64, i64, i64) {
     let days = days + DAYS_FROM_MARCH_OF_YEAR_ZERO;
-    let (era, quarter_days) = (days.div_euclid(DAYS_IN_ERA), 4 * days.rem_euclid(DAYS_IN_ERA) + 3);
+    let (era, quarter_days) = (
+        days.div_euclid(DAYS_IN_ERA),
+        4 * days.rem_euclid(DAYS_IN_ERA) + 3,
+    );
     let (century, quarter_days) = (quarter_days / DAYS_IN_ERA, (quarter_days % DAYS_IN_ERA) | 3);
-    let (year, day) = (400 * era + 100 * century + quarter_days / 1461, quarter_days % 1461 / 4);
+    let (year, day) = (
+        400 * era + 100 * century + quarter_days / 1461,
+        quarter_days % 1461 / 4,
+    );
     let (month, day) = ((5 * day + 2) / 153, (5 * day + 2) % 153 / 5 + 1);
-    if month < 10 { (year, month + 3, day) } else { (year + 1, month - 9, day) }
+    if month < 10 {
+        (year, month + 3, day)
+    } else {
+        (year + 1, month - 9, day)
+    }
 }
 
 fn days_of(year: i64, month: i64, day: i64) -> i64 {
-    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let (year, month) = if month > 2 {
+        (year, month - 3)
+    } else {
+        (year - 1, month + 9)
+    };
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
     365 * year + leap_days + (153 * month + 2) / 5 + day - 1 - DAYS_FROM_MARCH_OF_YEAR_ZERO
 }
@@ -259,18 +326,33 @@ impl Cursor<'_> {
 
     /// Reads from `least` to `most` digits.
     fn number(&mut self, least: usize, most: usize) -> Option<i64> {
-        let len = self.0.iter().take(most).take_while(|byte| byte.is_ascii_digit()).count();
+        let len = self
+            .0
+            .iter()
+            .take(most)
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         let digits = self.0.split_off(..len).filter(|_| len >= least)?;
-        Some(digits.iter().fold(0, |value, digit| value * 10 + i64::from(digit - b'0')))
+        Some(
+            digits
+                .iter()
+                .fold(0, |value, digit| value * 10 + i64::from(digit - b'0')),
+        )
     }
 
     fn two_digits_after(&mut self, separator: u8) -> Option<i64> {
-        self.eat(&[separator]).and_then(|_| self.number(2, 2)).filter(|&value| value < 60)
+        self.eat(&[separator])
+            .and_then(|_| self.number(2, 2))
+            .filter(|&value| value < 60)
     }
 
     fn date(&mut self) -> Option<i64> {
         let sign = if self.eat(b"+-") == Some(b'-') { -1 } else { 1 };
-        let date = (sign * self.number(4, 9)?, self.two_digits_after(b'-')?, self.two_digits_after(b'-')?);
+        let date = (
+            sign * self.number(4, 9)?,
+            self.two_digits_after(b'-')?,
+            self.two_digits_after(b'-')?,
+        );
         Some(days_of(date.0, date.1, date.2)).filter(|&days| civil(days) == date)
     }
 
@@ -301,27 +383,42 @@ impl Cursor<'_> {
         self.eat(b" ");
         let sign = if self.eat(b"+-")? == b'-' { -1 } else { 1 };
         let hours = self.number(2, 2)?;
-        let minutes = if self.eat(b":").is_some() || !self.0.is_empty() { self.number(2, 2)? } else { 0 };
-        (hours < 24 && minutes < 60).then(|| (local - i128::from(sign * (hours * 60 + minutes) * 60 * SECOND), true))
+        let minutes = if self.eat(b":").is_some() || !self.0.is_empty() {
+            self.number(2, 2)?
+        } else {
+            0
+        };
+        (hours < 24 && minutes < 60).then(|| {
+            (
+                local - i128::from(sign * (hours * 60 + minutes) * 60 * SECOND),
+                true,
+            )
+        })
     }
 }
 
 fn parse<T>(text: &str, what: &str, read: impl FnOnce(&mut Cursor<'_>) -> Option<T>) -> Result<T> {
     let mut cursor = Cursor(text.as_bytes());
-    read(&mut cursor).filter(|_| cursor.0.is_empty()).ok_or_else(|| error!(Value, "{text:?} is not an ISO 8601 {what}"))
+    read(&mut cursor)
+        .filter(|_| cursor.0.is_empty())
+        .ok_or_else(|| error!(Value, "{text:?} is not an ISO 8601 {what}"))
 }
 
 /// The ticks of the coarsest unit that holds `nanos`.
 fn coarsest(nanos: i128) -> Option<(i64, TimeUnit)> {
     let units = [TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos];
-    units.into_iter().find_map(|unit| Some((exact_ticks(nanos, unit)?, unit)))
+    units
+        .into_iter()
+        .find_map(|unit| Some((exact_ticks(nanos, unit)?, unit)))
 }
 
 impl FromStr for Date {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Date> {
-        parse(text, "date", |cursor| cursor.date()?.try_into().ok().map(Date))
+        parse(text, "date", |cursor| {
+            cursor.date()?.try_into().ok().map(Date)
+        })
     }
 }
 
@@ -331,7 +428,11 @@ impl FromStr for Time {
     fn from_str(text: &str) -> Result<Time> {
         parse(text, "time", |cursor| {
             let (ticks, unit) = coarsest(cursor.time()?.into())?;
-            Some(Time { ticks, unit, utc: cursor.eat(b"Zz").is_some() })
+            Some(Time {
+                ticks,
+                unit,
+                utc: cursor.eat(b"Zz").is_some(),
+            })
         })
     }
 }
@@ -351,6 +452,8 @@ impl FromStr for Int96 {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Int96> {
-        parse(text, "timestamp", |cursor| Int96::from_nanos(cursor.timestamp()?.0))
+        parse(text, "timestamp", |cursor| {
+            Int96::from_nanos(cursor.timestamp()?.0)
+        })
     }
 }

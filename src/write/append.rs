@@ -14,35 +14,68 @@ use crate::{Field, Limits, Metadata, Physical, Result, Type};
 
 /// Copies `original`, up to its footer, to `copy`, and returns the writer that goes on from there.
 #[inline]
-pub(super) fn resume(options: &WriterBuilder, mut original: &File, copy: &mut File) -> Result<FileWriter> {
-    let input = Input { storage: Storage::File(original.try_clone()?), size: original.metadata()?.len(), name: None };
+pub(super) fn resume(
+    options: &WriterBuilder,
+    mut original: &File,
+    copy: &mut File,
+) -> Result<FileWriter> {
+    let input = Input {
+        storage: Storage::File(original.try_clone()?),
+        size: original.metadata()?.len(),
+        name: None,
+    };
     let old = &Metadata::read(&input, Limits::default())?;
     check_fields(options.schema()?.fields(), old.schema().fields())?;
-    ensure!(!old.leaves().is_empty(), Schema, "a file needs at least one column");
+    ensure!(
+        !old.leaves().is_empty(),
+        Schema,
+        "a file needs at least one column"
+    );
     let mut plans = options.plans(old.schema(), old.leaves())?;
     let orders = column_orders(old)?;
     for (index, plan) in plans.iter_mut().enumerate() {
-        let declared = orders.as_ref().map(|orders| orders.get(index).copied().unwrap_or(0));
-        plan.statistics.iter_mut().for_each(|rules| follow_order(rules, declared, plan.leaf.physical));
+        let declared = orders
+            .as_ref()
+            .map(|orders| orders.get(index).copied().unwrap_or(0));
+        plan.statistics
+            .iter_mut()
+            .for_each(|rules| follow_order(rules, declared, plan.leaf.physical));
     }
     let mut footer = inherit(old)?;
     footer.key_values.extend(options.key_values(None));
-    let mut writer = FileWriter::new(options, old.schema().clone(), old.leaves().to_vec(), plans, footer)?;
+    let mut writer = FileWriter::new(
+        options,
+        old.schema().clone(),
+        old.leaves().to_vec(),
+        plans,
+        footer,
+    )?;
     original.rewind()?;
     let copied = io::copy(&mut original.take(old.footer_offset), copy)?;
-    ensure!(copied == old.footer_offset, Truncated, "the file shrank while it was being copied");
+    ensure!(
+        copied == old.footer_offset,
+        Truncated,
+        "the file shrank while it was being copied"
+    );
     writer.groups.output.position = copied;
     Ok(writer)
 }
 
 pub(super) fn check_names(given: &[Field], expected: &[Field]) -> Result<()> {
-    let position = given.iter().zip(expected).take_while(|(given, expected)| given.name == expected.name).count();
+    let position = given
+        .iter()
+        .zip(expected)
+        .take_while(|(given, expected)| given.name == expected.name)
+        .count();
     Err(match (given.get(position), expected.get(position)) {
         (None, None) => return Ok(()),
         (Some(given), None) => error!(Schema, "the file has no place for {:?}", given.name),
         (None, Some(expected)) => error!(Schema, "{:?} is missing", expected.name),
         (Some(given), Some(expected)) => {
-            error!(Schema, "{:?} is given where the file has {:?}", given.name, expected.name)
+            error!(
+                Schema,
+                "{:?} is given where the file has {:?}", given.name, expected.name
+            )
         }
     })
 }
@@ -54,21 +87,33 @@ fn check_fields(given: &[Field], expected: &[Field]) -> Result<()> {
     given
         .iter()
         .zip(expected)
-        .try_for_each(|(given, expected)| check_field(given, expected).map_err(|error| error.in_column(&given.name)))
+        .try_for_each(|(given, expected)| {
+            check_field(given, expected).map_err(|error| error.in_column(&given.name))
+        })
 }
 
 #[inline]
 fn check_field(given: &Field, expected: &Field) -> Result<()> {
     if let Some((id, expected)) = given.id.zip(expected.id) {
-        ensure!(id == expected, Schema, "its field id is {id}, where the file has {expected}");
+        ensure!(
+            id == expected,
+            Schema,
+            "its field id is {id}, where the file has {expected}"
+        );
     }
     let (ty, expected) = (&given.ty, &expected.ty);
-    let same = if ty.children().is_empty() { ty == expected } else { ty.name() == expected.name() };
+    let same = if ty.children().is_empty() {
+        ty == expected
+    } else {
+        ty.name() == expected.name()
+    };
     ensure!(same, Schema, "it is {ty}, where the file has {expected}");
     match ty {
-        Type::List(_) | Type::Map(_) => {
-            ty.children().iter().zip(expected.children()).try_for_each(|(given, expected)| check_field(given, expected))
-        }
+        Type::List(_) | Type::Map(_) => ty
+            .children()
+            .iter()
+            .zip(expected.children())
+            .try_for_each(|(given, expected)| check_field(given, expected)),
         _ => check_fields(ty.children(), expected.children()),
     }
 }
@@ -76,7 +121,9 @@ fn check_field(given: &Field, expected: &Field) -> Result<()> {
 /// The member of each leaf's `ColumnOrder` union, if the file has them.
 #[inline]
 fn column_orders(old: &Metadata) -> Result<Option<Vec<i16>>> {
-    let Some(span) = &old.column_orders_span else { return Ok(None) };
+    let Some(span) = &old.column_orders_span else {
+        return Ok(None);
+    };
     let orders = old.thrift_at(span.start).collect(STRUCT, |thrift| {
         let mut member = 0;
         while let Some(wire) = thrift.field(&mut member)? {
@@ -90,7 +137,8 @@ fn column_orders(old: &Metadata) -> Result<Option<Vec<i16>>> {
 /// Keeps to the bounds that are valid under the order that the file has `declared` for a leaf.
 #[inline]
 fn follow_order(rules: &mut Rules, declared: Option<i16>, physical: Physical) {
-    let signed = rules.order == Order::Signed || matches!(physical, Physical::Float | Physical::Double);
+    let signed =
+        rules.order == Order::Signed || matches!(physical, Physical::Float | Physical::Double);
     match declared {
         Some(1) => {}
         Some(2) if rules.order == Order::Float => rules.order = Order::TotalFloat,
@@ -107,11 +155,16 @@ fn inherit(old: &Metadata) -> Result<Footer> {
     footer.rows = old.num_rows();
     footer.key_values = old.key_values().to_vec();
     footer.created_by = old.created_by().map(str::to_owned);
-    footer.column_orders = old.column_orders_span.clone().map_or_else(Vec::new, |span| old.footer[span].to_vec());
+    footer.column_orders = old
+        .column_orders_span
+        .clone()
+        .map_or_else(Vec::new, |span| old.footer[span].to_vec());
     footer.old_groups.0 = old.row_groups().len();
     for group in old.row_groups() {
         let mut copied = Ok(());
-        Encoder::write(&mut footer.old_groups.1, |fields| copied = copy_group(old, group.span.start, fields));
+        Encoder::write(&mut footer.old_groups.1, |fields| {
+            copied = copy_group(old, group.span.start, fields)
+        });
         copied?;
     }
     Ok(footer)
@@ -128,7 +181,9 @@ fn copy_group(old: &Metadata, start: usize, fields: &mut Encoder<'_>) -> Result<
         match (id, wire) {
             (7, _) => {}
             (_, crate::thrift::BOOL) => fields.bool(id, flag),
-            _ => fields.field(id, wire).raw(&old.footer[start..thrift.position()]),
+            _ => fields
+                .field(id, wire)
+                .raw(&old.footer[start..thrift.position()]),
         }
     }
     Ok(())

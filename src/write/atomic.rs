@@ -56,7 +56,11 @@ impl AtomicFile {
     }
 
     fn start(path: &Path) -> io::Result<AtomicFile> {
-        let mut replacement = Replacement { name: path.display().to_string(), paths: None, original: None };
+        let mut replacement = Replacement {
+            name: path.display().to_string(),
+            paths: None,
+            original: None,
+        };
         // A rename would ignore that the old file is read-only, so opening it asks for the permission.
         let old = match OpenOptions::new().append(true).open(path) {
             Ok(old) => Some((old.metadata()?, old)),
@@ -70,12 +74,23 @@ impl AtomicFile {
             (None, None) => return Err(ErrorKind::NotFound.into()),
         };
         // The name is cut so that the longest that a file system allows still leaves room for the rest.
-        let stem: String = target.file_name().unwrap_or_default().to_string_lossy().chars().take(48).collect();
-        let temporary =
-            target.with_file_name(OsString::from(format!(".{stem}.{:016x}.tmp", RandomState::new().hash_one(0))));
+        let stem: String = target
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .chars()
+            .take(48)
+            .collect();
+        let temporary = target.with_file_name(OsString::from(format!(
+            ".{stem}.{:016x}.tmp",
+            RandomState::new().hash_one(0)
+        )));
         let mut options = OpenOptions::new();
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut options,
+            if old.is_some() { 0o600 } else { 0o666 },
+        );
         let file = options.write(true).create_new(true).open(&temporary)?;
         replacement.paths = Some((temporary, target));
         old.iter().try_for_each(|old| copy_access(old, &file))?;
@@ -85,7 +100,12 @@ impl AtomicFile {
     /// Like [`create`](AtomicFile::create), but first waits for other appenders, and keeps the old file open.
     #[inline]
     pub(super) fn continuing(path: &Path) -> io::Result<AtomicFile> {
-        let irregular = || io::Error::new(ErrorKind::InvalidInput, "only a regular file can be appended to");
+        let irregular = || {
+            io::Error::new(
+                ErrorKind::InvalidInput,
+                "only a regular file can be appended to",
+            )
+        };
         if !fs::metadata(path)?.is_file() || follow_links(path)?.is_none() {
             return Err(irregular());
         }
@@ -115,16 +135,21 @@ impl Write for AtomicFile {
 
 impl Replacement {
     pub fn commit(mut self, file: &File) -> Result<()> {
-        self.rename(file).map_err(|error| Error::from(error).in_file(&self.name))
+        self.rename(file)
+            .map_err(|error| Error::from(error).in_file(&self.name))
     }
 
     fn rename(&mut self, file: &File) -> io::Result<()> {
-        let Some((temporary, target)) = &self.paths else { return Ok(()) };
+        let Some((temporary, target)) = &self.paths else {
+            return Ok(());
+        };
         file.sync_all()?;
         if let Some(original) = &self.original
             && !is_at(original, target)?
         {
-            return Err(io::Error::other("another program replaced the file during the append, so nothing was added"));
+            return Err(io::Error::other(
+                "another program replaced the file during the append, so nothing was added",
+            ));
         }
         fs::rename(temporary, target)?;
         // This makes the new name last. Not every system can sync a directory, and the file is in place either way.
@@ -169,19 +194,29 @@ fn copy_access(old: &Metadata, new: &File) -> io::Result<()> {
     {
         use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
         // Only root may give a file away. If even the group cannot be kept, ours gets no more than everybody had.
-        let kept = fchown(new, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(new, None, Some(old.gid())));
+        let kept = fchown(new, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(new, None, Some(old.gid())));
         if kept.is_err() && new.metadata()?.gid() != old.gid() {
             permissions.set_mode(old.mode() & (!0o070 | old.mode() << 3));
         }
     }
     // File systems with one mode for all files refuse to set even that.
-    if new.metadata()?.permissions() == permissions { Ok(()) } else { new.set_permissions(permissions) }
+    if new.metadata()?.permissions() == permissions {
+        Ok(())
+    } else {
+        new.set_permissions(permissions)
+    }
 }
 
 /// Whether the open `file` is the one that `path` names now.
 fn is_at(file: &File, path: &Path) -> io::Result<bool> {
     #[cfg(unix)]
-    let identity = |of: Metadata| (std::os::unix::fs::MetadataExt::dev(&of), std::os::unix::fs::MetadataExt::ino(&of));
+    let identity = |of: Metadata| {
+        (
+            std::os::unix::fs::MetadataExt::dev(&of),
+            std::os::unix::fs::MetadataExt::ino(&of),
+        )
+    };
     #[cfg(not(unix))]
     let identity = |of: Metadata| (of.len(), of.modified().ok());
     Ok(identity(file.metadata()?) == identity(fs::metadata(path)?))

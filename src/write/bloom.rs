@@ -15,7 +15,12 @@ pub(super) fn build(hashes: &[Vec<u64>], rate: f64) -> Vec<u8> {
     let count: usize = hashes.iter().map(Vec::len).sum();
     // Twice the size for an even spread makes up for blocks that get more than their share.
     let bits = -16.0 * count as f64 / (1.0 - rate.sqrt().sqrt().sqrt()).ln();
-    let mut blocks = vec![[0u32; 8]; ((bits / 256.0) as usize).min(MAX_BLOCKS).next_power_of_two()];
+    let mut blocks = vec![
+        [0u32; 8];
+        ((bits / 256.0) as usize)
+            .min(MAX_BLOCKS)
+            .next_power_of_two()
+    ];
     crate::bits::vectorized(
         #[inline(always)]
         || {
@@ -45,6 +50,11 @@ pub(super) fn build(hashes: &[Vec<u64>], rate: f64) -> Vec<u8> {
 
 /// The chance that a random hash finds its bit set in each word of its block.
 fn false_positive_rate(blocks: &[[u32; 8]]) -> f64 {
-    let hits = |block: &[u32; 8]| block.iter().map(|word| u64::from(word.count_ones())).product::<u64>();
+    let hits = |block: &[u32; 8]| {
+        block
+            .iter()
+            .map(|word| u64::from(word.count_ones()))
+            .product::<u64>()
+    };
     blocks.iter().map(hits).sum::<u64>() as f64 / (blocks.len() as u64 * 32u64.pow(8)) as f64
 }

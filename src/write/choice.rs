@@ -36,12 +36,19 @@ struct Precedent {
 impl Coder {
     /// The coder of the column's next chunk.
     pub fn successor(&self) -> Coder {
-        Coder { precedent: self.precedent, ..Coder::default() }
+        Coder {
+            precedent: self.precedent,
+            ..Coder::default()
+        }
     }
 
     /// The encoding of all further pages, once they no longer depend on each other.
     pub fn settled(&self) -> Option<Encoding> {
-        self.direct.filter(|_| self.dictionary.as_ref().is_none_or(|dictionary| dictionary.size() >= DICTIONARY_BYTES))
+        self.direct.filter(|_| {
+            self.dictionary
+                .as_ref()
+                .is_none_or(|dictionary| dictionary.size() >= DICTIONARY_BYTES)
+        })
     }
 
     /// Encodes the next page.
@@ -50,13 +57,19 @@ impl Coder {
         let indices = match (self.settled(), &mut self.dictionary) {
             (Some(_), _) => None,
             (None, Some(dictionary)) => Some(dictionary.index(&values)),
-            (None, None) => {
-                self.choose(&Sample { input, values: &values, last: input.chunk_rows == Some(input.rows), plan })?
-            }
+            (None, None) => self.choose(&Sample {
+                input,
+                values: &values,
+                last: input.chunk_rows == Some(input.rows),
+                plan,
+            })?,
         };
         Ok(match indices.zip(self.dictionary.as_ref()) {
             Some((indices, dictionary)) => {
-                let width = dictionary.width().next_multiple_of(if self.whole_bytes { 8 } else { 1 });
+                let width =
+                    dictionary
+                        .width()
+                        .next_multiple_of(if self.whole_bytes { 8 } else { 1 });
                 Draft::indexed(input, &values, dictionary, &indices, width, plan)
             }
             None => Draft::direct(input, &values, self.direct.unwrap_or(Encoding::Plain), plan),
@@ -76,7 +89,9 @@ impl Coder {
             }
         }
         self.direct = Some(direct);
-        if !plan.dictionary.unwrap_or_else(|| sample.may_repeat()) || (sample.last && values.len() == 0) {
+        if !plan.dictionary.unwrap_or_else(|| sample.may_repeat())
+            || (sample.last && values.len() == 0)
+        {
             return Ok(None);
         }
         let mut dictionary = Dictionary::new(plan.leaf.physical, values.len());
@@ -88,7 +103,10 @@ impl Coder {
         }
         // A few values say little of the rest, and a dictionary that turns out badly stops growing at its limit.
         let too_few = !sample.last && values.len() < 512 && dictionary.size() < 64 << 10;
-        if plan.dictionary == Some(true) || too_few || self.pays(sample, &dictionary, cast(&indices), direct_size)? {
+        if plan.dictionary == Some(true)
+            || too_few
+            || self.pays(sample, &dictionary, cast(&indices), direct_size)?
+        {
             self.dictionary = Some(dictionary);
             return Ok(Some(indices));
         }
@@ -108,7 +126,10 @@ impl Coder {
         if share_distinct > 0.9 || (share_distinct < 1.0 / 16.0 && direct_size.is_none()) {
             return Ok(share_distinct < 0.5);
         }
-        if let Some(precedent) = self.precedent.as_mut().filter(|_| sample.last && !sample.plan.compact)
+        if let Some(precedent) = self
+            .precedent
+            .as_mut()
+            .filter(|_| sample.last && !sample.plan.compact)
             && precedent.uses_left > 0
             && (0.7..1.4).contains(&(share_distinct / precedent.share_distinct))
         {
@@ -117,16 +138,30 @@ impl Coder {
         }
         let width = dictionary.width();
         let widening = ((entries as u64 - 1).max(1).ilog2() + 1) as f64 / width.max(1) as f64;
-        let forecast = Forecast { pages, growth: entries / dictionary.len() as f64, widening };
-        let pays = match direct_size.map_or_else(|| sample.estimate(dictionary, indices, forecast), |_| Ok(None))? {
+        let forecast = Forecast {
+            pages,
+            growth: entries / dictionary.len() as f64,
+            widening,
+        };
+        let pays = match direct_size.map_or_else(
+            || sample.estimate(dictionary, indices, forecast),
+            |_| Ok(None),
+        )? {
             Some(pays) => pays,
             None => forecast.pays(
                 sample.compressed_size(&dictionary.page())?,
-                sample.size_of_indices(indices, width.next_multiple_of(if self.whole_bytes { 8 } else { 1 }))?,
+                sample.size_of_indices(
+                    indices,
+                    width.next_multiple_of(if self.whole_bytes { 8 } else { 1 }),
+                )?,
                 direct_size.map_or_else(|| sample.size_as(sample.plan.encodings[0]), Ok)?,
             ),
         };
-        self.precedent = Some(Precedent { share_distinct, pays, uses_left: 15 });
+        self.precedent = Some(Precedent {
+            share_distinct,
+            pays,
+            uses_left: 15,
+        });
         Ok(pays)
     }
 }
@@ -149,7 +184,8 @@ struct Forecast {
 impl Forecast {
     /// Whether the chunk is smaller with a dictionary, by the sizes for its first page.
     fn pays(self, dictionary: f64, indices: f64, direct: f64) -> bool {
-        PAGE_HEADER + self.growth * dictionary + self.pages * self.widening * indices < self.pages * direct
+        PAGE_HEADER + self.growth * dictionary + self.pages * self.widening * indices
+            < self.pages * direct
     }
 }
 
@@ -167,15 +203,28 @@ impl Sample<'_> {
     /// False if a dictionary is sure not to pay. A small part of a chunk cannot show that.
     fn may_repeat(&self) -> bool {
         // An index saves little on a value of four bytes, so those must repeat more.
-        let rarest = if matches!(self.values, Values::Fixed(4, _)) { 64 } else { 128 };
-        let (least, one_in) = self.pages().map_or((8192, rarest), |pages| (512, rarest.min((12.0 * pages) as usize)));
-        let telling = self.values.len() >= if self.input.size < DICTIONARY_BYTES / 4 { least } else { 64 };
+        let rarest = if matches!(self.values, Values::Fixed(4, _)) {
+            64
+        } else {
+            128
+        };
+        let (least, one_in) = self.pages().map_or((8192, rarest), |pages| {
+            (512, rarest.min((12.0 * pages) as usize))
+        });
+        let telling = self.values.len()
+            >= if self.input.size < DICTIONARY_BYTES / 4 {
+                least
+            } else {
+                64
+            };
         !((self.last || telling) && dictionary::hardly_repeat(self.values, one_in))
     }
 
     /// How many pages like this one the chunk has, if its end is in sight.
     fn pages(&self) -> Option<f64> {
-        self.input.chunk_rows.map(|rows| rows as f64 / self.input.rows as f64)
+        self.input
+            .chunk_rows
+            .map(|rows| rows as f64 / self.input.rows as f64)
     }
 
     /// How many pages like this one the dictionary will serve, and how many entries it will have then.
@@ -187,11 +236,14 @@ impl Sample<'_> {
         if self.last || indices.len() < 2 {
             return (1.0, entries);
         }
-        let first_half = f64::from(crate::bits::extremes(&indices[..indices.len() / 2], |index| index).1 + 1);
+        let first_half =
+            f64::from(crate::bits::extremes(&indices[..indices.len() / 2], |index| index).1 + 1);
         let (mut added, mut halves) = (entries - first_half, 2);
         let decay = (added / first_half).min(1.0);
         let most_entries = entries * DICTIONARY_BYTES as f64 / dictionary.size() as f64;
-        let most_pages = self.pages().unwrap_or((self.plan.row_group_rows / self.input.rows) as f64);
+        let most_pages = self
+            .pages()
+            .unwrap_or((self.plan.row_group_rows / self.input.rows) as f64);
         let most_halves = (2.0 * most_pages.min(1024.0) + 0.5) as usize;
         while halves < most_halves && entries < most_entries {
             added *= decay;
@@ -201,21 +253,40 @@ impl Sample<'_> {
     }
 
     /// Whether the dictionary pays against PLAIN, unless it takes a trial to tell.
-    fn estimate(&self, dictionary: &Dictionary, indices: &[u32], forecast: Forecast) -> Result<Option<bool>> {
+    fn estimate(
+        &self,
+        dictionary: &Dictionary,
+        indices: &[u32],
+        forecast: Forecast,
+    ) -> Result<Option<bool>> {
         let (entries, mut encoded) = (dictionary.len() as f64, Scratch::new());
-        let repeats = Repeats::new(indices, dictionary.len(), dictionary.size() as f64 / entries, self.plan.codec);
-        let Some(repeats) = repeats else { return Ok(None) };
+        let repeats = Repeats::new(
+            indices,
+            dictionary.len(),
+            dictionary.size() as f64 / entries,
+            self.plan.codec,
+        );
+        let Some(repeats) = repeats else {
+            return Ok(None);
+        };
         dictionary::encode_indices(indices, dictionary.width(), &mut encoded);
         let pays = |entry_size: f64, repeats: f64, margin: f64| {
-            forecast.pays(entries * entry_size, encoded.len() as f64, margin * (entries * entry_size + repeats))
+            forecast.pays(
+                entries * entry_size,
+                encoded.len() as f64,
+                margin * (entries * entry_size + repeats),
+            )
         };
         // Without an entropy coder no entry takes fewer bytes than this, and larger ones only favour the dictionary.
-        if matches!(self.plan.codec, Codec::Snappy | Codec::Lz4) && pays(3.0, repeats.least(3.0), 1.0) {
+        if matches!(self.plan.codec, Codec::Snappy | Codec::Lz4)
+            && pays(3.0, repeats.least(3.0), 1.0)
+        {
             return Ok(Some(true));
         }
         let page = dictionary.page();
         let part = &page[..page.len().min(DICTIONARY_SAMPLE)];
-        let entry_size = self.compressed_size(part)? / part.len() as f64 * page.len() as f64 / entries;
+        let entry_size =
+            self.compressed_size(part)? / part.len() as f64 * page.len() as f64 / entries;
         if !pays(entry_size, repeats.most(entry_size), 1.0) {
             return Ok(Some(false));
         }
@@ -237,6 +308,9 @@ impl Sample<'_> {
 
     fn compressed_size(&self, bytes: &[u8]) -> Result<f64> {
         let mut compressed = Scratch::new();
-        self.plan.codec.compress(bytes, &[], &mut compressed).map(|()| compressed.len() as f64)
+        self.plan
+            .codec
+            .compress(bytes, &[], &mut compressed)
+            .map(|()| compressed.len() as f64)
     }
 }

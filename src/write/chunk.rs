@@ -36,15 +36,24 @@ impl Chunk {
     pub fn add(&mut self, Load { full, last }: Load, plan: &Arc<Plan>, crew: &Crew) -> Result<()> {
         // Pages that wait keep their input alive. A column gets its share of enough to keep every thread busy, or all
         // of that if its values are so large that it fills pages sooner than the others.
-        let rivals = if full.iter().any(|input| input.rows < plan.page_rows) { 1 } else { plan.leaves };
+        let rivals = if full.iter().any(|input| input.rows < plan.page_rows) {
+            1
+        } else {
+            plan.leaves
+        };
         self.pages.reserve(full.len());
-        full.into_iter().try_for_each(|input| self.add_page(input, plan, crew))?;
+        full.into_iter()
+            .try_for_each(|input| self.add_page(input, plan, crew))?;
         // Only now, so that other threads have the later pages to work on meanwhile.
         if self.coder.settled().is_some() {
             self.seal_dictionary(plan)?;
         }
         let Some(last) = last else {
-            return self.collect(if crew.threads() > 1 { 4 * crew.threads() / rivals } else { 0 });
+            return self.collect(if crew.threads() > 1 {
+                4 * crew.threads() / rivals
+            } else {
+                0
+            });
         };
         if last.rows > 0 {
             self.pages.reserve_exact(1 + self.running.len());
@@ -53,7 +62,11 @@ impl Chunk {
         self.seal_dictionary(plan)?;
         if let Some(rate) = plan.bloom_filter {
             self.collect(0)?;
-            let all = self.pages.iter_mut().map(|page| &mut page.hashes).chain([&mut self.hashes]);
+            let all = self
+                .pages
+                .iter_mut()
+                .map(|page| &mut page.hashes)
+                .chain([&mut self.hashes]);
             self.bloom_filter = bloom::build(&all.map(std::mem::take).collect::<Vec<_>>(), rate);
         }
         Ok(())
@@ -61,12 +74,21 @@ impl Chunk {
 
     /// Takes a chunk that has ended, and leaves the start of the column's next.
     pub fn take(&mut self) -> Chunk {
-        std::mem::replace(self, Chunk { coder: self.coder.successor(), ..Chunk::default() })
+        std::mem::replace(
+            self,
+            Chunk {
+                coder: self.coder.successor(),
+                ..Chunk::default()
+            },
+        )
     }
 
     /// Whether all pages are there, and so small that a copy of them costs next to nothing.
     pub fn is_small(&self) -> bool {
-        let pages = self.dictionary.iter().chain(self.pages.iter().map(|page| &page.framed));
+        let pages = self
+            .dictionary
+            .iter()
+            .chain(self.pages.iter().map(|page| &page.framed));
         self.running.is_empty() && total(pages.map(|page| page.size)) < SMALL_PAGE
     }
 
@@ -75,7 +97,13 @@ impl Chunk {
         if let Some(encoding) = self.coder.settled().filter(|_| alone) {
             let plan = plan.clone();
             self.running.push_back(crew.spawn(move || {
-                Draft::direct(&input, &Values::of(&input.pieces, &plan.leaf), encoding, &plan).seal(&plan)
+                Draft::direct(
+                    &input,
+                    &Values::of(&input.pieces, &plan.leaf),
+                    encoding,
+                    &plan,
+                )
+                .seal(&plan)
             }));
             return Ok(());
         }
@@ -83,7 +111,8 @@ impl Chunk {
         // Where other columns cannot keep the threads busy, the next page need not wait for this one's compression.
         if alone && crew.threads() > 1 && plan.leaves < 4 * crew.threads() {
             let plan = plan.clone();
-            self.running.push_back(crew.spawn(move || draft.seal(&plan)));
+            self.running
+                .push_back(crew.spawn(move || draft.seal(&plan)));
             return Ok(());
         }
         self.collect(0)?;
@@ -92,7 +121,9 @@ impl Chunk {
 
     /// Keeps only the dictionary's page, which is far smaller than its hash table.
     fn seal_dictionary(&mut self, plan: &Plan) -> Result<()> {
-        let Some(dictionary) = self.coder.dictionary.take() else { return Ok(()) };
+        let Some(dictionary) = self.coder.dictionary.take() else {
+            return Ok(());
+        };
         if plan.bloom_filter.is_some() {
             dictionary.for_each(|entry| self.hashes.push(bloom::hash(entry)));
         }
@@ -101,19 +132,31 @@ impl Chunk {
 
     /// Waits until no more than `window` pages are running.
     fn collect(&mut self, window: usize) -> Result<()> {
-        for task in self.running.drain(..self.running.len().saturating_sub(window)) {
+        for task in self
+            .running
+            .drain(..self.running.len().saturating_sub(window))
+        {
             self.pages.push(task.join()?);
         }
         Ok(())
     }
 
     /// Gives `write` each page of a chunk that has ended as soon as it is there, so that its memory serves the next.
-    pub fn drain(&mut self, plan: &Plan, write: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
-        let mut write = |page: &mut Framed| plan.store.release(std::mem::take(&mut page.bytes), write);
+    pub fn drain(
+        &mut self,
+        plan: &Plan,
+        write: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+    ) -> Result<()> {
+        let mut write =
+            |page: &mut Framed| plan.store.release(std::mem::take(&mut page.bytes), write);
         self.dictionary.iter_mut().try_for_each(&mut write)?;
-        self.pages.iter_mut().try_for_each(|page| write(&mut page.framed))?;
+        self.pages
+            .iter_mut()
+            .try_for_each(|page| write(&mut page.framed))?;
         for task in self.running.drain(..) {
-            let mut page = task.join().map_err(|error| error.in_column(plan.leaf.name()))?;
+            let mut page = task
+                .join()
+                .map_err(|error| error.in_column(plan.leaf.name()))?;
             write(&mut page.framed)?;
             self.pages.push(page);
         }

@@ -28,7 +28,13 @@ pub(super) struct Load {
 
 impl Cutter {
     /// Adds `rows` of `strand`, which take `size` bytes.
-    pub fn push(&mut self, strand: &Arc<Strand>, mut rows: Range<usize>, mut size: usize, plan: &Plan) {
+    pub fn push(
+        &mut self,
+        strand: &Arc<Strand>,
+        mut rows: Range<usize>,
+        mut size: usize,
+        plan: &Plan,
+    ) {
         while !rows.is_empty() {
             let most = rows.start..rows.end.min(rows.start + (plan.page_rows - self.open.rows));
             let room = plan.page_bytes.saturating_sub(self.open.size);
@@ -40,11 +46,18 @@ impl Cutter {
                 },
             };
             if count > 0 {
-                self.open.pieces.push(Piece { strand: strand.clone(), rows: rows.start..rows.start + count });
+                self.open.pieces.push(Piece {
+                    strand: strand.clone(),
+                    rows: rows.start..rows.start + count,
+                });
             }
-            (self.open.rows, self.open.size) = (self.open.rows + count, total([self.open.size, used]));
+            (self.open.rows, self.open.size) =
+                (self.open.rows + count, total([self.open.size, used]));
             (rows.start, size) = (rows.start + count, size.saturating_sub(used));
-            if !rows.is_empty() || self.open.rows == plan.page_rows || self.open.size >= plan.page_bytes {
+            if !rows.is_empty()
+                || self.open.rows == plan.page_rows
+                || self.open.size >= plan.page_bytes
+            {
                 let page = self.close();
                 self.full.push(page);
             }
@@ -59,25 +72,44 @@ impl Cutter {
 
     /// The bytes that [`take`](Cutter::take) would give, and one more for each page.
     pub fn due(&self, ends: bool, plan: &Plan) -> usize {
-        let full = if ends || !self.looks_ahead(plan) { &self.full[..] } else { &[] };
-        full.iter().fold(if ends { total([self.open.size, 1]) } else { 0 }, |sum, page| total([sum, page.size, 1]))
+        let full = if ends || !self.looks_ahead(plan) {
+            &self.full[..]
+        } else {
+            &[]
+        };
+        full.iter().fold(
+            if ends { total([self.open.size, 1]) } else { 0 },
+            |sum, page| total([sum, page.size, 1]),
+        )
     }
 
     /// Takes the full pages that need not wait, or all pages if the chunk `ends`.
     pub fn take(&mut self, ends: bool, plan: &Plan) -> Load {
         if self.looks_ahead(plan) {
             if !ends {
-                return Load { full: Vec::new(), last: None };
+                return Load {
+                    full: Vec::new(),
+                    last: None,
+                };
             }
-            let rows = self.full.iter().fold(self.open.rows, |rows, page| rows + page.rows);
+            let rows = self
+                .full
+                .iter()
+                .fold(self.open.rows, |rows, page| rows + page.rows);
             self.full.first_mut().unwrap_or(&mut self.open).chunk_rows = Some(rows);
         }
         self.begun = !ends;
-        Load { full: std::mem::take(&mut self.full), last: ends.then(|| self.close()) }
+        Load {
+            full: std::mem::take(&mut self.full),
+            last: ends.then(|| self.close()),
+        }
     }
 
     fn close(&mut self) -> Input {
-        let next = Input { first_row: self.open.first_row + self.open.rows as u64, ..Input::default() };
+        let next = Input {
+            first_row: self.open.first_row + self.open.rows as u64,
+            ..Input::default()
+        };
         std::mem::replace(&mut self.open, next)
     }
 }

@@ -36,7 +36,11 @@ impl FileWriter {
     /// The writer of a new file.
     pub fn create(options: &WriterBuilder) -> Result<FileWriter> {
         let schema = options.schema()?;
-        let FileSchema { fields, leaves, encoded } = FileSchema::new(&schema)?;
+        let FileSchema {
+            fields,
+            leaves,
+            encoded,
+        } = FileSchema::new(&schema)?;
         let mut footer = Footer::new(encoded, leaves.len());
         footer.key_values.extend(options.key_values(Some(&schema)));
         let plans = options.plans(&fields, &leaves)?;
@@ -71,25 +75,41 @@ impl FileWriter {
         self.write_pending(sink)?;
         let first_row = self.rows;
         let in_file = |mut error: Error| {
-            error.place_mut().row.iter_mut().for_each(|row| *row += first_row);
+            error
+                .place_mut()
+                .row
+                .iter_mut()
+                .for_each(|row| *row += first_row);
             error
         };
         // Whatever can be wrong with a batch is found before any of it is used.
-        let converted = if *batch.schema() == self.schema { None } else { Some(self.convert(batch).map_err(in_file)?) };
+        let converted = if *batch.schema() == self.schema {
+            None
+        } else {
+            Some(self.convert(batch).map_err(in_file)?)
+        };
         let (batch, rows) = (converted.as_ref().unwrap_or(batch), batch.num_rows());
         if rows == 0 {
             return Ok(());
         }
         let small = rows < SMALL_BATCH && batch.byte_size() < 8 * JOINED_BATCH * self.leaves.len();
         let can_misfit = || self.leaves.iter().any(super::physical::narrows);
-        let strands = if !small || can_misfit() { self.split(batch).map_err(in_file)? } else { Vec::new() };
+        let strands = if !small || can_misfit() {
+            self.split(batch).map_err(in_file)?
+        } else {
+            Vec::new()
+        };
         self.sorting.check(batch).map_err(in_file)?;
         self.rows += rows as u64;
         self.guarded(|this| {
             if small {
                 this.small.0.push(batch.clone());
                 this.small.1 += rows;
-                return if this.small.1 < JOINED_BATCH { Ok(()) } else { this.push_small(sink) };
+                return if this.small.1 < JOINED_BATCH {
+                    Ok(())
+                } else {
+                    this.push_small(sink)
+                };
             }
             this.push_small(sink)?;
             this.groups.push(&strands, rows, sink)
@@ -105,20 +125,28 @@ impl FileWriter {
 
     pub fn finish(&mut self, sink: &mut dyn Write) -> Result<()> {
         self.end_row_group(sink)?;
-        self.groups.footer.write(&self.sorting, &mut self.groups.output, sink)?;
+        self.groups
+            .footer
+            .write(&self.sorting, &mut self.groups.output, sink)?;
         Ok(sink.flush()?)
     }
 
     /// These rows have been accepted one by one, so the file cannot go on without them.
     #[cfg(feature = "serde")]
     pub fn write_pending(&mut self, sink: &mut dyn Write) -> Result<()> {
-        let Some(pending) = self.pending.as_mut().filter(|pending| pending.rows() > 0) else { return Ok(()) };
+        let Some(pending) = self.pending.as_mut().filter(|pending| pending.rows() > 0) else {
+            return Ok(());
+        };
         let batch = pending.take();
         self.write(&batch, sink).inspect_err(|_| self.broken = true)
     }
 
     fn check_intact(&self) -> Result<()> {
-        ensure!(!self.broken, Usage, "an earlier error lost rows, so the file cannot be completed");
+        ensure!(
+            !self.broken,
+            Usage,
+            "an earlier error lost rows, so the file cannot be completed"
+        );
         Ok(())
     }
 
@@ -130,7 +158,11 @@ impl FileWriter {
 
     fn convert(&self, batch: &Batch) -> Result<Batch> {
         super::append::check_names(batch.schema().fields(), self.schema.fields())?;
-        Batch::from_columns(self.schema.clone(), batch.num_rows(), batch.columns().to_vec())
+        Batch::from_columns(
+            self.schema.clone(),
+            batch.num_rows(),
+            batch.columns().to_vec(),
+        )
     }
 
     fn split(&self, batch: &Batch) -> Result<Vec<std::sync::Arc<Strand>>> {

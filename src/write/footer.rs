@@ -83,15 +83,30 @@ impl Footer {
         Encoder::write_list(&mut column_orders, STRUCT, leaves, |list| {
             (0..leaves).for_each(|_| list.struct_element(|order| order.structure(1, |_| {})));
         });
-        let created_by =
-            concat!("lath version ", env!("CARGO_PKG_VERSION"), " (build v", env!("CARGO_PKG_VERSION"), ")");
-        Footer { version: 1, schema, created_by: Some(created_by.to_owned()), column_orders, ..Footer::default() }
+        let created_by = concat!(
+            "lath version ",
+            env!("CARGO_PKG_VERSION"),
+            " (build v",
+            env!("CARGO_PKG_VERSION"),
+            ")"
+        );
+        Footer {
+            version: 1,
+            schema,
+            created_by: Some(created_by.to_owned()),
+            column_orders,
+            ..Footer::default()
+        }
     }
 
     /// Starts a row group at `start`. One chunk for each leaf must follow.
     pub fn add_group(&mut self, rows: u64, start: u64) {
         self.rows += rows;
-        self.groups.push(Group { rows, start, ..Group::default() });
+        self.groups.push(Group {
+            rows,
+            start,
+            ..Group::default()
+        });
     }
 
     /// Notes a chunk whose pages start at `start`, and returns its number.
@@ -100,14 +115,25 @@ impl Footer {
             group.compressed_size += record.size;
             group.uncompressed_size += record.uncompressed_size;
         }
-        let metadata = appended(&mut self.chunk_metadata, |out| from.write_metadata(record, start, out));
-        let column_index = appended(&mut self.column_indexes, |out| out.extend_from_slice(from.column_index(record)));
+        let metadata = appended(&mut self.chunk_metadata, |out| {
+            from.write_metadata(record, start, out)
+        });
+        let column_index = appended(&mut self.column_indexes, |out| {
+            out.extend_from_slice(from.column_index(record))
+        });
         let offset_index = appended(&mut self.offset_indexes, |out| {
             if let pages @ [_, ..] = from.pages(record) {
-                Encoder::write(out, |index| write_locations(index, pages, start + record.dictionary_size));
+                Encoder::write(out, |index| {
+                    write_locations(index, pages, start + record.dictionary_size)
+                });
             }
         });
-        self.chunks.push(Entry { metadata, column_index, offset_index, bloom_filter: None });
+        self.chunks.push(Entry {
+            metadata,
+            column_index,
+            offset_index,
+            bloom_filter: None,
+        });
         self.chunks.len() - 1
     }
 
@@ -118,19 +144,37 @@ impl Footer {
 
     /// About how much [`write`](Footer::write) would write, and rather more than less.
     pub fn size(&self) -> usize {
-        let entry = |entry: &KeyValue| 16 + entry.key.len() + entry.value.as_ref().map_or(0, |value| value.len());
-        let encoded =
-            [&self.schema, &self.old_groups.1, &self.column_orders, &self.chunk_metadata, &self.column_indexes];
-        let (encoded, structs) =
-            (encoded.iter().map(|part| part.len()).sum::<usize>(), self.groups.len() + self.chunks.len());
-        128 + encoded + self.offset_indexes.len() + 48 * structs + self.key_values.iter().map(entry).sum::<usize>()
+        let entry = |entry: &KeyValue| {
+            16 + entry.key.len() + entry.value.as_ref().map_or(0, |value| value.len())
+        };
+        let encoded = [
+            &self.schema,
+            &self.old_groups.1,
+            &self.column_orders,
+            &self.chunk_metadata,
+            &self.column_indexes,
+        ];
+        let (encoded, structs) = (
+            encoded.iter().map(|part| part.len()).sum::<usize>(),
+            self.groups.len() + self.chunks.len(),
+        );
+        128 + encoded
+            + self.offset_indexes.len()
+            + 48 * structs
+            + self.key_values.iter().map(entry).sum::<usize>()
     }
 
     /// Writes the end of the file.
-    pub fn write(&self, sorting: &Sorting, output: &mut Output, sink: &mut dyn Write) -> Result<()> {
+    pub fn write(
+        &self,
+        sorting: &Sorting,
+        output: &mut Output,
+        sink: &mut dyn Write,
+    ) -> Result<()> {
         let indexes_at = output.position;
-        let mut out =
-            Vec::with_capacity(self.schema.len() + self.old_groups.1.len() + 2 * self.chunk_metadata.len() + 256);
+        let mut out = Vec::with_capacity(
+            self.schema.len() + self.old_groups.1.len() + 2 * self.chunk_metadata.len() + 256,
+        );
         Encoder::write(&mut out, |file| {
             file.i32(1, self.version);
             file.field(2, LIST).raw(&self.schema);
@@ -139,7 +183,9 @@ impl Footer {
             file.raw(&self.old_groups.1);
             let leaves = (self.chunks.len() / self.groups.len().max(1)).max(1);
             for (group, chunks) in self.groups.iter().zip(self.chunks.chunks(leaves)) {
-                file.struct_element(|fields| self.write_group(fields, group, chunks, sorting, indexes_at));
+                file.struct_element(|fields| {
+                    self.write_group(fields, group, chunks, sorting, indexes_at)
+                });
             }
             if !self.key_values.is_empty() {
                 file.list(5, STRUCT, self.key_values.len());
@@ -150,14 +196,28 @@ impl Footer {
                     value.iter().for_each(|value| entry.binary(2, value));
                 });
             }
-            self.created_by.iter().for_each(|name| file.binary(6, name.as_bytes()));
+            self.created_by
+                .iter()
+                .for_each(|name| file.binary(6, name.as_bytes()));
             if !self.column_orders.is_empty() {
                 file.field(7, LIST).raw(&self.column_orders);
             }
         });
         let len = i32::try_from(out.len());
-        let len = len.map_err(|_| error!(Limit, "the footer takes {} bytes, and readers allow 2 GiB", out.len()))?;
-        for part in [&self.column_indexes[..], &self.offset_indexes, &out, &len.to_le_bytes(), b"PAR1"] {
+        let len = len.map_err(|_| {
+            error!(
+                Limit,
+                "the footer takes {} bytes, and readers allow 2 GiB",
+                out.len()
+            )
+        })?;
+        for part in [
+            &self.column_indexes[..],
+            &self.offset_indexes,
+            &out,
+            &len.to_le_bytes(),
+            b"PAR1",
+        ] {
             output.write(part, sink)?;
         }
         Ok(output.release(sink)?)
@@ -172,13 +232,20 @@ impl Footer {
         indexes_at: u64,
     ) {
         fields.list(1, STRUCT, chunks.len());
-        chunks.iter().for_each(|entry| fields.struct_element(|chunk| self.write_chunk(chunk, entry, indexes_at)));
+        chunks.iter().for_each(|entry| {
+            fields.struct_element(|chunk| self.write_chunk(chunk, entry, indexes_at))
+        });
         fields.count(2, group.uncompressed_size);
         fields.count(3, group.rows);
         if !sorting.columns().is_empty() {
             fields.list(4, STRUCT, sorting.columns().len());
         }
-        for &SortingColumn { leaf, descending, nulls_first } in sorting.columns() {
+        for &SortingColumn {
+            leaf,
+            descending,
+            nulls_first,
+        } in sorting.columns()
+        {
             fields.struct_element(|column| {
                 column.i32(1, leaf as i32);
                 column.bool(2, descending);
@@ -193,14 +260,20 @@ impl Footer {
         chunk.count(2, 0);
         chunk.structure(3, |metadata| {
             // The last field so far is `encoding_stats`, and the byte after it ends the struct.
-            metadata.resume(&self.chunk_metadata[entry.metadata.start..entry.metadata.end - 1], 13);
+            metadata.resume(
+                &self.chunk_metadata[entry.metadata.start..entry.metadata.end - 1],
+                13,
+            );
             if let Some((start, len)) = entry.bloom_filter {
                 metadata.count(14, start);
                 metadata.i32(15, len);
             }
         });
         let offset_indexes_at = indexes_at + self.column_indexes.len() as u64;
-        for (id, base, range) in [(4, offset_indexes_at, &entry.offset_index), (6, indexes_at, &entry.column_index)] {
+        for (id, base, range) in [
+            (4, offset_indexes_at, &entry.offset_index),
+            (6, indexes_at, &entry.column_index),
+        ] {
             if let Ok(len @ 1..) = i32::try_from(range.len()) {
                 chunk.count(id, base + range.start as u64);
                 chunk.i32(id + 1, len);

@@ -39,19 +39,43 @@ impl GroupWriter {
     /// There must be a plan.
     pub fn new(options: &WriterBuilder, plans: Vec<Plan>, footer: Footer) -> GroupWriter {
         let plans: Vec<_> = plans.into_iter().map(Arc::new).collect();
-        let lanes = plans.chunks(plans.len().div_ceil(LANES)).map(Lane::new).collect();
+        let lanes = plans
+            .chunks(plans.len().div_ceil(LANES))
+            .map(Lane::new)
+            .collect();
         let (max_bytes, crew) = (options.row_group_bytes, Crew::new(options.threads));
-        GroupWriter { footer, output: Output::default(), lanes, rows: 0, bytes: 0, max_bytes, unstarted: 0, crew }
+        GroupWriter {
+            footer,
+            output: Output::default(),
+            lanes,
+            rows: 0,
+            bytes: 0,
+            max_bytes,
+            unstarted: 0,
+            crew,
+        }
     }
 
     /// Adds `rows` rows, given as a strand for each leaf, and writes each row group that they fill.
-    pub fn push(&mut self, strands: &[Arc<Strand>], rows: usize, sink: &mut dyn Write) -> Result<()> {
-        let Plan { row_group_rows: max_rows, page_rows, .. } = *self.lanes[0].plans[0];
-        let sizes_of = |rows: Range<usize>| strands.iter().map(move |strand| strand.size(rows.clone()));
+    pub fn push(
+        &mut self,
+        strands: &[Arc<Strand>],
+        rows: usize,
+        sink: &mut dyn Write,
+    ) -> Result<()> {
+        let Plan {
+            row_group_rows: max_rows,
+            page_rows,
+            ..
+        } = *self.lanes[0].plans[0];
+        let sizes_of =
+            |rows: Range<usize>| strands.iter().map(move |strand| strand.size(rows.clone()));
         let (mut start, mut waited) = (0, self.unstarted >= LARGE_LOAD);
         while start < rows {
             // Steps of a page's worth let each row be measured once, for its page and its row group.
-            let mut count = (rows - start).min(max_rows - self.rows).min(page_rows - self.rows % page_rows);
+            let mut count = (rows - start)
+                .min(max_rows - self.rows)
+                .min(page_rows - self.rows % page_rows);
             let mut sizes: Vec<usize> = sizes_of(start..start + count).collect();
             let room = self.max_bytes.saturating_sub(self.bytes);
             let full = total(sizes.iter().copied()) > room;
@@ -60,13 +84,17 @@ impl GroupWriter {
                 count = count.max(usize::from(self.rows == 0));
                 sizes = sizes_of(start..start + count).collect();
             }
-            let leaves = self.lanes.iter_mut().flat_map(|lane| lane.cutters.iter_mut().zip(&*lane.plans));
+            let leaves = self
+                .lanes
+                .iter_mut()
+                .flat_map(|lane| lane.cutters.iter_mut().zip(&*lane.plans));
             for (((cutter, plan), strand), &size) in leaves.zip(strands).zip(&sizes) {
                 cutter.push(strand, start..start + count, size, plan);
             }
             let size = total(sizes);
             (start, self.rows) = (start + count, self.rows + count);
-            (self.bytes, self.unstarted) = (total([self.bytes, size]), total([self.unstarted, size]));
+            (self.bytes, self.unstarted) =
+                (total([self.bytes, size]), total([self.unstarted, size]));
             if full || self.rows == max_rows {
                 self.flush(sink)?;
                 waited = false;
@@ -82,7 +110,11 @@ impl GroupWriter {
         let loads: Vec<usize> = self.lanes.iter().map(|lane| lane.due(ends)).collect();
         let work = total(loads.iter().copied());
         let small = total([work, CHUNK_COST * self.lanes[0].plans[0].leaves]) < SMALL_LOAD;
-        let crew = if small { Crew::new(1) } else { self.crew.clone() };
+        let crew = if small {
+            Crew::new(1)
+        } else {
+            self.crew.clone()
+        };
         // At the end, a long job that starts last would leave the other threads idle.
         for long in [true, false] {
             for (lane, &load) in self.lanes.iter_mut().zip(&loads) {
@@ -102,11 +134,22 @@ impl GroupWriter {
         if self.rows == 0 {
             return Ok(());
         }
-        self.footer.add_group(self.rows as u64, self.output.position);
+        self.footer
+            .add_group(self.rows as u64, self.output.position);
         (self.rows, self.bytes) = (0, 0);
         self.start(true)?;
-        let (GroupWriter { footer, output, lanes, .. }, mut bloom_filters) = (self, Vec::new());
-        lanes.iter_mut().try_for_each(|lane| lane.write(footer, output, &mut bloom_filters, sink))?;
+        let (
+            GroupWriter {
+                footer,
+                output,
+                lanes,
+                ..
+            },
+            mut bloom_filters,
+        ) = (self, Vec::new());
+        lanes
+            .iter_mut()
+            .try_for_each(|lane| lane.write(footer, output, &mut bloom_filters, sink))?;
         for (entry, filter) in bloom_filters {
             footer.add_bloom_filter(entry, output.position, filter.len());
             output.write(&filter, sink)?;

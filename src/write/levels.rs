@@ -33,10 +33,16 @@ pub(super) fn encode(pieces: &[Piece], leaf: &Leaf, prefixed: bool, out: &mut Bl
         len
     };
     let max_level = leaf.max_definition_level;
-    if leaf.max_repetition_level == 0 && pieces.iter().all(|piece| piece.strand.validity.is_none()) {
-        let definition_bytes =
-            section(max_level, &|width, out| hybrid::encode_repeated(max_level.into(), rows, width, out));
-        return LevelSizes { count: rows, repetition_bytes: 0, definition_bytes };
+    if leaf.max_repetition_level == 0 && pieces.iter().all(|piece| piece.strand.validity.is_none())
+    {
+        let definition_bytes = section(max_level, &|width, out| {
+            hybrid::encode_repeated(max_level.into(), rows, width, out)
+        });
+        return LevelSizes {
+            count: rows,
+            repetition_bytes: 0,
+            definition_bytes,
+        };
     }
     if (leaf.max_repetition_level, max_level) == (0, 1) {
         let mut present = BitmapBuilder::with_capacity(rows);
@@ -46,17 +52,26 @@ pub(super) fn encode(pieces: &[Piece], leaf: &Leaf, prefixed: bool, out: &mut Bl
                 None => present.push_run(true, rows.len()),
             }
         }
-        let definition_bytes = section(1, &|_, out| hybrid::encode_bits(present.words(), rows, out));
-        return LevelSizes { count: rows, repetition_bytes: 0, definition_bytes };
+        let definition_bytes =
+            section(1, &|_, out| hybrid::encode_bits(present.words(), rows, out));
+        return LevelSizes {
+            count: rows,
+            repetition_bytes: 0,
+            definition_bytes,
+        };
     }
     let mut levels = Levels::default();
-    pieces.iter().for_each(|piece| levels.append(Levels::of(piece)));
+    pieces
+        .iter()
+        .for_each(|piece| levels.append(Levels::of(piece)));
     LevelSizes {
         count: levels.definition.len(),
         repetition_bytes: section(leaf.max_repetition_level, &|width, out| {
             hybrid::encode_levels(&levels.repetition, width, out)
         }),
-        definition_bytes: section(max_level, &|width, out| hybrid::encode_levels(&levels.definition, width, out)),
+        definition_bytes: section(max_level, &|width, out| {
+            hybrid::encode_levels(&levels.definition, width, out)
+        }),
     }
 }
 
@@ -72,10 +87,19 @@ impl Levels {
     /// a level for each row that has no items.
     fn of(Piece { strand, rows }: &Piece) -> Levels {
         let mut spans = vec![rows.clone()];
-        strand.lists.iter().for_each(|(_, offsets)| spans.push(span(offsets, spans[spans.len() - 1].clone())));
+        strand
+            .lists
+            .iter()
+            .for_each(|(_, offsets)| spans.push(span(offsets, spans[spans.len() - 1].clone())));
         let slots = spans[strand.lists.len()].clone();
-        let mut levels = Levels { repetition: Block::default(), definition: strand.nulls.levels(slots.clone()) };
-        levels.repetition.grow(slots.len()).fill(strand.lists.len() as u8);
+        let mut levels = Levels {
+            repetition: Block::default(),
+            definition: strand.nulls.levels(slots.clone()),
+        };
+        levels
+            .repetition
+            .grow(slots.len())
+            .fill(strand.lists.len() as u8);
         // Where each item of the list in hand starts among the levels. For the innermost list, that is its number.
         let mut starts: Option<Vec<usize>> = None;
         for (depth, (nulls, offsets)) in strand.lists.iter().enumerate().rev() {
@@ -88,10 +112,13 @@ impl Levels {
             };
             let empty = offsets.windows(2).filter(|ends| ends[0] == ends[1]).count();
             if empty > 0 {
-                levels = levels.with_empty_rows(&mut row_starts, empty, &nulls.levels(rows.clone()));
+                levels =
+                    levels.with_empty_rows(&mut row_starts, empty, &nulls.levels(rows.clone()));
             }
             let repetition = &mut levels.repetition[..];
-            row_starts[..rows.len()].iter().for_each(|&start| repetition[start] = depth as u8);
+            row_starts[..rows.len()]
+                .iter()
+                .for_each(|&start| repetition[start] = depth as u8);
             starts = Some(row_starts);
         }
         levels
@@ -102,10 +129,14 @@ impl Levels {
         /// Most rows are short, and a copy of a fixed size has no branch on their length.
         const STRIDE: usize = 16;
         let (mut out, size) = (Levels::default(), self.definition.len() + empty);
-        let (repetitions, definitions) = (out.repetition.spare(size + STRIDE), out.definition.spare(size + STRIDE));
+        let (repetitions, definitions) = (
+            out.repetition.spare(size + STRIDE),
+            out.definition.spare(size + STRIDE),
+        );
         self.repetition.extend(&[0; STRIDE]);
         self.definition.extend(&[0; STRIDE]);
-        let (old_repetitions, old_definitions, mut at) = (&self.repetition[..], &self.definition[..], 0);
+        let (old_repetitions, old_definitions, mut at) =
+            (&self.repetition[..], &self.definition[..], 0);
         for (row, &level) in definition.iter().enumerate() {
             let (start, len) = (starts[row], starts[row + 1] - starts[row]);
             let mut copy = |len: usize| {
@@ -148,12 +179,20 @@ impl Nulls {
             spread
         };
         let mut levels = Block::default();
-        levels.grow(slots.len().next_multiple_of(64)).fill(self.floor);
+        levels
+            .grow(slots.len().next_multiple_of(64))
+            .fill(self.floor);
         for mask in &self.masks {
-            let (mask, words) = (mask.as_bytes(), bytemuck::cast_slice_mut::<_, [u64; 8]>(&mut levels));
+            let (mask, words) = (
+                mask.as_bytes(),
+                bytemuck::cast_slice_mut::<_, [u64; 8]>(&mut levels),
+            );
             for (words, slot) in words.iter_mut().zip(slots.clone().step_by(64)) {
                 let bytes = bits::word_at(mask, slot).to_le_bytes();
-                words.iter_mut().zip(bytes).for_each(|(word, byte)| *word += SPREAD[usize::from(byte)]);
+                words
+                    .iter_mut()
+                    .zip(bytes)
+                    .for_each(|(word, byte)| *word += SPREAD[usize::from(byte)]);
             }
         }
         levels.truncate(slots.len());

@@ -58,8 +58,13 @@ use crate::{Batch, Error, KeyValue, Result, Schema, Table};
 pub fn write(path: impl AsRef<Path>, table: impl Into<Table>) -> Result<()> {
     #[inline]
     fn write_table(path: &Path, table: &Table) -> Result<()> {
-        let mut writer = Writer::builder(table.schema().clone()).metadata(table.metadata().to_vec()).create(path)?;
-        table.batches().iter().try_for_each(|batch| writer.write(batch))?;
+        let mut writer = Writer::builder(table.schema().clone())
+            .metadata(table.metadata().to_vec())
+            .create(path)?;
+        table
+            .batches()
+            .iter()
+            .try_for_each(|batch| writer.write(batch))?;
         writer.finish().map(drop)
     }
     write_table(path.as_ref(), &table.into())
@@ -97,14 +102,21 @@ impl Writer {
     }
 
     fn replacing(file: FileWriter, target: AtomicFile) -> Writer {
-        Writer { file: Box::new(file), sink: target.file, replacement: Some((target.replacement, Replacement::commit)) }
+        Writer {
+            file: Box::new(file),
+            sink: target.file,
+            replacement: Some((target.replacement, Replacement::commit)),
+        }
     }
 }
 
 impl WriterBuilder {
     /// Starts a file that will replace whatever is at `path`, as an [`AtomicFile`] does. It may be the file being read.
     pub fn create(&self, path: impl AsRef<Path>) -> Result<Writer> {
-        Ok(Writer::replacing(FileWriter::create(self)?, AtomicFile::create(path)?))
+        Ok(Writer::replacing(
+            FileWriter::create(self)?,
+            AtomicFile::create(path)?,
+        ))
     }
 
     /// Adds row groups to the file at `path`, which must exist and have the same columns, of the same types.
@@ -116,15 +128,26 @@ impl WriterBuilder {
         #[inline]
         fn resume(options: &WriterBuilder, path: &Path) -> Result<Writer> {
             let mut target = AtomicFile::continuing(path)?;
-            let original = target.replacement.original.as_ref().expect("a continued file keeps its original");
-            Ok(Writer::replacing(append::resume(options, original, &mut target.file)?, target))
+            let original = target
+                .replacement
+                .original
+                .as_ref()
+                .expect("a continued file keeps its original");
+            Ok(Writer::replacing(
+                append::resume(options, original, &mut target.file)?,
+                target,
+            ))
         }
         resume(self, path.as_ref()).map_err(|error| error.in_file(path.as_ref().display()))
     }
 
     /// Starts a file that goes to `sink`, a row group at a time and with no seeking. It needs no `BufWriter`.
     pub fn from_writer<W: Write>(&self, sink: W) -> Result<Writer<W>> {
-        Ok(Writer { file: Box::new(FileWriter::create(self)?), sink, replacement: None })
+        Ok(Writer {
+            file: Box::new(FileWriter::create(self)?),
+            sink,
+            replacement: None,
+        })
     }
 }
 
@@ -135,18 +158,26 @@ impl<W: Write> Writer<W> {
     /// column and its row, counted over all batches; the batch is then left out, and the writer can go on. After an
     /// error of the sink it cannot.
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
-        self.file.write(batch, &mut self.sink).map_err(|error| self.locate(error))
+        self.file
+            .write(batch, &mut self.sink)
+            .map_err(|error| self.locate(error))
     }
 
     /// Writes the rows so far as a row group, if there are any.
     pub fn end_row_group(&mut self) -> Result<()> {
-        self.file.end_row_group(&mut self.sink).map_err(|error| self.locate(error))
+        self.file
+            .end_row_group(&mut self.sink)
+            .map_err(|error| self.locate(error))
     }
 
     /// Writes the last row group and the footer, puts a path's file in place, and returns the sink.
     pub fn finish(mut self) -> Result<W> {
-        self.file.finish(&mut self.sink).map_err(|error| self.locate(error))?;
-        self.replacement.map_or(Ok(()), |(replacement, commit)| commit(replacement, &self.sink))?;
+        self.file
+            .finish(&mut self.sink)
+            .map_err(|error| self.locate(error))?;
+        self.replacement.map_or(Ok(()), |(replacement, commit)| {
+            commit(replacement, &self.sink)
+        })?;
         Ok(self.sink)
     }
 }
@@ -187,7 +218,11 @@ impl<W> Writer<W> {
     }
 
     pub(crate) fn locate(&self, error: Error) -> Error {
-        self.replacement.iter().fold(error, |error, (replacement, _)| error.in_file(&replacement.name))
+        self.replacement
+            .iter()
+            .fold(error, |error, (replacement, _)| {
+                error.in_file(&replacement.name)
+            })
     }
 }
 
@@ -195,11 +230,15 @@ impl<W> Writer<W> {
 impl<W: Write> Writer<W> {
     #[inline]
     pub(crate) fn pending(&mut self) -> &mut crate::serde::Pending {
-        self.file.pending.get_or_insert_with(|| crate::serde::Pending::new(&self.file.schema))
+        self.file
+            .pending
+            .get_or_insert_with(|| crate::serde::Pending::new(&self.file.schema))
     }
 
     pub(crate) fn write_pending(&mut self) -> Result<()> {
-        self.file.write_pending(&mut self.sink).map_err(|error| self.locate(error))
+        self.file
+            .write_pending(&mut self.sink)
+            .map_err(|error| self.locate(error))
     }
 }
 

@@ -98,11 +98,21 @@ pub(super) struct Plan {
 
 impl WriterBuilder {
     pub(super) fn new(schema: Schema) -> WriterBuilder {
-        let codec = if cfg!(feature = "snappy") { Codec::Snappy } else { Codec::Uncompressed };
+        let codec = if cfg!(feature = "snappy") {
+            Codec::Snappy
+        } else {
+            Codec::Uncompressed
+        };
         WriterBuilder {
             schema,
             fields: Vec::new(),
-            all: ColumnSettings { codec, encoding: None, dictionary: None, statistics: true, bloom_filter: None },
+            all: ColumnSettings {
+                codec,
+                encoding: None,
+                dictionary: None,
+                statistics: true,
+                bloom_filter: None,
+            },
             columns: Vec::new(),
             compact: false,
             row_group_rows: 1 << 20,
@@ -189,24 +199,36 @@ impl WriterBuilder {
 
     /// The most rows in a row group. Default: 1,048,576.
     pub fn row_group_rows(self, row_group_rows: usize) -> Self {
-        Self { row_group_rows, ..self }
+        Self {
+            row_group_rows,
+            ..self
+        }
     }
 
     /// The most bytes of values in a row group, before encoding and compression. It bounds the writer's memory. A row
     /// that is larger gets a row group to itself. Default: 256 MiB.
     pub fn row_group_bytes(self, row_group_bytes: usize) -> Self {
-        Self { row_group_bytes, ..self }
+        Self {
+            row_group_bytes,
+            ..self
+        }
     }
 
     /// The most rows in a page. Default: 16,384, or 131,072 if [`compact`](Self::compact).
     pub fn page_rows(self, page_rows: usize) -> Self {
-        Self { page_rows: Some(page_rows), ..self }
+        Self {
+            page_rows: Some(page_rows),
+            ..self
+        }
     }
 
     /// The most bytes of values in a page, before encoding and compression, up to 1 GiB. A row that is larger gets a
     /// page to itself. Default: 1 MiB, or 8 MiB if [`compact`](Self::compact).
     pub fn page_bytes(self, page_bytes: usize) -> Self {
-        Self { page_bytes: Some(page_bytes), ..self }
+        Self {
+            page_bytes: Some(page_bytes),
+            ..self
+        }
     }
 
     /// The layout of data pages. Default: V1.
@@ -227,7 +249,10 @@ impl WriterBuilder {
     /// The longest bound in statistics. Longer text and binary is cut and rounded outward; JSON, BSON, enums and
     /// fixed-length binary cannot be cut, and then have no bounds. Default: 64.
     pub fn max_bound_bytes(self, max_bound_bytes: usize) -> Self {
-        Self { max_bound_bytes, ..self }
+        Self {
+            max_bound_bytes,
+            ..self
+        }
     }
 
     /// How many threads encode and compress, counting the caller's. The default, 0, is one for each core. The bytes
@@ -238,14 +263,20 @@ impl WriterBuilder {
 
     /// Adds key-value metadata, in order and with any repeated keys.
     pub fn metadata(mut self, entries: impl IntoIterator<Item = KeyValue>) -> Self {
-        self.metadata.extend(entries.into_iter().map(|entry| (entry, None)));
+        self.metadata
+            .extend(entries.into_iter().map(|entry| (entry, None)));
         self
     }
 
     /// Adds the metadata of a file whose schema is `source`. Entries that [describe the
     /// schema](KeyValue::describes_schema) are left out if another schema is written, and in an append.
     pub fn inherit_metadata(mut self, source: &Schema, entries: &[KeyValue]) -> Self {
-        let described = |entry: &KeyValue| (entry.clone(), entry.describes_schema().then(|| source.clone()));
+        let described = |entry: &KeyValue| {
+            (
+                entry.clone(),
+                entry.describes_schema().then(|| source.clone()),
+            )
+        };
         self.metadata.extend(entries.iter().map(described));
         self
     }
@@ -253,7 +284,10 @@ impl WriterBuilder {
     /// Records that each row group is sorted by these keys. It does not sort, but checks: a row that sorts before the
     /// one above it is an error, unless [`end_row_group`](crate::Writer::end_row_group) was called between them.
     pub fn sorted_by(self, keys: impl IntoIterator<Item = impl Into<SortKey>>) -> Self {
-        Self { sorted_by: keys.into_iter().map(Into::into).collect(), ..self }
+        Self {
+            sorted_by: keys.into_iter().map(Into::into).collect(),
+            ..self
+        }
     }
 
     /// The schema with its replaced fields.
@@ -263,7 +297,10 @@ impl WriterBuilder {
         }
         let mut fields = self.schema.fields().to_vec();
         for field in &self.fields {
-            let position = self.schema.position(&field.name).ok_or_else(|| self.schema.unknown(&[&field.name]))?;
+            let position = self
+                .schema
+                .position(&field.name)
+                .ok_or_else(|| self.schema.unknown(&[&field.name]))?;
             fields[position] = field.clone();
         }
         Ok(Schema::new(fields))
@@ -271,28 +308,53 @@ impl WriterBuilder {
 
     /// The metadata to write with `schema`, or for `None` to add to a file that describes its own.
     pub(super) fn key_values(&self, schema: Option<&Schema>) -> impl Iterator<Item = KeyValue> {
-        let holds = move |(_, source): &&(KeyValue, Option<Schema>)| source.is_none() || source.as_ref() == schema;
-        self.metadata.iter().filter(holds).map(|(entry, _)| entry.clone())
+        let holds = move |(_, source): &&(KeyValue, Option<Schema>)| {
+            source.is_none() || source.as_ref() == schema
+        };
+        self.metadata
+            .iter()
+            .filter(holds)
+            .map(|(entry, _)| entry.clone())
     }
 
     pub(super) fn plans(&self, schema: &Schema, leaves: &[Leaf]) -> Result<Vec<Plan>> {
-        let page_rows = self.page_rows.unwrap_or(if self.compact { 1 << 17 } else { 1 << 14 }).min(1 << 30);
-        let page_bytes = self.page_bytes.unwrap_or(if self.compact { 8 << 20 } else { 1 << 20 }).min(1 << 30);
-        let sizes = [self.row_group_rows, self.row_group_bytes, page_rows, page_bytes];
-        ensure!(!sizes.contains(&0), Usage, "the size of a row group or page cannot be 0");
+        let page_rows = self
+            .page_rows
+            .unwrap_or(if self.compact { 1 << 17 } else { 1 << 14 })
+            .min(1 << 30);
+        let page_bytes = self
+            .page_bytes
+            .unwrap_or(if self.compact { 8 << 20 } else { 1 << 20 })
+            .min(1 << 30);
+        let sizes = [
+            self.row_group_rows,
+            self.row_group_bytes,
+            page_rows,
+            page_bytes,
+        ];
+        ensure!(
+            !sizes.contains(&0),
+            Usage,
+            "the size of a row group or page cannot be 0"
+        );
         let store = Arc::<Store>::default();
         let plan = |(leaf, settings): (&Leaf, ColumnSettings)| Plan {
             leaf: leaf.clone(),
             leaves: leaves.len(),
             codec: settings.codec,
-            encodings: match settings.encoding.filter(|encoding| !encoding.is_dictionary()) {
+            encodings: match settings
+                .encoding
+                .filter(|encoding| !encoding.is_dictionary())
+            {
                 Some(named) => vec![named],
                 None if self.compact => compact_encodings(leaf.physical).to_vec(),
                 None => vec![Encoding::Plain],
             },
             dictionary: match leaf.physical {
                 Physical::Boolean => Some(false),
-                _ => settings.dictionary.or(settings.encoding.map(Encoding::is_dictionary)),
+                _ => settings
+                    .dictionary
+                    .or(settings.encoding.map(Encoding::is_dictionary)),
             },
             compact: self.compact,
             statistics: settings.statistics.then(|| Rules {
@@ -300,7 +362,9 @@ impl WriterBuilder {
                 max_len: self.max_bound_bytes,
                 legacy: false,
             }),
-            bloom_filter: settings.bloom_filter.filter(|_| leaf.physical != Physical::Boolean),
+            bloom_filter: settings
+                .bloom_filter
+                .filter(|_| leaf.physical != Physical::Boolean),
             row_group_rows: self.row_group_rows,
             page_rows,
             page_bytes,
@@ -309,23 +373,47 @@ impl WriterBuilder {
             checksums: self.checksums,
             store: store.clone(),
         };
-        Ok(leaves.iter().zip(self.column_settings(schema, leaves)?).map(plan).collect())
+        Ok(leaves
+            .iter()
+            .zip(self.column_settings(schema, leaves)?)
+            .map(plan)
+            .collect())
     }
 
     fn column_settings(&self, schema: &Schema, leaves: &[Leaf]) -> Result<Vec<ColumnSettings>> {
         self.all.codec.check()?;
         if let Some(encoding) = self.all.encoding {
-            ensure!(encoding != Encoding::Alp, Usage, "few readers have ALP, so it must be named for a column");
-            let written =
-                [Physical::Boolean, Physical::Int32, Physical::ByteArray].iter().any(|&ty| allows(ty, encoding));
-            ensure!(written, Usage, "lath does not write the encoding {encoding}");
+            ensure!(
+                encoding != Encoding::Alp,
+                Usage,
+                "few readers have ALP, so it must be named for a column"
+            );
+            let written = [Physical::Boolean, Physical::Int32, Physical::ByteArray]
+                .iter()
+                .any(|&ty| allows(ty, encoding));
+            ensure!(
+                written,
+                Usage,
+                "lath does not write the encoding {encoding}"
+            );
         }
-        let general = |leaf: &Leaf| self.all.encoding.filter(|&encoding| allows(leaf.physical, encoding));
-        let mut all: Vec<_> =
-            leaves.iter().map(|leaf| ColumnSettings { encoding: general(leaf), ..self.all }).collect();
+        let general = |leaf: &Leaf| {
+            self.all
+                .encoding
+                .filter(|&encoding| allows(leaf.physical, encoding))
+        };
+        let mut all: Vec<_> = leaves
+            .iter()
+            .map(|leaf| ColumnSettings {
+                encoding: general(leaf),
+                ..self.all
+            })
+            .collect();
         for (path, setting) in &self.columns {
             for index in schema.leaves_at(&schema.resolve(path)?) {
-                all[index].set(*setting, &leaves[index]).map_err(|error| error.in_column(leaves[index].name()))?;
+                all[index]
+                    .set(*setting, &leaves[index])
+                    .map_err(|error| error.in_column(leaves[index].name()))?;
             }
         }
         Ok(all)
@@ -338,13 +426,21 @@ impl ColumnSettings {
             Setting::Codec(codec) => self.codec = codec.check().map(|()| codec)?,
             Setting::Encoding(encoding) => {
                 let physical = leaf.physical;
-                ensure!(allows(physical, encoding), Usage, "lath does not write {physical} in the encoding {encoding}");
+                ensure!(
+                    allows(physical, encoding),
+                    Usage,
+                    "lath does not write {physical} in the encoding {encoding}"
+                );
                 self.encoding = Some(encoding);
             }
             Setting::Dictionary(dictionary) => self.dictionary = Some(dictionary),
             Setting::Statistics(statistics) => self.statistics = statistics,
             Setting::BloomFilter(rate) => {
-                ensure!(rate > 0.0 && rate < 1.0, Usage, "a false-positive rate lies between 0 and 1, not at {rate}");
+                ensure!(
+                    rate > 0.0 && rate < 1.0,
+                    Usage,
+                    "a false-positive rate lies between 0 and 1, not at {rate}"
+                );
                 self.bloom_filter = Some(rate);
             }
         }
@@ -361,7 +457,10 @@ fn allows(physical: Physical, encoding: Encoding) -> bool {
         Encoding::DeltaBinaryPacked => matches!(physical, Int32 | Int64),
         Encoding::DeltaLengthByteArray => physical == ByteArray,
         Encoding::DeltaByteArray => matches!(physical, ByteArray | FixedLenByteArray(_)),
-        Encoding::ByteStreamSplit => matches!(physical, Int32 | Int64 | Float | Double | FixedLenByteArray(_)),
+        Encoding::ByteStreamSplit => matches!(
+            physical,
+            Int32 | Int64 | Float | Double | FixedLenByteArray(_)
+        ),
         Encoding::Alp => matches!(physical, Float | Double),
         _ => false,
     }

@@ -60,19 +60,45 @@ pub(super) struct Page {
 
 impl Draft {
     /// Starts a page with its levels. `size` is about what the values will take.
-    fn new(input: &Input, values: &Values<'_>, encoding: Encoding, size: usize, plan: &Plan) -> Draft {
+    fn new(
+        input: &Input,
+        values: &Values<'_>,
+        encoding: Encoding,
+        size: usize,
+        plan: &Plan,
+    ) -> Draft {
         let mut body = Scratch::with_capacity(size + input.rows / 4 + 128);
-        let levels = levels::encode(&input.pieces, &plan.leaf, plan.version == PageVersion::V1, &mut body);
+        let levels = levels::encode(
+            &input.pieces,
+            &plan.leaf,
+            plan.version == PageVersion::V1,
+            &mut body,
+        );
         let summary = Summary::counts(levels.count, values.len());
         let (framed, hashes) = Default::default();
-        let page = Page { framed, encoding, rows: input.rows, levels: levels.count, summary, hashes };
-        Draft { values_at: body.len(), body, levels, first_row: input.first_row, page }
+        let page = Page {
+            framed,
+            encoding,
+            rows: input.rows,
+            levels: levels.count,
+            summary,
+            hashes,
+        };
+        Draft {
+            values_at: body.len(),
+            body,
+            levels,
+            first_row: input.first_row,
+            page,
+        }
     }
 
     /// A page that holds its values itself.
     pub fn direct(input: &Input, values: &Values<'_>, encoding: Encoding, plan: &Plan) -> Draft {
         let mut draft = Draft::new(input, values, encoding, input.size, plan);
-        plan.statistics.iter().for_each(|&rules| draft.page.summary.bound(values, None, &plan.leaf, rules));
+        plan.statistics
+            .iter()
+            .for_each(|&rules| draft.page.summary.bound(values, None, &plan.leaf, rules));
         encode_values(values, encoding, &mut draft.body);
         if plan.bloom_filter.is_some() {
             draft.page.hashes.reserve_exact(values.len());
@@ -92,9 +118,16 @@ impl Draft {
         plan: &Plan,
     ) -> Draft {
         let indices = cast(indices);
-        let mut draft = Draft::new(input, values, Encoding::RleDictionary, indices.len() * width / 8, plan);
+        let mut draft = Draft::new(
+            input,
+            values,
+            Encoding::RleDictionary,
+            indices.len() * width / 8,
+            plan,
+        );
         if let Some(rules) = plan.statistics {
-            let known = if rules.order == Order::Bytes && !matches!(values, Values::Fixed(..=16, _)) {
+            let known = if rules.order == Order::Bytes && !matches!(values, Values::Fixed(..=16, _))
+            {
                 dictionary.range(indices)
             } else {
                 None
@@ -106,15 +139,35 @@ impl Draft {
     }
 
     pub fn seal(self, plan: &Plan) -> Result<Page> {
-        let Draft { body, values_at, levels, first_row, page } = self;
+        let Draft {
+            body,
+            values_at,
+            levels,
+            first_row,
+            page,
+        } = self;
         let too_many = |_| {
-            error!(Limit, "a page of {} values is needed, and the format allows 2^31", levels.count).at_row(first_row)
+            error!(
+                Limit,
+                "a page of {} values is needed, and the format allows 2^31", levels.count
+            )
+            .at_row(first_row)
         };
-        let (count, encoding) = (i32::try_from(levels.count).map_err(too_many)?, page.encoding.code());
+        let (count, encoding) = (
+            i32::try_from(levels.count).map_err(too_many)?,
+            page.encoding.code(),
+        );
         // Levels and values are unlike each other, so where levels are much of a page they compress better apart.
         let substantial = |bytes: usize| bytes >= (body.len() / 16).max(4 << 10);
-        let ends = [(levels.repetition_bytes, 4 + levels.repetition_bytes), (levels.definition_bytes, values_at)];
-        let breaks: Vec<usize> = ends.iter().filter(|(bytes, _)| substantial(*bytes)).map(|&(_, end)| end).collect();
+        let ends = [
+            (levels.repetition_bytes, 4 + levels.repetition_bytes),
+            (levels.definition_bytes, values_at),
+        ];
+        let breaks: Vec<usize> = ends
+            .iter()
+            .filter(|(bytes, _)| substantial(*bytes))
+            .map(|&(_, end)| end)
+            .collect();
         let framed = match plan.version {
             PageVersion::V1 => frame(0, &[], &body, &breaks, plan.codec, plan, &|header| {
                 header.structure(5, |data| {
@@ -125,29 +178,61 @@ impl Draft {
             }),
             PageVersion::V2 => {
                 // No bytes at all are not valid input for every codec.
-                let codec = if body.len() == values_at { Codec::Uncompressed } else { plan.codec };
-                frame(3, &body[..values_at], &body[values_at..], &[], codec, plan, &|header| {
-                    header.structure(8, |data| {
-                        let lengths = [levels.definition_bytes as i32, levels.repetition_bytes as i32];
-                        let fields =
-                            [count, page.summary.nulls as i32, page.rows as i32, encoding, lengths[0], lengths[1]];
-                        (0..6).for_each(|at| data.i32(at as i16 + 1, fields[at]));
-                        data.bool(7, codec != Codec::Uncompressed);
-                    });
-                })
+                let codec = if body.len() == values_at {
+                    Codec::Uncompressed
+                } else {
+                    plan.codec
+                };
+                frame(
+                    3,
+                    &body[..values_at],
+                    &body[values_at..],
+                    &[],
+                    codec,
+                    plan,
+                    &|header| {
+                        header.structure(8, |data| {
+                            let lengths = [
+                                levels.definition_bytes as i32,
+                                levels.repetition_bytes as i32,
+                            ];
+                            let fields = [
+                                count,
+                                page.summary.nulls as i32,
+                                page.rows as i32,
+                                encoding,
+                                lengths[0],
+                                lengths[1],
+                            ];
+                            (0..6).for_each(|at| data.i32(at as i16 + 1, fields[at]));
+                            data.bool(7, codec != Codec::Uncompressed);
+                        });
+                    },
+                )
             }
         };
-        Ok(Page { framed: framed.map_err(|error| error.at_row(first_row))?, ..page })
+        Ok(Page {
+            framed: framed.map_err(|error| error.at_row(first_row))?,
+            ..page
+        })
     }
 }
 
 pub(super) fn dictionary_page(dictionary: &Dictionary, plan: &Plan) -> Result<Framed> {
-    frame(2, &[], &dictionary.page(), &[], plan.codec, plan, &|header| {
-        header.structure(7, |page| {
-            page.i32(1, dictionary.len() as i32);
-            page.i32(2, Encoding::Plain.code());
-        });
-    })
+    frame(
+        2,
+        &[],
+        &dictionary.page(),
+        &[],
+        plan.codec,
+        plan,
+        &|header| {
+            header.structure(7, |page| {
+                page.i32(1, dictionary.len() as i32);
+                page.i32(2, Encoding::Plain.code());
+            });
+        },
+    )
 }
 
 /// Joins a header, the bytes that stay `bare`, and the `rest` compressed with these `breaks`.
@@ -160,14 +245,27 @@ fn frame(
     plan: &Plan,
     details: &dyn Fn(&mut Encoder<'_>),
 ) -> Result<Framed> {
-    let too_large = |len| error!(Limit, "a page of {len} bytes is needed, and the format allows 2 GiB");
+    let too_large = |len| {
+        error!(
+            Limit,
+            "a page of {len} bytes is needed, and the format allows 2 GiB"
+        )
+    };
     // The offset index counts the header too.
-    let size = |len: usize| i32::try_from(len + 128).map(|_| len as i32).map_err(|_| too_large(len));
+    let size = |len: usize| {
+        i32::try_from(len + 128)
+            .map(|_| len as i32)
+            .map_err(|_| too_large(len))
+    };
     let (uncompressed_size, mut compressed) = (size(bare.len() + rest.len())?, Scratch::new());
     if codec != Codec::Uncompressed {
         codec.compress(rest, breaks, &mut compressed)?;
     }
-    let stored = if codec == Codec::Uncompressed { rest } else { &compressed[..] };
+    let stored = if codec == Codec::Uncompressed {
+        rest
+    } else {
+        &compressed[..]
+    };
     let stored_size = size(bare.len() + stored.len())?;
     let mut header = Vec::with_capacity(64);
     Encoder::write(&mut header, |header| {
@@ -207,9 +305,15 @@ pub(super) fn encode_values(values: &Values<'_>, encoding: Encoding, out: &mut B
                 _ => delta_bytes::encode_lengths(&slices, out),
             }
         }
-        (Values::Views(runs), _) => runs.iter().for_each(|(views, buffers)| plain::encode_views(views, buffers, out)),
-        (Values::Fixed(width, bytes), Encoding::DeltaBinaryPacked) => delta::encode(bytes, *width, out),
-        (Values::Fixed(width, bytes), Encoding::ByteStreamSplit) => split::encode(bytes, *width, out),
+        (Values::Views(runs), _) => runs
+            .iter()
+            .for_each(|(views, buffers)| plain::encode_views(views, buffers, out)),
+        (Values::Fixed(width, bytes), Encoding::DeltaBinaryPacked) => {
+            delta::encode(bytes, *width, out)
+        }
+        (Values::Fixed(width, bytes), Encoding::ByteStreamSplit) => {
+            split::encode(bytes, *width, out)
+        }
         (Values::Fixed(width, bytes), Encoding::Alp) => alp::encode(bytes, *width, out),
         (Values::Fixed(_, bytes), _) => out.extend(bytes),
     }

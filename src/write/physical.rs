@@ -18,25 +18,49 @@ pub(super) enum Values<'a> {
 
 impl<'a> Values<'a> {
     pub fn of(pieces: &'a [Piece], leaf: &Leaf) -> Values<'a> {
-        let (mut booleans, mut fixed, mut views) = (BitmapBuilder::default(), Block::default(), Vec::new());
-        let width = if let Layout::Fixed(width) = leaf.ty.layout() { width } else { 0 };
+        let (mut booleans, mut fixed, mut views) =
+            (BitmapBuilder::default(), Block::default(), Vec::new());
+        let width = if let Layout::Fixed(width) = leaf.ty.layout() {
+            width
+        } else {
+            0
+        };
         for Piece { strand, rows } in pieces {
             let slots = strand.slots(rows.clone());
-            let mask = strand.validity.as_ref().map(|validity| validity.slice(slots.clone()));
-            match (&strand.data, mask.filter(|mask| mask.count_ones() < mask.len())) {
+            let mask = strand
+                .validity
+                .as_ref()
+                .map(|validity| validity.slice(slots.clone()));
+            match (
+                &strand.data,
+                mask.filter(|mask| mask.count_ones() < mask.len()),
+            ) {
                 (Data::Bits(values), None) => booleans.push_packed(values.as_bytes(), slots),
                 (Data::Bits(values), Some(mask)) => {
                     bits::select_bits(values.slice(slots).words(), mask.words(), &mut booleans)
                 }
                 (Data::Fixed(bytes), None) if pieces.len() == 1 => {
-                    return stored(bytes.slice(slots.start * width..slots.end * width), width, leaf);
+                    return stored(
+                        bytes.slice(slots.start * width..slots.end * width),
+                        width,
+                        leaf,
+                    );
                 }
-                (Data::Fixed(bytes), None) => fixed.extend(&bytes[slots.start * width..slots.end * width]),
+                (Data::Fixed(bytes), None) => {
+                    fixed.extend(&bytes[slots.start * width..slots.end * width])
+                }
                 (Data::Fixed(bytes), Some(mask)) => {
                     let bytes = &bytes[slots.start * width..slots.end * width];
-                    bits::select(bytes, width, mask.words(), fixed.grow(mask.count_ones() * width));
+                    bits::select(
+                        bytes,
+                        width,
+                        mask.words(),
+                        fixed.grow(mask.count_ones() * width),
+                    );
                 }
-                (Data::Views(values), None) => views.push((values.slice_of_views(slots), values.buffers())),
+                (Data::Views(values), None) => {
+                    views.push((values.slice_of_views(slots), values.buffers()))
+                }
                 (Data::Views(values), Some(mask)) => {
                     let mut dense = Block::default();
                     let bytes = &values.as_bytes()[16 * slots.start..16 * slots.end];
@@ -67,7 +91,9 @@ impl<'a> Values<'a> {
             Values::Bits(_) => {}
             Values::Fixed(width, bytes) => bytes.chunks_exact(*width).for_each(visit),
             Values::Views(runs) => {
-                runs.iter().for_each(|(views, buffers)| views.iter().for_each(|view| visit(resolve(view, buffers))));
+                runs.iter().for_each(|(views, buffers)| {
+                    views.iter().for_each(|view| visit(resolve(view, buffers)))
+                });
             }
         }
     }
@@ -80,7 +106,10 @@ fn stored(bytes: Bytes, width: usize, leaf: &Leaf) -> Values<'static> {
         pairs.for_each(|(&value, slot)| *slot = value.into().to_le_bytes());
     }
     let to = leaf.physical.width().unwrap_or(1);
-    let big_endian = matches!((&leaf.ty, leaf.physical), (Type::Decimal { .. }, Physical::FixedLenByteArray(_)));
+    let big_endian = matches!(
+        (&leaf.ty, leaf.physical),
+        (Type::Decimal { .. }, Physical::FixedLenByteArray(_))
+    );
     if bytes.is_empty() || (to == width && !big_endian) {
         return Values::Fixed(to, bytes);
     }
@@ -89,7 +118,13 @@ fn stored(bytes: Bytes, width: usize, leaf: &Leaf) -> Values<'static> {
     if big_endian && width == 16 && to <= 16 {
         // Each value is stored as a whole word, of which the next overwrites the rest.
         let out = block.spare(len + 16);
-        for (index, value) in bytes.as_chunks().0.iter().map(|&value| i128::from_le_bytes(value)).enumerate() {
+        for (index, value) in bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&value| i128::from_le_bytes(value))
+            .enumerate()
+        {
             out[index * to..][..16].copy_from_slice(&(value << (128 - 8 * to)).to_be_bytes());
         }
         block.grow(len);
@@ -136,19 +171,28 @@ pub(super) fn narrows(leaf: &Leaf) -> bool {
 
 /// The buffers to write for `column`, or the first slot whose decimal is too large for the leaf.
 pub(super) fn admit(column: &Column, leaf: &Leaf) -> Result<Data, usize> {
-    let (Type::Decimal { .. }, Layout::Fixed(width), Data::Fixed(bytes)) = (&leaf.ty, leaf.ty.layout(), column.data())
+    let (Type::Decimal { .. }, Layout::Fixed(width), Data::Fixed(bytes)) =
+        (&leaf.ty, leaf.ty.layout(), column.data())
     else {
         return Ok(column.data().clone());
     };
     let mut values = bytes.chunks_exact(width);
     if let Some(len) = leaf.physical.width() {
-        let too_large = if narrows(leaf) { values.position(|value| !fits(value, len)) } else { None };
+        let too_large = if narrows(leaf) {
+            values.position(|value| !fits(value, len))
+        } else {
+            None
+        };
         return too_large.map_or_else(|| Ok(column.data().clone()), Err);
     }
     // Only another writer's file, being appended to, has decimals of any length.
     let (mut views, mut reversed) = (ViewsBuilder::default(), Vec::new());
     for value in values {
-        let len = (1..width).rev().take_while(|&len| fits(&value[..=len], len)).last().unwrap_or(width);
+        let len = (1..width)
+            .rev()
+            .take_while(|&len| fits(&value[..=len], len))
+            .last()
+            .unwrap_or(width);
         reversed.clear();
         reversed.extend(value[..len].iter().rev());
         views.push(&reversed);

@@ -39,7 +39,9 @@ impl Records {
     /// The record of a chunk that has all its pages.
     pub fn add(&mut self, chunk: Chunk, plan: &Plan) -> Record {
         let (dictionary_size, mut uncompressed_size) =
-            chunk.dictionary.as_ref().map_or((0, 0), |page| (page.size as u64, page.uncompressed_size as u64));
+            chunk.dictionary.as_ref().map_or((0, 0), |page| {
+                (page.size as u64, page.uncompressed_size as u64)
+            });
         let (mut size, mut levels, first_page) = (dictionary_size, 0, self.pages.len());
         for page in &chunk.pages {
             size += page.framed.size as u64;
@@ -68,7 +70,16 @@ impl Records {
             }
         });
         let (pages, bloom_filter) = (first_page..self.pages.len(), chunk.bloom_filter);
-        Record { size, uncompressed_size, dictionary_size, bloom_filter, head, tail, column_index, pages }
+        Record {
+            size,
+            uncompressed_size,
+            dictionary_size,
+            bloom_filter,
+            head,
+            tail,
+            column_index,
+            pages,
+        }
     }
 
     /// Encodes fields that will follow the one numbered `after`.
@@ -114,7 +125,8 @@ pub(super) fn appended(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> R
 
 /// The fields of a `ColumnMetaData` up to the codec.
 fn write_description(metadata: &mut Encoder<'_>, chunk: &Chunk, plan: &Plan) {
-    let mut used = 1 << Encoding::Rle.code() | u64::from(chunk.dictionary.is_some()) << Encoding::Plain.code();
+    let mut used =
+        1 << Encoding::Rle.code() | u64::from(chunk.dictionary.is_some()) << Encoding::Plain.code();
     for page in &chunk.pages {
         used |= 1 << page.encoding.code();
     }
@@ -122,14 +134,25 @@ fn write_description(metadata: &mut Encoder<'_>, chunk: &Chunk, plan: &Plan) {
     metadata.list(2, I32, used.count_ones() as usize);
     crate::bits::ones(used).for_each(|code| metadata.integer_element(code as i64));
     metadata.list(3, BINARY, plan.leaf.path.len());
-    plan.leaf.path.iter().for_each(|name| metadata.binary_element(name.as_bytes()));
+    plan.leaf
+        .path
+        .iter()
+        .for_each(|name| metadata.binary_element(name.as_bytes()));
     metadata.i32(4, Compression::from(plan.codec).code());
 }
 
 fn write_encoding_stats(metadata: &mut Encoder<'_>, chunk: &Chunk, plan: &Plan) {
-    let kind = if plan.version == super::PageVersion::V1 { 0 } else { 3 };
+    let kind = if plan.version == super::PageVersion::V1 {
+        0
+    } else {
+        3
+    };
     let runs = chunk.pages.chunk_by(|a, b| a.encoding == b.encoding);
-    metadata.list(13, STRUCT, usize::from(chunk.dictionary.is_some()) + runs.clone().count());
+    metadata.list(
+        13,
+        STRUCT,
+        usize::from(chunk.dictionary.is_some()) + runs.clone().count(),
+    );
     let mut write = |kind, encoding: Encoding, pages: usize| {
         metadata.struct_element(|stats| {
             stats.i32(1, kind);

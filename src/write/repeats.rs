@@ -52,12 +52,17 @@ impl Repeats {
                     matches += u32::from(starts);
                     doubtful += u32::from(starts | (distance > reach));
                     // A float's bits are its logarithm, near enough.
-                    logarithms += u64::from(if starts { (distance as i32 as f32).to_bits() } else { 0 });
+                    logarithms += u64::from(if starts {
+                        (distance as i32 as f32).to_bits()
+                    } else {
+                        0
+                    });
                 }
                 (u64::from(matches), doubtful as usize, logarithms)
             },
         );
-        let doublings = (logarithms / matches.max(1)) as f64 / f64::from(1 << 23) - 127.0 + plain.log2();
+        let doublings =
+            (logarithms / matches.max(1)) as f64 / f64::from(1 << 23) - 127.0 + plain.log2();
         Some(Repeats {
             matches: matches as f64,
             match_size: (bits_per_doubling * doublings + least_bits) / 8.0,

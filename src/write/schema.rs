@@ -16,7 +16,11 @@ pub(super) struct FileSchema {
 
 impl FileSchema {
     pub fn new(schema: &Schema) -> Result<FileSchema> {
-        ensure!(!schema.fields().is_empty(), Schema, "a file needs at least one column");
+        ensure!(
+            !schema.fields().is_empty(),
+            Schema,
+            "a file needs at least one column"
+        );
         let nodes = 1 + count_nodes(schema)?;
         let mut encoded = Vec::with_capacity(24 * nodes);
         Encoder::write_list(&mut encoded, STRUCT, nodes, |list| {
@@ -24,11 +28,27 @@ impl FileSchema {
                 root.binary(4, b"schema");
                 root.i32(5, schema.fields().len() as i32);
             });
-            schema.fields().iter().for_each(|field| write_field(list, field, &field.name, field.nullable));
+            schema
+                .fields()
+                .iter()
+                .for_each(|field| write_field(list, field, &field.name, field.nullable));
         });
         // Reading it back gives the leaves by the reader's own rules.
-        let (fields, leaves) = tree::read(&mut Decoder::new(&encoded, usize::MAX), usize::MAX, usize::MAX, true)?;
-        Ok(FileSchema { fields: if fields == *schema { schema.clone() } else { fields }, leaves, encoded })
+        let (fields, leaves) = tree::read(
+            &mut Decoder::new(&encoded, usize::MAX),
+            usize::MAX,
+            usize::MAX,
+            true,
+        )?;
+        Ok(FileSchema {
+            fields: if fields == *schema {
+                schema.clone()
+            } else {
+                fields
+            },
+            leaves,
+            encoded,
+        })
     }
 }
 
@@ -36,7 +56,11 @@ impl FileSchema {
 fn count_nodes(fields: &Schema) -> Result<usize> {
     let mut nodes = 0;
     for (position, Field { name, ty, .. }) in fields.fields().iter().enumerate() {
-        ensure!(fields.position(name) == Some(position), Schema, "two fields are called {name:?}");
+        ensure!(
+            fields.position(name) == Some(position),
+            Schema,
+            "two fields are called {name:?}"
+        );
         nodes += count_nodes_of(ty).map_err(|error| error.in_column(name))?;
     }
     Ok(nodes)
@@ -44,7 +68,9 @@ fn count_nodes(fields: &Schema) -> Result<usize> {
 
 fn count_nodes_of(ty: &Type) -> Result<usize> {
     let storable = match *ty {
-        Type::Decimal { precision, scale } => (1..=MAX_PRECISION).contains(&precision) && scale <= precision,
+        Type::Decimal { precision, scale } => {
+            (1..=MAX_PRECISION).contains(&precision) && scale <= precision
+        }
         Type::FixedBinary(len) => (1..=i32::MAX as usize).contains(&len),
         Type::Map(_) => ty.children().len() == 2,
         _ => ty.layout() != Layout::Struct || !ty.children().is_empty(),
@@ -59,7 +85,11 @@ fn count_nodes_of(ty: &Type) -> Result<usize> {
 
 fn write_field(list: &mut Encoder<'_>, field: &Field, name: &str, nullable: bool) {
     let (ty, children) = (&field.ty, field.ty.children());
-    let repetition = if nullable || *ty == Type::Null { Repetition::Optional } else { Repetition::Required };
+    let repetition = if nullable || *ty == Type::Null {
+        Repetition::Optional
+    } else {
+        Repetition::Required
+    };
     list.struct_element(|node| {
         if children.is_empty() {
             let physical = physical(ty);
@@ -71,21 +101,40 @@ fn write_field(list: &mut Encoder<'_>, field: &Field, name: &str, nullable: bool
         node.i32(3, repetition as i32);
         node.binary(4, name.as_bytes());
         if !children.is_empty() {
-            node.i32(5, if ty.layout() == Layout::List { 1 } else { children.len() as i32 });
+            node.i32(
+                5,
+                if ty.layout() == Layout::List {
+                    1
+                } else {
+                    children.len() as i32
+                },
+            );
         }
         write_annotations(node, field);
     });
     if ty.layout() == Layout::List {
         list.struct_element(|node| {
             node.i32(3, Repetition::Repeated as i32);
-            node.binary(4, if matches!(ty, Type::Map(_)) { b"key_value" } else { b"list" });
+            node.binary(
+                4,
+                if matches!(ty, Type::Map(_)) {
+                    b"key_value"
+                } else {
+                    b"list"
+                },
+            );
             node.i32(5, children.len() as i32);
         });
     }
     for (position, child) in children.iter().enumerate() {
         match ty {
             Type::List(_) => write_field(list, child, "element", child.nullable),
-            Type::Map(_) => write_field(list, child, ["key", "value"][position], position == 1 && child.nullable),
+            Type::Map(_) => write_field(
+                list,
+                child,
+                ["key", "value"][position],
+                position == 1 && child.nullable,
+            ),
             _ => write_field(list, child, &child.name, child.nullable),
         }
     }
@@ -98,12 +147,19 @@ fn physical(ty: &Type) -> Physical {
         (Type::Float64, _) => Physical::Double,
         (Type::Int96, _) => Physical::Int96,
         // The fewest bytes that hold every value of that many digits, and a sign.
-        (&Type::Decimal { precision: precision @ 19.., .. }, _) => {
-            Physical::FixedLenByteArray(((f64::from(precision) * std::f64::consts::LOG2_10 + 1.0) / 8.0).ceil() as usize)
-        }
-        (Type::Float16 | Type::Interval | Type::Uuid | Type::FixedBinary(_), Layout::Fixed(len)) => {
-            Physical::FixedLenByteArray(len)
-        }
+        (
+            &Type::Decimal {
+                precision: precision @ 19..,
+                ..
+            },
+            _,
+        ) => Physical::FixedLenByteArray(
+            ((f64::from(precision) * std::f64::consts::LOG2_10 + 1.0) / 8.0).ceil() as usize,
+        ),
+        (
+            Type::Float16 | Type::Interval | Type::Uuid | Type::FixedBinary(_),
+            Layout::Fixed(len),
+        ) => Physical::FixedLenByteArray(len),
         (_, Layout::Views) => Physical::ByteArray,
         (_, Layout::Fixed(8)) => Physical::Int64,
         _ => Physical::Int32,
@@ -151,7 +207,9 @@ fn write_annotations(node: &mut Encoder<'_>, field: &Field) {
     }
     field.id.into_iter().for_each(|id| node.i32(9, id));
     if let Some(member) = logical {
-        node.structure(10, |union| union.structure(member, |member| write_parameters(member, &field.ty)));
+        node.structure(10, |union| {
+            union.structure(member, |member| write_parameters(member, &field.ty))
+        });
     }
 }
 
@@ -165,7 +223,10 @@ fn write_parameters(member: &mut Encoder<'_>, ty: &Type) {
             member.bool(1, utc);
             member.tag(2, unit as i16 + 1);
         }
-        (Type::Int8 | Type::Int16 | Type::UInt8 | Type::UInt16 | Type::UInt32 | Type::UInt64, Layout::Fixed(width)) => {
+        (
+            Type::Int8 | Type::Int16 | Type::UInt8 | Type::UInt16 | Type::UInt32 | Type::UInt64,
+            Layout::Fixed(width),
+        ) => {
             member.field(1, BYTE).raw(&[8 * width as u8]);
             member.bool(2, matches!(ty, Type::Int8 | Type::Int16));
         }

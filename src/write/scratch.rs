@@ -16,7 +16,12 @@ pub(super) struct Scratch(Block);
 
 impl Scratch {
     pub fn new() -> Scratch {
-        Scratch(FREE.try_with(|free| free.borrow_mut().pop()).ok().flatten().unwrap_or_default())
+        Scratch(
+            FREE.try_with(|free| free.borrow_mut().pop())
+                .ok()
+                .flatten()
+                .unwrap_or_default(),
+        )
     }
 
     pub fn with_capacity(capacity: usize) -> Scratch {

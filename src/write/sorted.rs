@@ -16,12 +16,19 @@ pub struct SortKey {
 impl SortKey {
     /// The column or struct field at `path`, least value first and nulls last.
     pub fn ascending(path: impl Into<String>) -> SortKey {
-        SortKey { path: path.into(), descending: false, nulls_first: false }
+        SortKey {
+            path: path.into(),
+            descending: false,
+            nulls_first: false,
+        }
     }
 
     /// The column or struct field at `path`, greatest value first and nulls last.
     pub fn descending(path: impl Into<String>) -> SortKey {
-        SortKey { descending: true, ..SortKey::ascending(path) }
+        SortKey {
+            descending: true,
+            ..SortKey::ascending(path)
+        }
     }
 
     /// A key as SQL's `order by` has it, such as `fare desc nulls first`.
@@ -37,12 +44,19 @@ impl SortKey {
         let rest = nulls_first.or(without(text, " nulls last")).unwrap_or(text);
         let ascending = || SortKey::ascending(without(rest, " asc").unwrap_or(rest));
         let key = without(rest, " desc").map_or_else(ascending, SortKey::descending);
-        if nulls_first.is_some() { key.nulls_first() } else { key }
+        if nulls_first.is_some() {
+            key.nulls_first()
+        } else {
+            key
+        }
     }
 
     /// The same key, with nulls before all values.
     pub fn nulls_first(self) -> SortKey {
-        SortKey { nulls_first: true, ..self }
+        SortKey {
+            nulls_first: true,
+            ..self
+        }
     }
 }
 
@@ -81,10 +95,22 @@ impl Sorting {
                 fields = fields[step].ty.children();
             }
             let ty = &fields[steps[steps.len() - 1]].ty;
-            ensure!(is_sortable(ty), Usage, "rows cannot be sorted by {path:?}, of type {ty}");
-            ensure!(sorting.paths.iter().all(|known| known.1 != steps), Usage, "{path:?} is a sort key twice");
+            ensure!(
+                is_sortable(ty),
+                Usage,
+                "rows cannot be sorted by {path:?}, of type {ty}"
+            );
+            ensure!(
+                sorting.paths.iter().all(|known| known.1 != steps),
+                Usage,
+                "{path:?} is a sort key twice"
+            );
             let leaf = schema.leaves_at(&steps).start;
-            sorting.check.keys.push(SortingColumn { leaf, descending: key.descending, nulls_first: key.nulls_first });
+            sorting.check.keys.push(SortingColumn {
+                leaf,
+                descending: key.descending,
+                nulls_first: key.nulls_first,
+            });
             sorting.paths.push((path.clone(), steps));
         }
         Ok(sorting)
@@ -101,9 +127,18 @@ impl Sorting {
 
     /// Checks that `batch`, which has rows, is in order and follows the one before. An error changes nothing.
     pub fn check(&mut self, batch: &Batch) -> Result<()> {
-        let columns: Vec<&Column> = self.paths.iter().map(|(_, steps)| batch.follow(steps).0).collect();
-        let Some((position, row)) = self.check.first_out_of_order(&columns) else { return Ok(()) };
-        let error = error!(Value, "the row sorts before the one above it, against `sorted_by`");
+        let columns: Vec<&Column> = self
+            .paths
+            .iter()
+            .map(|(_, steps)| batch.follow(steps).0)
+            .collect();
+        let Some((position, row)) = self.check.first_out_of_order(&columns) else {
+            return Ok(());
+        };
+        let error = error!(
+            Value,
+            "the row sorts before the one above it, against `sorted_by`"
+        );
         Err(error.in_column(&self.paths[position].0).at_row(row as u64))
     }
 }

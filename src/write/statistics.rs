@@ -32,9 +32,14 @@ impl Order {
     pub fn of(leaf: &Leaf) -> Order {
         match (&leaf.ty, leaf.physical) {
             _ if leaf.annotation_ignored => Order::Undefined,
-            (Type::Null | Type::Int96 | Type::Interval | Type::Geometry { .. } | Type::Geography { .. }, _) => {
-                Order::Undefined
-            }
+            (
+                Type::Null
+                | Type::Int96
+                | Type::Interval
+                | Type::Geometry { .. }
+                | Type::Geography { .. },
+                _,
+            ) => Order::Undefined,
             (Type::UInt8 | Type::UInt16 | Type::UInt32 | Type::UInt64, _) => Order::Unsigned,
             (Type::Float16 | Type::Float32 | Type::Float64, _) => Order::Float,
             (_, Physical::Boolean | Physical::Int32 | Physical::Int64) => Order::Signed,
@@ -50,14 +55,22 @@ impl Order {
     fn compare(self, first: &[u8], second: &[u8]) -> Ordering {
         match self {
             Order::Bytes | Order::Undefined => first.cmp(second),
-            Order::Decimal if first.len() == second.len() => (first[0] as i8, first).cmp(&(second[0] as i8, second)),
+            Order::Decimal if first.len() == second.len() => {
+                (first[0] as i8, first).cmp(&(second[0] as i8, second))
+            }
             Order::Decimal => {
-                let (len, negative) = (first.len().max(second.len()), |value: &[u8]| value[0] >= 0x80);
+                let (len, negative) = (first.len().max(second.len()), |value: &[u8]| {
+                    value[0] >= 0x80
+                });
                 let extended = |value: &[u8], at: usize| match (at + value.len()).checked_sub(len) {
                     Some(at) => value[at],
                     None => u8::from(negative(value)) * 0xff,
                 };
-                let bytes = || (0..len).map(|at| extended(first, at)).cmp((0..len).map(|at| extended(second, at)));
+                let bytes = || {
+                    (0..len)
+                        .map(|at| extended(first, at))
+                        .cmp((0..len).map(|at| extended(second, at)))
+                };
                 negative(second).cmp(&negative(first)).then_with(bytes)
             }
             _ => self.rank(first).cmp(&self.rank(second)),
@@ -100,7 +113,10 @@ pub(super) struct ByteRange<'a> {
 
 impl Default for ByteRange<'_> {
     fn default() -> Self {
-        ByteRange { inner: (i64::MAX, i64::MIN), values: None }
+        ByteRange {
+            inner: (i64::MAX, i64::MIN),
+            values: None,
+        }
     }
 }
 
@@ -120,7 +136,10 @@ impl<'a> ByteRange<'a> {
     pub fn add(&mut self, view: u128, value: &'a [u8]) {
         let (rank, has_more) = (ByteRange::rank(view), i64::from(value.len() > 4));
         match &mut self.values {
-            None => (self.inner, self.values) = ((rank + has_more, rank - has_more), Some((value, value))),
+            None => {
+                (self.inner, self.values) =
+                    ((rank + has_more, rank - has_more), Some((value, value)))
+            }
             Some((_, greatest)) if rank > self.inner.1 && value >= *greatest => {
                 (self.inner.1, *greatest) = (rank - has_more, value);
             }
@@ -139,7 +158,10 @@ struct Bound {
 
 impl Bound {
     fn exact(value: &[u8]) -> Bound {
-        Bound { bytes: value.to_vec(), exact: true }
+        Bound {
+            bytes: value.to_vec(),
+            exact: true,
+        }
     }
 
     /// Gives a float this top bit if it is a zero.
@@ -173,30 +195,53 @@ pub(super) struct Summary {
 impl Summary {
     /// Only the counts, for a page of `levels` of which `values` are not null.
     pub fn counts(levels: usize, values: usize) -> Summary {
-        Summary { nulls: (levels - values) as u64, values: values as u64, nans: 0, bounds: None }
+        Summary {
+            nulls: (levels - values) as u64,
+            values: values as u64,
+            nans: 0,
+            bounds: None,
+        }
     }
 
     /// Adds the bounds of `values`. `known` is their range as bytes, if a dictionary could tell.
-    pub fn bound<'a>(&mut self, values: &'a Values<'_>, known: Option<ByteRange<'a>>, leaf: &Leaf, rules: Rules) {
+    pub fn bound<'a>(
+        &mut self,
+        values: &'a Values<'_>,
+        known: Option<ByteRange<'a>>,
+        leaf: &Leaf,
+        rules: Rules,
+    ) {
         let order = rules.order;
         let exact = |least: &[u8], greatest: &[u8]| [Bound::exact(least), Bound::exact(greatest)];
         self.bounds = match (values, order) {
             _ if self.values == 0 || order == Order::Undefined => None,
-            (Values::Bits(bits), _) => {
-                Some(exact(&[(bits.count_ones() == bits.len()).into()], &[(bits.count_ones() > 0).into()]))
-            }
+            (Values::Bits(bits), _) => Some(exact(
+                &[(bits.count_ones() == bits.len()).into()],
+                &[(bits.count_ones() > 0).into()],
+            )),
             (Values::Fixed(width @ ..=16, bytes), Order::Bytes | Order::Decimal) => {
                 let [least, greatest] = big_endian_range(bytes, *width, order);
-                let max_len = if order == Order::Bytes { rules.max_len } else { *width };
+                let max_len = if order == Order::Bytes {
+                    rules.max_len
+                } else {
+                    *width
+                };
                 shortened(&least[..*width], &greatest[..*width], &leaf.ty, max_len)
             }
             (_, Order::Bytes) => {
                 let range = known.map_or_else(|| byte_range(values), |known| known.values);
-                range.and_then(|(least, greatest)| shortened(least, greatest, &leaf.ty, rules.max_len))
+                range.and_then(|(least, greatest)| {
+                    shortened(least, greatest, &leaf.ty, rules.max_len)
+                })
             }
             (Values::Fixed(width, bytes), _) if order != Order::Decimal => {
                 let range = number_range(bytes, *width, order, &mut self.nans);
-                range.map(|[least, greatest]| exact(&least.to_le_bytes()[..*width], &greatest.to_le_bytes()[..*width]))
+                range.map(|[least, greatest]| {
+                    exact(
+                        &least.to_le_bytes()[..*width],
+                        &greatest.to_le_bytes()[..*width],
+                    )
+                })
             }
             _ => range_by(values, order).map(|(least, greatest)| exact(least, greatest)),
         };
@@ -234,7 +279,9 @@ fn outermost<'a>(pages: &[&'a Summary], order: Order) -> Option<[&'a Bound; 2]> 
         let old = bounds.get_or_insert([&new[0], &new[1]]);
         for side in 0..2 {
             let ordering = order.compare(&new[side].bytes, &old[side].bytes);
-            if ordering == [Ordering::Less, Ordering::Greater][side] || (ordering.is_eq() && new[side].exact) {
+            if ordering == [Ordering::Less, Ordering::Greater][side]
+                || (ordering.is_eq() && new[side].exact)
+            {
                 old[side] = &new[side];
             }
         }
@@ -244,7 +291,11 @@ fn outermost<'a>(pages: &[&'a Summary], order: Order) -> Option<[&'a Bound; 2]> 
 
 /// Appends the `ColumnIndex` of `pages`, or nothing if one of them has values but no bounds.
 pub(super) fn write_column_index(pages: &[&Summary], order: Order, out: &mut Vec<u8>) {
-    if order == Order::Undefined || pages.iter().any(|page| page.values > 0 && page.bounds.is_none()) {
+    if order == Order::Undefined
+        || pages
+            .iter()
+            .any(|page| page.values > 0 && page.bounds.is_none())
+    {
         return;
     }
     let (mut ascending, mut descending, mut before) = (true, true, None::<&[Bound; 2]>);
@@ -262,16 +313,33 @@ pub(super) fn write_column_index(pages: &[&Summary], order: Order, out: &mut Vec
         }
     };
     Encoder::write(out, |index| {
-        list(index, 1, BOOL, &|list, page| list.bool_element(page.values == 0));
+        list(index, 1, BOOL, &|list, page| {
+            list.bool_element(page.values == 0)
+        });
         for side in 0..2 {
             list(index, 2 + side as i16, BINARY, &|list, page| {
-                list.binary_element(page.bounds.as_ref().map_or(&[], |bounds| &bounds[side].bytes))
+                list.binary_element(
+                    page.bounds
+                        .as_ref()
+                        .map_or(&[], |bounds| &bounds[side].bytes),
+                )
             });
         }
-        index.i32(4, if ascending { 1 } else { 2 * i32::from(descending) });
-        list(index, 5, I64, &|list, page| list.integer_element(page.nulls as i64));
+        index.i32(
+            4,
+            if ascending {
+                1
+            } else {
+                2 * i32::from(descending)
+            },
+        );
+        list(index, 5, I64, &|list, page| {
+            list.integer_element(page.nulls as i64)
+        });
         if order.is_float() {
-            list(index, 8, I64, &|list, page| list.integer_element(page.nans as i64));
+            list(index, 8, I64, &|list, page| {
+                list.integer_element(page.nans as i64)
+            });
         }
     });
 }
@@ -279,7 +347,10 @@ pub(super) fn write_column_index(pages: &[&Summary], order: Order, out: &mut Vec
 /// The range of little-endian numbers of 2, 4 or 8 bytes, by vectors. NaNs are left out, and counted.
 fn number_range(bytes: &[u8], width: usize, order: Order, nans: &mut u64) -> Option<[i64; 2]> {
     // Each key is its own inverse.
-    fn range<T: bytemuck::Pod + Ord + Into<i64>>(bytes: &[u8], key: impl Fn(T) -> T + Copy) -> [i64; 2] {
+    fn range<T: bytemuck::Pod + Ord + Into<i64>>(
+        bytes: &[u8],
+        key: impl Fn(T) -> T + Copy,
+    ) -> [i64; 2] {
         let (least, greatest) = bits::extremes(cast(bytes), key);
         [key(least).into(), key(greatest).into()]
     }
@@ -296,14 +367,20 @@ fn number_range(bytes: &[u8], width: usize, order: Order, nans: &mut u64) -> Opt
     let unsigned = i64::from(order == Order::Unsigned);
     let range = match (width, order) {
         _ if bytes.is_empty() => return None,
-        (4, Order::Signed | Order::Unsigned) => range(bytes, |value: i32| value ^ (unsigned as i32) << 31),
+        (4, Order::Signed | Order::Unsigned) => {
+            range(bytes, |value: i32| value ^ (unsigned as i32) << 31)
+        }
         (_, Order::Signed | Order::Unsigned) => range(bytes, |value: i64| value ^ unsigned << 63),
         (2, _) => range(bytes, |bits: i16| bits ^ (bits >> 15 & i16::MAX)),
         (4, _) => range(bytes, |bits: i32| bits ^ (bits >> 31 & i32::MAX)),
         _ => range(bytes, float_rank),
     };
     // NaNs sort outside all numbers, so any shows in the range.
-    if !order.is_float() || !range.iter().any(|bits| is_nan(&bits.to_le_bytes()[..width])) {
+    if !order.is_float()
+        || !range
+            .iter()
+            .any(|bits| is_nan(&bits.to_le_bytes()[..width]))
+    {
         return Some(range);
     }
     let numbers = match width {
@@ -317,17 +394,23 @@ fn number_range(bytes: &[u8], width: usize, order: Order, nans: &mut u64) -> Opt
 
 /// The range of values of up to 16 bytes, each as the top of a big-endian integer.
 fn big_endian_range(bytes: &[u8], width: usize, order: Order) -> [[u8; 16]; 2] {
-    let (sign, mut least, mut greatest) = (u128::from(order == Order::Decimal) << 127, u128::MAX, 0);
+    let (sign, mut least, mut greatest) =
+        (u128::from(order == Order::Decimal) << 127, u128::MAX, 0);
     for at in (0..bytes.len()).step_by(width) {
         // The bytes of the next value come along, and only break ties.
         let key = bits::padded::<u128>(bytes, at).swap_bytes() ^ sign;
         (least, greatest) = (least.min(key), greatest.max(key));
     }
-    [(least ^ sign).to_be_bytes(), (greatest ^ sign).to_be_bytes()]
+    [
+        (least ^ sign).to_be_bytes(),
+        (greatest ^ sign).to_be_bytes(),
+    ]
 }
 
 fn byte_range<'a>(values: &'a Values<'_>) -> Option<(&'a [u8], &'a [u8])> {
-    let Values::Views(runs) = values else { return range_by(values, Order::Bytes) };
+    let Values::Views(runs) = values else {
+        return range_by(values, Order::Bytes);
+    };
     let mut range = ByteRange::default();
     for (views, buffers) in runs {
         for view in views.iter() {
@@ -357,10 +440,19 @@ fn range_by<'a>(values: &'a Values<'_>, order: Order) -> Option<(&'a [u8], &'a [
 fn shortened(least: &[u8], greatest: &[u8], ty: &Type, max_len: usize) -> Option<[Bound; 2]> {
     let bound = |value: &[u8], upper: bool| {
         let bytes = match ty {
-            _ if value.len() <= max_len || matches!(ty, Type::Uuid) => return Some(Bound::exact(value)),
+            _ if value.len() <= max_len || matches!(ty, Type::Uuid) => {
+                return Some(Bound::exact(value));
+            }
             Type::String => {
-                let text = value[..max_len].utf8_chunks().next().map_or("", |chunk| chunk.valid());
-                if upper { text_above(text, max_len)?.into() } else { text.into() }
+                let text = value[..max_len]
+                    .utf8_chunks()
+                    .next()
+                    .map_or("", |chunk| chunk.valid());
+                if upper {
+                    text_above(text, max_len)?.into()
+                } else {
+                    text.into()
+                }
             }
             Type::Binary if upper => {
                 let last = value[..max_len].iter().rposition(|&byte| byte < 0xff)?;
@@ -369,7 +461,10 @@ fn shortened(least: &[u8], greatest: &[u8], ty: &Type, max_len: usize) -> Option
             Type::Binary => value[..max_len].to_vec(),
             _ => return None,
         };
-        Some(Bound { bytes, exact: false })
+        Some(Bound {
+            bytes,
+            exact: false,
+        })
     };
     Some([bound(least, false)?, bound(greatest, true)?])
 }
@@ -377,7 +472,9 @@ fn shortened(least: &[u8], greatest: &[u8], ty: &Type, max_len: usize) -> Option
 /// Text of at most `max_len` bytes that sorts above all that starts with `prefix`.
 fn text_above(prefix: &str, max_len: usize) -> Option<String> {
     prefix.char_indices().rev().find_map(|(at, last)| {
-        let next = (last..=char::MAX).nth(1).filter(|next| at + next.len_utf8() <= max_len)?;
+        let next = (last..=char::MAX)
+            .nth(1)
+            .filter(|next| at + next.len_utf8() <= max_len)?;
         Some(format!("{}{next}", &prefix[..at]))
     })
 }

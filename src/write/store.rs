@@ -43,15 +43,24 @@ impl Store {
     pub fn hold(&self, parts: [&[u8]; 3]) -> Held {
         let size = parts.iter().map(|part| part.len()).sum();
         let crowded = SIZES.contains(&size) && self.waiting.fetch_add(size, Relaxed) >= FEW;
-        crowded.then(|| self.put_in_block(parts, size)).flatten().unwrap_or_else(|| Held::Alone(parts.concat()))
+        crowded
+            .then(|| self.put_in_block(parts, size))
+            .flatten()
+            .unwrap_or_else(|| Held::Alone(parts.concat()))
     }
 
     /// `None` if no block can be had, or if its pages are being written just now.
     fn put_in_block(&self, parts: [&[u8]; 3], size: usize) -> Option<Held> {
         let open = || self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        let has_room = |shared: &Arc<RwLock<Block>>| shared.try_read().is_ok_and(|block| block.len() + size <= BLOCK);
+        let has_room = |shared: &Arc<RwLock<Block>>| {
+            shared
+                .try_read()
+                .is_ok_and(|block| block.len() + size <= BLOCK)
+        };
         // While a block is off the list, no other thread fills it.
-        let shared = match std::iter::from_fn(|| open().pop()).find_map(|block| block.upgrade().filter(has_room)) {
+        let shared = match std::iter::from_fn(|| open().pop())
+            .find_map(|block| block.upgrade().filter(has_room))
+        {
             Some(shared) => shared,
             None => Arc::new(RwLock::new(Block::try_with_capacity(BLOCK).ok()?)),
         };
@@ -64,7 +73,11 @@ impl Store {
     }
 
     /// Gives `write` a page that was held here.
-    pub fn release(&self, page: Held, write: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    pub fn release(
+        &self,
+        page: Held,
+        write: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut write = |bytes: &[u8]| {
             if SIZES.contains(&bytes.len()) {
                 self.waiting.fetch_sub(bytes.len(), Relaxed);
@@ -73,7 +86,9 @@ impl Store {
         };
         match page {
             Held::Alone(bytes) => write(&bytes),
-            Held::InBlock(shared, place) => write(&shared.read().unwrap_or_else(PoisonError::into_inner)[place]),
+            Held::InBlock(shared, place) => {
+                write(&shared.read().unwrap_or_else(PoisonError::into_inner)[place])
+            }
         }
     }
 }

@@ -37,7 +37,9 @@ pub(super) struct Piece {
 impl Strand {
     /// The slots of the leaf that `rows` hold.
     pub fn slots(&self, rows: Range<usize>) -> Range<usize> {
-        self.lists.iter().fold(rows, |rows, (_, offsets)| span(offsets, rows))
+        self.lists
+            .iter()
+            .fold(rows, |rows, (_, offsets)| span(offsets, rows))
     }
 
     /// The bytes of values in `rows`, before encoding. Whatever has a level counts for a byte at least.
@@ -56,9 +58,20 @@ impl Strand {
 }
 
 /// The strands of `columns`, which have the types of `fields`, in the order of `leaves`.
-pub(super) fn split(fields: &[Field], columns: &[Column], leaves: &[Leaf]) -> Result<Vec<Arc<Strand>>> {
-    let mut walk = Walk { leaves, lists: Vec::new(), strands: Vec::with_capacity(leaves.len()) };
-    fields.iter().zip(columns).try_for_each(|(field, column)| walk.field(field, column, Nulls::default()))?;
+pub(super) fn split(
+    fields: &[Field],
+    columns: &[Column],
+    leaves: &[Leaf],
+) -> Result<Vec<Arc<Strand>>> {
+    let mut walk = Walk {
+        leaves,
+        lists: Vec::new(),
+        strands: Vec::with_capacity(leaves.len()),
+    };
+    fields
+        .iter()
+        .zip(columns)
+        .try_for_each(|(field, column)| walk.field(field, column, Nulls::default()))?;
     Ok(walk.strands)
 }
 
@@ -77,7 +90,10 @@ impl Walk<'_> {
         let (children, nulls) = match column.data() {
             Data::Struct(columns) => (&columns[..], nulls),
             Data::List { offsets, items } => {
-                let inside = Nulls { floor: nulls.floor + nulls.masks.len() as u8 + 1, masks: Vec::new() };
+                let inside = Nulls {
+                    floor: nulls.floor + nulls.masks.len() as u8 + 1,
+                    masks: Vec::new(),
+                };
                 self.lists.push((nulls, offsets.clone()));
                 match items.data() {
                     Data::Struct(entry) if field.ty.fields().is_some() => (&entry[..], inside),
@@ -102,8 +118,15 @@ impl Walk<'_> {
         let leaf = &self.leaves[self.strands.len()];
         let data = physical::admit(column, leaf).map_err(|slot| {
             let lists = self.lists.iter().rev();
-            let row = lists.fold(slot, |item, (_, offsets)| offsets.partition_point(|&at| at <= item as i64) - 1);
-            let error = error!(Value, "the value {} does not fit {}", column.value(slot), leaf.physical);
+            let row = lists.fold(slot, |item, (_, offsets)| {
+                offsets.partition_point(|&at| at <= item as i64) - 1
+            });
+            let error = error!(
+                Value,
+                "the value {} does not fit {}",
+                column.value(slot),
+                leaf.physical
+            );
             error.in_column(leaf.name()).at_row(row as u64)
         })?;
         let slot_size = match data {
@@ -112,13 +135,23 @@ impl Walk<'_> {
             _ => 1,
         };
         let validity = column.validity().cloned();
-        self.strands.push(Arc::new(Strand { lists: self.lists.clone(), nulls, validity, data, slot_size }));
+        self.strands.push(Arc::new(Strand {
+            lists: self.lists.clone(),
+            nulls,
+            validity,
+            data,
+            slot_size,
+        }));
         Ok(())
     }
 }
 
 /// How many of `rows`, from the first, fit in `budget` bytes, and their size. The time taken grows with that number.
-pub(super) fn fit(rows: Range<usize>, budget: usize, size: &dyn Fn(Range<usize>) -> usize) -> (usize, usize) {
+pub(super) fn fit(
+    rows: Range<usize>,
+    budget: usize,
+    size: &dyn Fn(Range<usize>) -> usize,
+) -> (usize, usize) {
     let (mut end, mut used, mut stride, mut growing) = (rows.start, 0, 1, true);
     while stride > 0 && end < rows.end {
         let next = rows.end.min(end + stride);

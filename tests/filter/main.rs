@@ -24,17 +24,22 @@ fn testdata(name: &str) -> Reader {
 }
 
 fn expr(text: &str) -> Expr {
-    text.parse().unwrap_or_else(|error| panic!("{text}: {error}"))
+    text.parse()
+        .unwrap_or_else(|error| panic!("{text}: {error}"))
 }
 
 /// A scan that prunes by `layers` alone.
 fn only(file: &Reader, layers: &[Pruning]) -> ScanBuilder {
-    Pruning::ALL.into_iter().fold(file.scan(), |scan, layer| scan.prune(layer, layers.contains(&layer)))
+    Pruning::ALL.into_iter().fold(file.scan(), |scan, layer| {
+        scan.prune(layer, layers.contains(&layer))
+    })
 }
 
 /// No layer, each layer alone, and all of them.
 fn layer_sets() -> impl Iterator<Item = &'static [Pruning]> {
-    [&[], &Pruning::ALL[..]].into_iter().chain(Pruning::ALL.chunks(1))
+    [&[], &Pruning::ALL[..]]
+        .into_iter()
+        .chain(Pruning::ALL.chunks(1))
 }
 
 fn plan(file: &Reader, filter: &str) -> Plan {
@@ -64,11 +69,19 @@ fn is_pruned(file: &Reader, filter: &str) -> bool {
 /// States that each leaf's bounds are in `order`, a member of `ColumnOrder`.
 fn ordered(file: File, order: &str) -> File {
     let leaves = file.footer.items("row_groups.0.columns").len();
-    file.with("column_orders", Thrift::list(vec![Thrift::new("ColumnOrder").with(order, Thrift::unit()); leaves]))
+    file.with(
+        "column_orders",
+        Thrift::list(vec![
+            Thrift::new("ColumnOrder").with(order, Thrift::unit());
+            leaves
+        ]),
+    )
 }
 
 /// Gives every chunk these bounds, in its type's order.
 fn bounded(file: File, min: impl AsRef<[u8]>, max: impl AsRef<[u8]>) -> File {
-    let file = file.with_chunks("statistics.min_value", min.as_ref()).with_chunks("statistics.max_value", max.as_ref());
+    let file = file
+        .with_chunks("statistics.min_value", min.as_ref())
+        .with_chunks("statistics.max_value", max.as_ref());
     ordered(file, "TYPE_ORDER")
 }

@@ -30,7 +30,11 @@ pub fn reads(file: &File, expected: &str) {
     let reader = open(file);
     assert_eq!(rows(reader.scan()).unwrap(), expected);
     for size in [1, 3] {
-        assert_eq!(rows(reader.scan().batch_rows(size)).unwrap(), expected, "in batches of {size}");
+        assert_eq!(
+            rows(reader.scan().batch_rows(size)).unwrap(),
+            expected,
+            "in batches of {size}"
+        );
     }
     for start in 0..expected.len() {
         for end in start + 1..=expected.len() {
@@ -44,7 +48,9 @@ pub fn reads(file: &File, expected: &str) {
 #[track_caller]
 pub fn fails(file: &File, words: &[&str]) {
     for size in [8192, 1] {
-        match Reader::from_bytes(file.bytes()).and_then(|reader| rows(reader.scan().batch_rows(size))) {
+        match Reader::from_bytes(file.bytes())
+            .and_then(|reader| rows(reader.scan().batch_rows(size)))
+        {
             Ok(rows) => panic!("no error in batches of {size}, but the rows {rows:?}"),
             Err(error) => mentions(&error, words),
         }
@@ -54,7 +60,13 @@ pub fn fails(file: &File, words: &[&str]) {
 #[track_caller]
 pub fn mentions(error: &Error, words: &[&str]) {
     for word in words {
-        assert!(error.to_string().to_lowercase().contains(&word.to_lowercase()), "{word:?} is not in: {error}");
+        assert!(
+            error
+                .to_string()
+                .to_lowercase()
+                .contains(&word.to_lowercase()),
+            "{word:?} is not in: {error}"
+        );
     }
 }
 

@@ -24,7 +24,10 @@ static PEAK: AtomicUsize = AtomicUsize::new(0);
 // SAFETY: every call is passed unchanged to the system allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
+        PEAK.fetch_max(
+            LIVE.fetch_add(layout.size(), Relaxed) + layout.size(),
+            Relaxed,
+        );
         // SAFETY: the caller keeps the contract of `alloc`.
         unsafe { System.alloc(layout) }
     }
@@ -44,10 +47,22 @@ pub fn needs_less_than(megabytes: usize, work: impl FnOnce()) {
         work();
         return println!("peak={}", PEAK.load(Relaxed));
     }
-    let output = this_test_again("ulimit -t 60;").env(ALONE, "1").output().unwrap();
-    assert!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
+    let output = this_test_again("ulimit -t 60;")
+        .env(ALONE, "1")
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
     let printed = String::from_utf8(output.stdout).unwrap();
-    let peak: usize = printed.split("peak=").nth(1).and_then(|rest| rest.lines().next()?.parse().ok()).expect(&printed);
+    let peak: usize = printed
+        .split("peak=")
+        .nth(1)
+        .and_then(|rest| rest.lines().next()?.parse().ok())
+        .expect(&printed);
     assert!(peak < megabytes * 1_000_000, "{peak} bytes at the peak");
 }
 
@@ -62,15 +77,32 @@ impl Repeating {
     fn new(schema: &str, page: Page, pages: usize) -> Repeating {
         let mut file = File::column(schema, [page]);
         let scale = &mut |node: &mut Thrift| {
-            *node = if let Thrift::I64(n) = node { (*n * pages as i64).into() } else { unreachable!() }
+            *node = if let Thrift::I64(n) = node {
+                (*n * pages as i64).into()
+            } else {
+                unreachable!()
+            }
         };
-        for path in ["num_rows", "row_groups.0.num_rows", "row_groups.0.total_byte_size"] {
+        for path in [
+            "num_rows",
+            "row_groups.0.num_rows",
+            "row_groups.0.total_byte_size",
+        ] {
             file.footer.edit(path, scale);
         }
-        for field in ["num_values", "total_compressed_size", "total_uncompressed_size"] {
-            file.footer.edit(&format!("row_groups.0.columns.0.meta_data.{field}"), scale);
+        for field in [
+            "num_values",
+            "total_compressed_size",
+            "total_uncompressed_size",
+        ] {
+            file.footer
+                .edit(&format!("row_groups.0.columns.0.meta_data.{field}"), scale);
         }
-        Repeating { page: file.data[4..].into(), pages, tail: file.bytes().split_off(file.data.len()) }
+        Repeating {
+            page: file.data[4..].into(),
+            pages,
+            tail: file.bytes().split_off(file.data.len()),
+        }
     }
 }
 
@@ -81,7 +113,10 @@ impl Source for Repeating {
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         let (start, end) = (range.start as usize, range.end as usize);
-        let (mut bytes, tail_start) = (Vec::with_capacity(end - start), self.size() as usize - self.tail.len());
+        let (mut bytes, tail_start) = (
+            Vec::with_capacity(end - start),
+            self.size() as usize - self.tail.len(),
+        );
         while let Some(wanted @ 1..) = (end - start).checked_sub(bytes.len()) {
             let rest = match start + bytes.len() {
                 at @ ..4 => &b"PAR1"[at..],
@@ -95,7 +130,13 @@ impl Source for Repeating {
 }
 
 fn count_rows(reader: &Reader, threads: usize) -> usize {
-    reader.scan().threads(threads).build().unwrap().map(|batch| batch.unwrap().num_rows()).sum()
+    reader
+        .scan()
+        .threads(threads)
+        .build()
+        .unwrap()
+        .map(|batch| batch.unwrap().num_rows())
+        .sum()
 }
 
 #[test]
@@ -103,7 +144,10 @@ fn a_two_gigabyte_row_group_of_numbers_is_scanned_in_little_memory() {
     needs_less_than(100, || {
         let source = Repeating::new("required int64 a", Page::plain(&vec![7i64; 1 << 17]), 2100);
         assert!(source.size() > 1 << 31);
-        assert_eq!(count_rows(&Reader::from_source(source).unwrap(), 4), 2100 << 17);
+        assert_eq!(
+            count_rows(&Reader::from_source(source).unwrap(), 4),
+            2100 << 17
+        );
     });
 }
 
@@ -111,9 +155,16 @@ fn a_two_gigabyte_row_group_of_numbers_is_scanned_in_little_memory() {
 fn a_two_gigabyte_row_group_of_documents_is_scanned_in_little_memory() {
     needs_less_than(100, || {
         let document = vec![b'x'; 1 << 16];
-        let reader =
-            Reader::from_source(Repeating::new("optional binary a", Page::plain(&[&document[..]; 16]), 2100)).unwrap();
-        assert_eq!([1, 4].map(|threads| count_rows(&reader, threads)), [2100 * 16; 2]);
+        let reader = Reader::from_source(Repeating::new(
+            "optional binary a",
+            Page::plain(&[&document[..]; 16]),
+            2100,
+        ))
+        .unwrap();
+        assert_eq!(
+            [1, 4].map(|threads| count_rows(&reader, threads)),
+            [2100 * 16; 2]
+        );
     });
 }
 
@@ -122,18 +173,65 @@ fn a_tiny_page_of_two_billion_rows_is_decoded_a_batch_at_a_time() {
     needs_less_than(30, || {
         let count = i32::MAX as usize;
         let run = |level| with_length(&repeated_run(1, level, count));
-        let indices = Page::encoded(RLE_DICTIONARY, count, [vec![1], repeated_run(1, 0, count)].concat());
-        let constant_deltas = [varint(1 << 31), varint(256), varint(count as u64), vec![0; 2 + 256]].concat();
+        let indices = Page::encoded(
+            RLE_DICTIONARY,
+            count,
+            [vec![1], repeated_run(1, 0, count)].concat(),
+        );
+        let constant_deltas = [
+            varint(1 << 31),
+            varint(256),
+            varint(count as u64),
+            vec![0; 2 + 256],
+        ]
+        .concat();
         for (schema, pages) in [
-            ("optional int64 a", vec![Page::plain::<i64>(&[]).encoded_definitions(count, run(0))]),
-            ("required int64 a", vec![Page::dictionary(&[7i64]), indices.clone()]),
+            (
+                "optional int64 a",
+                vec![Page::plain::<i64>(&[]).encoded_definitions(count, run(0))],
+            ),
+            (
+                "required int64 a",
+                vec![Page::dictionary(&[7i64]), indices.clone()],
+            ),
             ("repeated int64 a", vec![Page::dictionary(&[7i64]), indices]),
-            ("required int64 a", vec![Page::encoded(DELTA_BINARY_PACKED, count, constant_deltas.clone())]),
-            ("required binary a", vec![Page::encoded(DELTA_LENGTH_BYTE_ARRAY, count, constant_deltas.clone())]),
-            ("required binary a", vec![Page::encoded(DELTA_BYTE_ARRAY, count, constant_deltas.repeat(2))]),
+            (
+                "required int64 a",
+                vec![Page::encoded(
+                    DELTA_BINARY_PACKED,
+                    count,
+                    constant_deltas.clone(),
+                )],
+            ),
+            (
+                "required binary a",
+                vec![Page::encoded(
+                    DELTA_LENGTH_BYTE_ARRAY,
+                    count,
+                    constant_deltas.clone(),
+                )],
+            ),
+            (
+                "required binary a",
+                vec![Page::encoded(
+                    DELTA_BYTE_ARRAY,
+                    count,
+                    constant_deltas.repeat(2),
+                )],
+            ),
         ] {
-            let scan = open(&File::column(schema, pages)).scan().batch_rows(1000).build().unwrap();
-            assert_eq!(scan.take(3).map(|batch| batch.unwrap().num_rows()).sum::<usize>(), 3000, "{schema}");
+            let scan = open(&File::column(schema, pages))
+                .scan()
+                .batch_rows(1000)
+                .build()
+                .unwrap();
+            assert_eq!(
+                scan.take(3)
+                    .map(|batch| batch.unwrap().num_rows())
+                    .sum::<usize>(),
+                3000,
+                "{schema}"
+            );
         }
     });
 }
@@ -144,20 +242,40 @@ fn sizes_and_counts_that_lie_are_not_allocated() {
         let most = i32::MAX;
         let page = || Page::plain(&["a"]);
         for pages in [
-            vec![page().with("compressed_page_size", most).with("uncompressed_page_size", most)],
+            vec![
+                page()
+                    .with("compressed_page_size", most)
+                    .with("uncompressed_page_size", most),
+            ],
             vec![page().with("data_page_header.num_values", most)],
-            vec![Page::dictionary(&["a"]).with("dictionary_page_header.num_values", most), Page::indices(0, &[0])],
+            vec![
+                Page::dictionary(&["a"]).with("dictionary_page_header.num_values", most),
+                Page::indices(0, &[0]),
+            ],
             vec![page().with("99", Thrift::Raw(TType::String, varint(most as u64)))],
         ] {
             fails(&File::column("required binary a", pages), &["row group 0"]);
         }
         let file = File::column("required binary a", [page()]);
         let endless = Thrift::Raw(TType::List, [vec![0xfc], varint(most as u64)].concat());
-        for path in ["schema", "row_groups", "row_groups.0.columns", "key_value_metadata", "column_orders"] {
+        for path in [
+            "schema",
+            "row_groups",
+            "row_groups.0.columns",
+            "key_value_metadata",
+            "column_orders",
+        ] {
             fails(&file.clone().with(path, endless.clone()), &[]);
         }
         for codec in [SNAPPY, GZIP, BROTLI, LZ4, ZSTD, LZ4_RAW] {
-            fails(&File::column("required binary a", [page().with("uncompressed_page_size", most)]).codec(codec), &[]);
+            fails(
+                &File::column(
+                    "required binary a",
+                    [page().with("uncompressed_page_size", most)],
+                )
+                .codec(codec),
+                &[],
+            );
         }
         fails(&File::column("required fixed(2000000000) a", [page()]), &[]);
     });
@@ -167,16 +285,29 @@ fn sizes_and_counts_that_lie_are_not_allocated() {
 fn a_read_that_would_pass_the_limit_stops_before_it_allocates() {
     needs_less_than(60, || {
         let count = 1 << 30;
-        let indices = Page::encoded(RLE_DICTIONARY, count, [vec![1], repeated_run(1, 0, count)].concat());
+        let indices = Page::encoded(
+            RLE_DICTIONARY,
+            count,
+            [vec![1], repeated_run(1, 0, count)].concat(),
+        );
         let one_row = with_length(&[repeated_run(1, 0, 1), repeated_run(1, 1, count - 1)].concat());
         let column = |schema, page| File::column(schema, [Page::dictionary(&[7i64]), page]);
-        let long_list = column("repeated int64 a", indices.clone().encoded_repetitions(one_row));
+        let long_list = column(
+            "repeated int64 a",
+            indices.clone().encoded_repetitions(one_row),
+        );
         let mut limits = Limits::default();
         limits.decoded_bytes = Some(10_000_000);
-        for file in
-            [column("required int64 a", indices), long_list.with("row_groups.0.num_rows", 1i64).with("num_rows", 1i64)]
-        {
-            let reader = Reader::builder().limits(limits).from_bytes(file.bytes()).unwrap();
+        for file in [
+            column("required int64 a", indices),
+            long_list
+                .with("row_groups.0.num_rows", 1i64)
+                .with("num_rows", 1i64),
+        ] {
+            let reader = Reader::builder()
+                .limits(limits)
+                .from_bytes(file.bytes())
+                .unwrap();
             assert_eq!(reader.scan().read().unwrap_err().kind(), ErrorKind::Limit);
         }
     });

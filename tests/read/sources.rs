@@ -15,8 +15,11 @@ fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
 /// Three row groups of three columns. Each chunk is eight pages of 10,000 numbers.
 fn large_file() -> File {
     let chunks = || vec![vec![Page::plain(&[7i64; 10_000]); 8]; 3];
-    let file = File::new("required int64 a; required group s { required int64 x; required int64 y }");
-    file.row_group(chunks()).row_group(chunks()).row_group(chunks())
+    let file =
+        File::new("required int64 a; required group s { required int64 x; required int64 y }");
+    file.row_group(chunks())
+        .row_group(chunks())
+        .row_group(chunks())
 }
 
 /// The chunks, as row group and leaf, of which a scan fetches any byte.
@@ -27,7 +30,13 @@ fn fetched(file: &File, scan: fn(&Reader) -> lath::ScanBuilder) -> Vec<(usize, u
     batches(scan(&reader)).unwrap();
     let reads = source.take_reads();
     let chunks = (0..3).flat_map(|group| (0..3).map(move |leaf| (group, leaf)));
-    chunks.filter(|&(group, leaf)| reads.iter().any(|read| overlap(read, &file.chunk_range(group, leaf)))).collect()
+    chunks
+        .filter(|&(group, leaf)| {
+            reads
+                .iter()
+                .any(|read| overlap(read, &file.chunk_range(group, leaf)))
+        })
+        .collect()
 }
 
 #[test]
@@ -37,15 +46,33 @@ fn opening_reads_only_the_end_of_the_file() {
     let reader = Reader::from_source(source.clone()).unwrap();
     assert_eq!(reader.num_rows(), 240_000);
     let reads = source.take_reads();
-    assert!(reads.len() <= 2 && reads.iter().all(|read| read.start > bytes.len() - 100_000), "{reads:?}");
+    assert!(
+        reads.len() <= 2 && reads.iter().all(|read| read.start > bytes.len() - 100_000),
+        "{reads:?}"
+    );
 }
 
 #[test]
 fn what_is_not_selected_is_not_fetched() {
     let file = large_file();
-    assert_eq!(fetched(&file, |reader| reader.scan().select(["a"])), [(0, 0), (1, 0), (2, 0)]);
-    assert_eq!(fetched(&file, |reader| reader.scan().select(["s.x"]).row_groups([0, 1])), [(0, 1), (1, 1)]);
-    assert_eq!(fetched(&file, |reader| reader.scan().select(["s"]).rows(90_000..90_001)), [(1, 1), (1, 2)]);
+    assert_eq!(
+        fetched(&file, |reader| reader.scan().select(["a"])),
+        [(0, 0), (1, 0), (2, 0)]
+    );
+    assert_eq!(
+        fetched(&file, |reader| reader
+            .scan()
+            .select(["s.x"])
+            .row_groups([0, 1])),
+        [(0, 1), (1, 1)]
+    );
+    assert_eq!(
+        fetched(&file, |reader| reader
+            .scan()
+            .select(["s"])
+            .rows(90_000..90_001)),
+        [(1, 1), (1, 2)]
+    );
     assert_eq!(fetched(&file, |reader| reader.scan().select([""; 0])), []);
 }
 
@@ -57,9 +84,15 @@ fn what_is_not_selected_is_not_decoded() {
         let range = file.chunk_range(group, leaf);
         file.data[range].fill(0xff);
     }
-    let cities: Vec<String> =
-        testdata::expected(name).1.iter().map(|row| row.split('\t').nth(1).unwrap().into()).collect();
-    assert_eq!(rows(crate::check::open(&file).scan().select(["city"])).unwrap(), cities);
+    let cities: Vec<String> = testdata::expected(name)
+        .1
+        .iter()
+        .map(|row| row.split('\t').nth(1).unwrap().into())
+        .collect();
+    assert_eq!(
+        rows(crate::check::open(&file).scan().select(["city"])).unwrap(),
+        cities
+    );
 }
 
 #[test]
@@ -77,24 +110,46 @@ fn the_offset_index_spares_the_pages_outside_a_range_of_rows() {
     let file = large_file().with_offset_index(0, 0, &first_rows);
     let source = Recording::new(file.bytes());
     let reader = Reader::from_source(source.clone()).unwrap();
-    assert_eq!(rows(reader.scan().select(["a"]).rows(55_000..55_001)).unwrap(), ["7"]);
+    assert_eq!(
+        rows(reader.scan().select(["a"]).rows(55_000..55_001)).unwrap(),
+        ["7"]
+    );
     let (reads, pages) = (source.take_reads(), file.pages(0, 0));
     for page in [1, 2, 3, 4, 7] {
-        assert!(!reads.iter().any(|read| overlap(read, &pages[page].body)), "page {page} is in {reads:?}");
+        assert!(
+            !reads.iter().any(|read| overlap(read, &pages[page].body)),
+            "page {page} is in {reads:?}"
+        );
     }
 }
 
 #[test]
 fn strings_point_into_the_callers_bytes() {
-    let values = ["the first value, too long for a view", "the second value, as long"].repeat(50);
-    for pages in
-        [vec![Page::plain(&values)], vec![Page::dictionary(&values), Page::indices(7, &Vec::from_iter(0..100))]]
-    {
+    let values = [
+        "the first value, too long for a view",
+        "the second value, as long",
+    ]
+    .repeat(50);
+    for pages in [
+        vec![Page::plain(&values)],
+        vec![
+            Page::dictionary(&values),
+            Page::indices(7, &Vec::from_iter(0..100)),
+        ],
+    ] {
         let bytes = Bytes::from(File::column("required binary a (UTF8)", pages).bytes());
-        let table = Reader::from_bytes(bytes.clone()).unwrap().scan().read().unwrap();
+        let table = Reader::from_bytes(bytes.clone())
+            .unwrap()
+            .scan()
+            .read()
+            .unwrap();
         let strings = table.column::<&str>("a").unwrap();
         assert_eq!(strings, values);
-        assert!(strings.iter().all(|string| bytes.as_ptr_range().contains(&string.as_ptr())));
+        assert!(
+            strings
+                .iter()
+                .all(|string| bytes.as_ptr_range().contains(&string.as_ptr()))
+        );
     }
 }
 
@@ -108,7 +163,11 @@ impl Source for Faulty {
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         let bytes = self.0.slice(range.start as usize..range.end as usize);
-        if (4..1000).contains(&range.start) { self.1(bytes) } else { Ok(bytes) }
+        if (4..1000).contains(&range.start) {
+            self.1(bytes)
+        } else {
+            Ok(bytes)
+        }
     }
 
     fn name(&self) -> Option<String> {
@@ -118,15 +177,25 @@ impl Source for Faulty {
 
 #[test]
 fn a_storage_error_reaches_the_caller_with_its_place() {
-    let source = Faulty(large_file().bytes().into(), |_| Err(io::Error::new(io::ErrorKind::TimedOut, "too slow")));
+    let source = Faulty(large_file().bytes().into(), |_| {
+        Err(io::Error::new(io::ErrorKind::TimedOut, "too slow"))
+    });
     let error = batches(Reader::from_source(source).unwrap().scan()).unwrap_err();
-    assert_eq!((error.kind(), error.io_error().map(io::Error::kind)), (ErrorKind::Io, Some(io::ErrorKind::TimedOut)));
-    mentions(&error, &["store/trips", "row group 0", "column \"a\"", "too slow"]);
+    assert_eq!(
+        (error.kind(), error.io_error().map(io::Error::kind)),
+        (ErrorKind::Io, Some(io::ErrorKind::TimedOut))
+    );
+    mentions(
+        &error,
+        &["store/trips", "row group 0", "column \"a\"", "too slow"],
+    );
 }
 
 #[test]
 fn a_short_read_is_an_error() {
-    let source = Faulty(large_file().bytes().into(), |bytes| Ok(bytes.slice(..bytes.len() / 2)));
+    let source = Faulty(large_file().bytes().into(), |bytes| {
+        Ok(bytes.slice(..bytes.len() / 2))
+    });
     assert!(batches(Reader::from_source(source).unwrap().scan()).is_err());
 }
 
@@ -141,11 +210,16 @@ fn a_path_that_cannot_be_read_is_named() {
 
 #[test]
 fn a_file_cut_short_after_it_was_opened_is_an_error() {
-    let path =
-        std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("shrinks-{}.parquet", std::process::id()));
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join(format!("shrinks-{}.parquet", std::process::id()));
     std::fs::write(&path, large_file().bytes()).unwrap();
     let reader = Reader::open(&path).unwrap();
-    std::fs::File::options().write(true).open(&path).unwrap().set_len(1_000_000).unwrap();
+    std::fs::File::options()
+        .write(true)
+        .open(&path)
+        .unwrap()
+        .set_len(1_000_000)
+        .unwrap();
     let result = batches(reader.scan());
     std::fs::remove_file(&path).unwrap();
     mentions(&result.unwrap_err(), &["shrinks", "row group 0"]);

@@ -25,7 +25,11 @@ fn rows_of<T>(values: impl IntoIterator<Item = T>) -> Vec<One<T>> {
 /// The type that stores a field of type `T`, as it prints.
 fn type_of<T: DeserializeOwned>() -> String {
     let field = Schema::of::<One<T>>().unwrap().fields()[0].clone();
-    format!("{}{}", field.ty, if field.nullable { "" } else { " not null" })
+    format!(
+        "{}{}",
+        field.ty,
+        if field.nullable { "" } else { " not null" }
+    )
 }
 
 fn file_of<T: Serialize>(schema: Schema, rows: &[T]) -> Reader {
@@ -40,12 +44,21 @@ fn read<T: DeserializeOwned>(file: &Reader) -> Result<Vec<T>> {
 
 /// Each row of the file as it prints, which owes nothing to serde.
 fn printed(file: &Reader) -> Vec<String> {
-    file.scan().read().unwrap().rows().map(|row| row.to_string()).collect()
+    file.scan()
+        .read()
+        .unwrap()
+        .rows()
+        .map(|row| row.to_string())
+        .collect()
 }
 
 /// Checks that a file of `rows` holds the `expected` values, and gives `rows` back.
 #[track_caller]
-fn stores_with<T: Serialize + DeserializeOwned + PartialEq + Debug>(schema: Schema, rows: &[T], expected: &[&str]) {
+fn stores_with<T: Serialize + DeserializeOwned + PartialEq + Debug>(
+    schema: Schema,
+    rows: &[T],
+    expected: &[&str],
+) {
     let file = file_of(schema, rows);
     assert_eq!(printed(&file), expected);
     assert_eq!(read::<T>(&file).unwrap(), rows);
@@ -53,9 +66,16 @@ fn stores_with<T: Serialize + DeserializeOwned + PartialEq + Debug>(schema: Sche
 
 /// As [`stores_with`], for one column with the derived schema.
 #[track_caller]
-fn stores<T: Serialize + DeserializeOwned + PartialEq + Debug, const N: usize>(values: [T; N], expected: [&str; N]) {
+fn stores<T: Serialize + DeserializeOwned + PartialEq + Debug, const N: usize>(
+    values: [T; N],
+    expected: [&str; N],
+) {
     let expected = expected.map(|value| format!("{{\"a\": {value}}}"));
-    stores_with(Schema::of::<One<T>>().unwrap(), &rows_of(values), &expected.each_ref().map(String::as_str));
+    stores_with(
+        Schema::of::<One<T>>().unwrap(),
+        &rows_of(values),
+        &expected.each_ref().map(String::as_str),
+    );
 }
 
 /// The first value of `column` as a `T`, or the text of the error.
@@ -66,5 +86,9 @@ fn first_as<T: DeserializeOwned>(column: impl Into<lath::Column>) -> Result<T, S
 }
 
 fn testdata(name: &str) -> Reader {
-    Reader::open(format!("{}/testdata/{name}.parquet", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    Reader::open(format!(
+        "{}/testdata/{name}.parquet",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap()
 }

@@ -20,15 +20,24 @@ fn refusal<T: DeserializeOwned>() -> String {
 fn scalars_keep_their_width_and_sign() {
     let all = "struct<0: bool not null, 1: int8 not null, 2: uint16 not null, 3: uint64 not null, 4: float32 not null, \
                5: string not null, 6: decimal(38, 0) not null, 7: float64> not null";
-    assert_eq!(type_of::<(bool, i8, NonZeroU16, u64, f32, char, i128, Option<f64>)>(), all);
+    assert_eq!(
+        type_of::<(bool, i8, NonZeroU16, u64, f32, char, i128, Option<f64>)>(),
+        all
+    );
 }
 
 #[test]
 fn collections_are_lists_and_maps() {
     assert_eq!(type_of::<Vec<Option<String>>>(), "list<string> not null");
     assert_eq!(type_of::<Option<BTreeSet<i32>>>(), "list<int32 not null>");
-    assert_eq!(type_of::<[[f32; 2]; 3]>(), "list<list<float32 not null> not null> not null");
-    assert_eq!(type_of::<HashMap<u8, Option<bool>>>(), "map<uint8 not null, bool> not null");
+    assert_eq!(
+        type_of::<[[f32; 2]; 3]>(),
+        "list<list<float32 not null> not null> not null"
+    );
+    assert_eq!(
+        type_of::<HashMap<u8, Option<bool>>>(),
+        "map<uint8 not null, bool> not null"
+    );
 }
 
 #[test]
@@ -64,12 +73,29 @@ fn a_field_that_parses_text_does_not_hide_its_neighbours() {
     struct Row {
         fussy: Ipv6Addr,
         by_address: BTreeMap<Ipv6Addr, i8>,
-        tuple: (DateTime<Utc>, jiff::ZonedDateTime, uuid::Uuid, jiff::civil::Time, Ipv4Addr, i16),
+        tuple: (
+            DateTime<Utc>,
+            jiff::ZonedDateTime,
+            uuid::Uuid,
+            jiff::civil::Time,
+            Ipv4Addr,
+            i16,
+        ),
         last: u32,
     }
     let schema = Schema::of::<Row>().unwrap();
-    let types = ["fussy", "by_address.value", "tuple.4", "tuple.5", "last"].map(|path| &schema.field(path).unwrap().ty);
-    assert_eq!(types, [&Type::String, &Type::Int8, &Type::String, &Type::Int16, &Type::UInt32]);
+    let types = ["fussy", "by_address.value", "tuple.4", "tuple.5", "last"]
+        .map(|path| &schema.field(path).unwrap().ty);
+    assert_eq!(
+        types,
+        [
+            &Type::String,
+            &Type::Int8,
+            &Type::String,
+            &Type::Int16,
+            &Type::UInt32
+        ]
+    );
 }
 
 #[test]
@@ -91,17 +117,33 @@ fn types_are_stated_at_any_depth_and_keep_their_option() {
         range: [Day; 2],
         by_day: HashMap<NaiveDate, Option<NaiveDate>>,
     }
-    let paths = ["items.a", "spelled.element.a", "days.element", "range.element", "by_day.key", "by_day.value"];
+    let paths = [
+        "items.a",
+        "spelled.element.a",
+        "days.element",
+        "range.element",
+        "by_day.key",
+        "by_day.value",
+    ];
     let schema = Schema::of_with::<Row>(&paths.map(|path| (path, Type::Date))).unwrap();
     let fields = paths.map(|path| schema.field(path).unwrap());
-    assert!(fields.iter().all(|field| field.ty == Type::Date), "{schema}");
-    assert_eq!(fields.map(|field| field.nullable), [true, false, false, false, false, true]);
+    assert!(
+        fields.iter().all(|field| field.ty == Type::Date),
+        "{schema}"
+    );
+    assert_eq!(
+        fields.map(|field| field.nullable),
+        [true, false, false, false, false, true]
+    );
 }
 
 #[test]
 fn a_stated_path_that_names_nothing_is_an_error() {
     let error = Schema::of_with::<One<i32>>(&[("b", Type::Date)]).unwrap_err();
-    assert_eq!(error.to_string(), r#"there is no column "b"; the columns are "a""#);
+    assert_eq!(
+        error.to_string(),
+        r#"there is no column "b"; the columns are "a""#
+    );
     let twice = Schema::of_with::<One<i32>>(&[("a", Type::Date), ("a", Type::Int64)]).unwrap_err();
     assert_eq!(twice.kind(), ErrorKind::Usage);
 }
@@ -119,8 +161,7 @@ fn a_hidden_type_is_named_with_the_way_to_state_it() {
     enum Tagged {
         Only { x: i32 },
     }
-    let expected =
-        r#"column "a.a": serde does not reveal its type; state it with Schema::of_with::<T>(&[("a.a", Type::...)])"#;
+    let expected = r#"column "a.a": serde does not reveal its type; state it with Schema::of_with::<T>(&[("a.a", Type::...)])"#;
     assert_eq!(refusal::<One<Vec<One<Untagged>>>>(), expected);
     assert_eq!(refusal::<One<One<Option<Tagged>>>>(), expected);
     assert_eq!(refusal::<One<One<rust_decimal::Decimal>>>(), expected);
@@ -135,7 +176,10 @@ fn flatten_is_named_as_the_cause() {
         rest: One<i32>,
     }
     let cause = "serde does not reveal the fields of a struct that uses `flatten`";
-    assert_eq!(refusal::<Flat>(), format!("{cause}; list the columns with Schema::new"));
+    assert_eq!(
+        refusal::<Flat>(),
+        format!("{cause}; list the columns with Schema::new")
+    );
     assert!(refusal::<One<Flat>>().starts_with(&format!("column \"a\": {cause}; state it with")));
 }
 
@@ -161,7 +205,14 @@ fn a_recursive_type_is_named_where_it_recurs() {
 
 #[test]
 fn a_struct_inside_another_of_the_same_name_is_not_recursive() {
-    assert_eq!(Schema::of::<One<One<One<i8>>>>().unwrap().field("a.a.a").unwrap().ty, Type::Int8);
+    assert_eq!(
+        Schema::of::<One<One<One<i8>>>>()
+            .unwrap()
+            .field("a.a.a")
+            .unwrap()
+            .ty,
+        Type::Int8
+    );
 }
 
 #[test]

@@ -76,12 +76,20 @@ pub fn packed_run(width: usize, values: &[u64]) -> Vec<u8> {
     let groups = values.len().div_ceil(8);
     let mut body = pack(width, values);
     body.resize(groups * width, 0);
-    if groups == 0 { body } else { [varint(((groups as u64) << 1) | 1), body].concat() }
+    if groups == 0 {
+        body
+    } else {
+        [varint(((groups as u64) << 1) | 1), body].concat()
+    }
 }
 
 /// One repeated run of the hybrid encoding.
 pub fn repeated_run(width: usize, value: u64, count: usize) -> Vec<u8> {
-    [&varint((count as u64) << 1), &value.to_le_bytes()[..width.div_ceil(8)]].concat()
+    [
+        &varint((count as u64) << 1),
+        &value.to_le_bytes()[..width.div_ceil(8)],
+    ]
+    .concat()
 }
 
 /// DELTA_BINARY_PACKED with the usual blocks: 128 values in four miniblocks.
@@ -90,15 +98,28 @@ pub fn delta(values: &[i64]) -> Vec<u8> {
 }
 
 /// DELTA_BINARY_PACKED in 64-bit arithmetic. The miniblocks that no value needs claim `unused_width`.
-pub fn delta_in_blocks(values: &[i64], block: usize, miniblocks: usize, unused_width: u8) -> Vec<u8> {
-    let mut bytes = [block, miniblocks, values.len()].map(|n| varint(n as u64)).concat();
+pub fn delta_in_blocks(
+    values: &[i64],
+    block: usize,
+    miniblocks: usize,
+    unused_width: u8,
+) -> Vec<u8> {
+    let mut bytes = [block, miniblocks, values.len()]
+        .map(|n| varint(n as u64))
+        .concat();
     bytes.extend(zigzag(values.first().copied().unwrap_or(0)));
-    let deltas: Vec<i64> = values.windows(2).map(|pair| pair[1].wrapping_sub(pair[0])).collect();
+    let deltas: Vec<i64> = values
+        .windows(2)
+        .map(|pair| pair[1].wrapping_sub(pair[0]))
+        .collect();
     for deltas in deltas.chunks(block) {
         let min = *deltas.iter().min().unwrap();
         let (mut widths, mut body) = (vec![unused_width; miniblocks], Vec::new());
         for (miniblock, width) in deltas.chunks(block / miniblocks).zip(&mut widths) {
-            let mut relative: Vec<u64> = miniblock.iter().map(|delta| delta.wrapping_sub(min) as u64).collect();
+            let mut relative: Vec<u64> = miniblock
+                .iter()
+                .map(|delta| delta.wrapping_sub(min) as u64)
+                .collect();
             relative.resize(block / miniblocks, 0);
             *width = bit_width(*relative.iter().max().unwrap()) as u8;
             body.extend(pack(usize::from(*width), &relative));
@@ -121,5 +142,7 @@ pub fn delta_strings(prefixes: &[i64], suffixes: &[&str]) -> Vec<u8> {
 
 pub fn byte_stream_split<T: Plain>(values: &[T]) -> Vec<u8> {
     let values: Vec<Vec<u8>> = values.iter().map(Plain::plain).collect();
-    (0..values.first().map_or(0, Vec::len)).flat_map(|byte| values.iter().map(move |value| value[byte])).collect()
+    (0..values.first().map_or(0, Vec::len))
+        .flat_map(|byte| values.iter().map(move |value| value[byte]))
+        .collect()
 }

@@ -33,7 +33,11 @@ impl File {
             .with("schema", Thrift::list(elements))
             .with("num_rows", 0i64)
             .with("row_groups", Thrift::list::<Thrift>([]));
-        File { data: b"PAR1".into(), footer, leaves }
+        File {
+            data: b"PAR1".into(),
+            footer,
+            leaves,
+        }
     }
 
     /// A file of one leaf column in one row group.
@@ -43,8 +47,13 @@ impl File {
 
     pub fn parse(bytes: &[u8]) -> File {
         let (rest, tail) = bytes.split_at(bytes.len() - 8);
-        let (data, footer) = rest.split_at(rest.len() - u32::from_le_bytes(tail[..4].try_into().unwrap()) as usize);
-        File { data: data.into(), footer: Thrift::parse("FileMetaData", footer).0, leaves: Vec::new() }
+        let (data, footer) =
+            rest.split_at(rest.len() - u32::from_le_bytes(tail[..4].try_into().unwrap()) as usize);
+        File {
+            data: data.into(),
+            footer: Thrift::parse("FileMetaData", footer).0,
+            leaves: Vec::new(),
+        }
     }
 
     /// Takes apart a file of `testdata/`.
@@ -56,11 +65,24 @@ impl File {
     pub fn row_group(mut self, chunks: impl IntoIterator<Item = Vec<Page>>) -> File {
         let chunks: Vec<Vec<Page>> = chunks.into_iter().collect();
         assert_eq!(chunks.len(), self.leaves.len(), "one chunk for each leaf");
-        let rows = chunks.first().into_iter().flatten().map(|page| page.num_rows() as i64).sum::<i64>();
+        let rows = chunks
+            .first()
+            .into_iter()
+            .flatten()
+            .map(|page| page.num_rows() as i64)
+            .sum::<i64>();
         let start = self.data.len();
-        let columns = chunks.iter().zip(&self.leaves).map(|(pages, leaf)| write_chunk(&mut self.data, pages, leaf));
-        let group = Thrift::new("RowGroup").with("columns", Thrift::list(columns)).with("num_rows", rows);
-        self.footer.push("row_groups", group.with("total_byte_size", (self.data.len() - start) as i64));
+        let columns = chunks
+            .iter()
+            .zip(&self.leaves)
+            .map(|(pages, leaf)| write_chunk(&mut self.data, pages, leaf));
+        let group = Thrift::new("RowGroup")
+            .with("columns", Thrift::list(columns))
+            .with("num_rows", rows);
+        self.footer.push(
+            "row_groups",
+            group.with("total_byte_size", (self.data.len() - start) as i64),
+        );
         let total = self.footer.int("num_rows") + rows;
         self.with("num_rows", total)
     }
@@ -89,24 +111,41 @@ impl File {
 
     /// A chunk's `ColumnChunk`.
     pub fn chunk(&self, group: usize, column: usize) -> &Thrift {
-        self.footer.get(&format!("row_groups.{group}.columns.{column}")).expect("a chunk")
+        self.footer
+            .get(&format!("row_groups.{group}.columns.{column}"))
+            .expect("a chunk")
     }
 
     /// The bytes of a chunk, as the footer states them.
     pub fn chunk_range(&self, group: usize, column: usize) -> Range<usize> {
         let chunk = self.chunk(group, column);
-        let offsets = ["meta_data.dictionary_page_offset", "meta_data.data_page_offset"];
-        let start = chunk.int(offsets.iter().find(|path| chunk.get(path).is_some()).unwrap()) as usize;
+        let offsets = [
+            "meta_data.dictionary_page_offset",
+            "meta_data.data_page_offset",
+        ];
+        let start = chunk.int(
+            offsets
+                .iter()
+                .find(|path| chunk.get(path).is_some())
+                .unwrap(),
+        ) as usize;
         start..start + chunk.int("meta_data.total_compressed_size") as usize
     }
 
     pub fn pages(&self, group: usize, column: usize) -> Vec<StoredPage> {
-        let Range { start: mut offset, end } = self.chunk_range(group, column);
+        let Range {
+            start: mut offset,
+            end,
+        } = self.chunk_range(group, column);
         let mut pages = Vec::new();
         while offset < end {
             let (header, length) = Thrift::parse("PageHeader", &self.data[offset..]);
             let next = offset + length + header.int("compressed_page_size") as usize;
-            pages.push(StoredPage { offset, header, body: offset + length..next });
+            pages.push(StoredPage {
+                offset,
+                header,
+                body: offset + length..next,
+            });
             offset = next;
         }
         pages
@@ -114,7 +153,11 @@ impl File {
 
     pub fn index(&self, group: usize, column: usize, index: Index) -> Thrift {
         let (kind, field) = index.names();
-        Thrift::parse(kind, &self.data[self.chunk(group, column).int(&format!("{field}_offset")) as usize..]).0
+        Thrift::parse(
+            kind,
+            &self.data[self.chunk(group, column).int(&format!("{field}_offset")) as usize..],
+        )
+        .0
     }
 
     /// Stores a `ColumnIndex` or `OffsetIndex` after the data, and points a chunk at it.
@@ -122,13 +165,16 @@ impl File {
         let (offset, bytes) = (self.data.len() as i64, tree.bytes());
         self.data.extend(&bytes);
         let field = format!("row_groups.{group}.columns.{column}.{}", index.names().1);
-        self.with(&format!("{field}_offset"), offset).with(&format!("{field}_length"), bytes.len() as i32)
+        self.with(&format!("{field}_offset"), offset)
+            .with(&format!("{field}_length"), bytes.len() as i32)
     }
 
     /// Gives a chunk a true offset index, from the first row of each data page.
     pub fn with_offset_index(self, group: usize, column: usize, first_rows: &[i64]) -> File {
         let pages = self.pages(group, column);
-        let data_pages = pages.iter().filter(|page| page.header.int("type") != DICTIONARY_PAGE.into());
+        let data_pages = pages
+            .iter()
+            .filter(|page| page.header.int("type") != DICTIONARY_PAGE.into());
         let locations = data_pages.zip(first_rows).map(|(page, &row)| {
             Thrift::new("PageLocation")
                 .with("offset", page.offset as i64)
@@ -141,7 +187,13 @@ impl File {
 
     pub fn bytes(&self) -> Vec<u8> {
         let footer = self.footer.bytes();
-        [&self.data[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()
+        [
+            &self.data[..],
+            &footer,
+            &(footer.len() as u32).to_le_bytes(),
+            b"PAR1",
+        ]
+        .concat()
     }
 }
 
@@ -170,15 +222,27 @@ fn write_chunk(data: &mut Vec<u8>, pages: &[Page], leaf: &Leaf) -> Thrift {
         .with("encodings", Thrift::list(encodings))
         .with("path_in_schema", Thrift::list(leaf.path.clone()))
         .with("codec", UNCOMPRESSED)
-        .with("num_values", pages.iter().map(|page| page.num_values() as i64).sum::<i64>())
+        .with(
+            "num_values",
+            pages
+                .iter()
+                .map(|page| page.num_values() as i64)
+                .sum::<i64>(),
+        )
         .with("data_page_offset", start);
     for (position, page) in pages.iter().enumerate() {
         data.extend(page.bytes(leaf));
         if position == 0 && page.is_dictionary() {
-            meta = meta.with("dictionary_page_offset", start).with("data_page_offset", data.len() as i64);
+            meta = meta
+                .with("dictionary_page_offset", start)
+                .with("data_page_offset", data.len() as i64);
         }
     }
     let size = data.len() as i64 - start;
-    meta = meta.with("total_compressed_size", size).with("total_uncompressed_size", size);
-    Thrift::new("ColumnChunk").with("file_offset", 0i64).with("meta_data", meta)
+    meta = meta
+        .with("total_compressed_size", size)
+        .with("total_uncompressed_size", size);
+    Thrift::new("ColumnChunk")
+        .with("file_offset", 0i64)
+        .with("meta_data", meta)
 }

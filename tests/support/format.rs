@@ -67,7 +67,9 @@ fn fields(kind: &str) -> &'static str {
             "max min null_count distinct_count max_value min_value is_max_value_exact is_min_value_exact nan_count"
         }
         "PageEncodingStats" => "page_type encoding count",
-        "SizeStatistics" => "unencoded_byte_array_data_bytes repetition_level_histogram definition_level_histogram",
+        "SizeStatistics" => {
+            "unencoded_byte_array_data_bytes repetition_level_histogram definition_level_histogram"
+        }
         "PageHeader" => {
             "type uncompressed_page_size compressed_page_size crc data_page_header:DataPageHeader index_page_header \
              dictionary_page_header:DictionaryPageHeader data_page_header_v2:DataPageHeaderV2"
@@ -93,12 +95,19 @@ fn fields(kind: &str) -> &'static str {
 
 /// The id of a field, given by name or as a number.
 pub fn field_id(kind: &str, name: &str) -> i16 {
-    let position = fields(kind).split(' ').position(|field| field.split(':').next() == Some(name));
-    position.map(|index| index as i16 + 1).or(name.parse().ok()).unwrap_or_else(|| panic!("{kind} has no {name}"))
+    let position = fields(kind)
+        .split(' ')
+        .position(|field| field.split(':').next() == Some(name));
+    position
+        .map(|index| index as i16 + 1)
+        .or(name.parse().ok())
+        .unwrap_or_else(|| panic!("{kind} has no {name}"))
 }
 
 /// The struct type that a field holds, or "" if it has no named fields.
 pub fn field_kind(kind: &str, id: i16) -> &'static str {
     let field = fields(kind).split(' ').nth((id as usize).wrapping_sub(1));
-    field.and_then(|field| field.split_once(':')).map_or("", |(_, kind)| kind)
+    field
+        .and_then(|field| field.split_once(':'))
+        .map_or("", |(_, kind)| kind)
 }

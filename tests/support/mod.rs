@@ -10,7 +10,12 @@
 //!     .with("row_groups.*.columns.0.meta_data.statistics.null_count", -1i64)
 //!     .bytes();
 //! ```
-#![allow(dead_code, unused_imports, unexpected_cfgs, reason = "each test binary, in any crate, uses a part of this")]
+#![allow(
+    dead_code,
+    unused_imports,
+    unexpected_cfgs,
+    reason = "each test binary, in any crate, uses a part of this"
+)]
 
 pub mod encode;
 mod file;

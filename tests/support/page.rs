@@ -45,36 +45,64 @@ impl Page {
     }
 
     pub fn dictionary<T: Plain>(entries: &[T]) -> Page {
-        Page { kind: DICTIONARY_PAGE, ..Page::plain(entries) }
+        Page {
+            kind: DICTIONARY_PAGE,
+            ..Page::plain(entries)
+        }
     }
 
     /// A data page of dictionary indices in one bit-packed run.
     pub fn indices(width: usize, indices: &[u64]) -> Page {
-        Page::encoded(RLE_DICTIONARY, indices.len(), [vec![width as u8], packed_run(width, indices)].concat())
+        Page::encoded(
+            RLE_DICTIONARY,
+            indices.len(),
+            [vec![width as u8], packed_run(width, indices)].concat(),
+        )
     }
 
     /// Makes a data page V2. A dictionary page stays as it is.
     pub fn v2(self) -> Page {
-        Page { kind: if self.kind == DATA_PAGE { DATA_PAGE_V2 } else { self.kind }, ..self }
+        Page {
+            kind: if self.kind == DATA_PAGE {
+                DATA_PAGE_V2
+            } else {
+                self.kind
+            },
+            ..self
+        }
     }
 
     /// Sets the definition levels, and the value count to their number.
     pub fn definitions(self, levels: &[u64]) -> Page {
-        Page { count: levels.len(), definitions: Levels::Given(levels.into()), ..self }
+        Page {
+            count: levels.len(),
+            definitions: Levels::Given(levels.into()),
+            ..self
+        }
     }
 
     pub fn repetitions(self, levels: &[u64]) -> Page {
-        Page { repetitions: Levels::Given(levels.into()), ..self }
+        Page {
+            repetitions: Levels::Given(levels.into()),
+            ..self
+        }
     }
 
     /// Sets the stored bytes of the definition levels. In a V1 page they must include any length prefix.
     pub fn encoded_definitions(self, count: usize, bytes: impl Into<Vec<u8>>) -> Page {
-        Page { count, definitions: Levels::Encoded(bytes.into()), ..self }
+        Page {
+            count,
+            definitions: Levels::Encoded(bytes.into()),
+            ..self
+        }
     }
 
     /// Sets the stored bytes of the repetition levels. In a V1 page they must include any length prefix.
     pub fn encoded_repetitions(self, bytes: impl Into<Vec<u8>>) -> Page {
-        Page { repetitions: Levels::Encoded(bytes.into()), ..self }
+        Page {
+            repetitions: Levels::Encoded(bytes.into()),
+            ..self
+        }
     }
 
     /// Passes the part of the page that a codec covers through `compress`. See also `File::codec`.
@@ -113,13 +141,18 @@ impl Page {
         let definitions = self.levels(&self.definitions, leaf.max_definition, leaf.max_definition);
         let mut header = self.header(leaf, repetitions.len(), definitions.len());
         let levels = [repetitions, definitions].concat();
-        header.set("uncompressed_page_size", (levels.len() + self.values.len()) as i32);
+        header.set(
+            "uncompressed_page_size",
+            (levels.len() + self.values.len()) as i32,
+        );
         let body = match self.kind {
             DATA_PAGE_V2 => [levels, (self.compress)(&self.values)].concat(),
             _ => (self.compress)(&[&levels[..], &self.values].concat()),
         };
         header.set("compressed_page_size", body.len() as i32);
-        self.edits.iter().for_each(|(path, value)| header.set(path, value.clone()));
+        self.edits
+            .iter()
+            .for_each(|(path, value)| header.set(path, value.clone()));
         [header.bytes(), body].concat()
     }
 
@@ -131,13 +164,24 @@ impl Page {
             Levels::Usual if self.count == 0 => Vec::new(),
             Levels::Usual => repeated_run(bit_width(max), usual, self.count),
         };
-        if self.kind == DATA_PAGE { with_length(&runs) } else { runs }
+        if self.kind == DATA_PAGE {
+            with_length(&runs)
+        } else {
+            runs
+        }
     }
 
     fn header(&self, leaf: &Leaf, repetition_bytes: usize, definition_bytes: usize) -> Thrift {
-        let part = |kind| Thrift::new(kind).with("num_values", self.count as i32).with("encoding", self.encoding);
+        let part = |kind| {
+            Thrift::new(kind)
+                .with("num_values", self.count as i32)
+                .with("encoding", self.encoding)
+        };
         let nulls = match &self.definitions {
-            Levels::Given(levels) => levels.iter().filter(|&&level| level < leaf.max_definition).count(),
+            Levels::Given(levels) => levels
+                .iter()
+                .filter(|&&level| level < leaf.max_definition)
+                .count(),
             _ => 0,
         };
         let header = Thrift::new("PageHeader").with("type", self.kind);
@@ -145,7 +189,9 @@ impl Page {
             DICTIONARY_PAGE => header.with("dictionary_page_header", part("DictionaryPageHeader")),
             DATA_PAGE => header.with(
                 "data_page_header",
-                part("DataPageHeader").with("definition_level_encoding", RLE).with("repetition_level_encoding", RLE),
+                part("DataPageHeader")
+                    .with("definition_level_encoding", RLE)
+                    .with("repetition_level_encoding", RLE),
             ),
             _ => header.with(
                 "data_page_header_v2",

@@ -22,14 +22,27 @@ pub struct Leaf {
 ///
 /// Annotations become converted types. A test that wants a logical type sets it in the footer.
 pub fn parse(text: &str) -> (Vec<Thrift>, Vec<Leaf>) {
-    let spaced = text.replace(['(', ')', ',', ';'], " ").replace('{', " { ").replace('}', " } ");
-    let mut parser = Parser { words: spaced.split_whitespace().collect(), elements: Vec::new(), leaves: Vec::new() };
-    parser.group(Thrift::new("SchemaElement").with("name", "schema"), &Leaf::default());
+    let spaced = text
+        .replace(['(', ')', ',', ';'], " ")
+        .replace('{', " { ")
+        .replace('}', " } ");
+    let mut parser = Parser {
+        words: spaced.split_whitespace().collect(),
+        elements: Vec::new(),
+        leaves: Vec::new(),
+    };
+    parser.group(
+        Thrift::new("SchemaElement").with("name", "schema"),
+        &Leaf::default(),
+    );
     (parser.elements, parser.leaves)
 }
 
 fn number_of(word: &str, names: &str) -> Option<i32> {
-    names.split(' ').position(|name| name == word).map(|index| index as i32)
+    names
+        .split(' ')
+        .position(|name| name == word)
+        .map(|index| index as i32)
 }
 
 struct Parser<'a> {
@@ -52,7 +65,10 @@ impl<'a> Parser<'a> {
         self.elements.push(element);
         let mut children = 0;
         while let Some(word) = self.words.pop_front().filter(|&word| word != "}") {
-            self.field(number_of(word, REPETITIONS).unwrap_or_else(|| panic!("{word} is no repetition")), parent);
+            self.field(
+                number_of(word, REPETITIONS).unwrap_or_else(|| panic!("{word} is no repetition")),
+                parent,
+            );
             children += 1;
         }
         self.elements[index].set("num_children", children);
@@ -66,10 +82,16 @@ impl<'a> Parser<'a> {
         }
         let name = self.word();
         element.set("name", name);
-        if let Some(converted) = self.words.front().and_then(|word| number_of(word, CONVERTED_TYPES)) {
+        if let Some(converted) = self
+            .words
+            .front()
+            .and_then(|word| number_of(word, CONVERTED_TYPES))
+        {
             element.set("converted_type", converted);
             if self.word() == "DECIMAL" {
-                element = element.with("precision", self.number()).with("scale", self.number());
+                element = element
+                    .with("precision", self.number())
+                    .with("scale", self.number());
             }
         }
         let mut leaf = parent.clone();
@@ -80,7 +102,8 @@ impl<'a> Parser<'a> {
             assert_eq!(self.word(), "{");
             return self.group(element, &leaf);
         }
-        leaf.physical_type = number_of(kind, TYPES).unwrap_or_else(|| panic!("{kind} is no physical type"));
+        leaf.physical_type =
+            number_of(kind, TYPES).unwrap_or_else(|| panic!("{kind} is no physical type"));
         self.elements.push(element.with("type", leaf.physical_type));
         self.leaves.push(leaf);
     }

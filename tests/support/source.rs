@@ -15,7 +15,10 @@ pub struct Recording {
 
 impl Recording {
     pub fn new(bytes: Vec<u8>) -> Recording {
-        Recording { bytes: bytes.into(), reads: Arc::default() }
+        Recording {
+            bytes: bytes.into(),
+            reads: Arc::default(),
+        }
     }
 
     /// The ranges read since the last call.

@@ -1,8 +1,8 @@
 //! Any Thrift value as an editable tree, read and written by the `thrift` crate.
 
 use thrift::protocol::{
-    TCompactInputProtocol, TCompactOutputProtocol, TFieldIdentifier, TInputProtocol, TListIdentifier, TMapIdentifier,
-    TOutputProtocol, TSetIdentifier, TStructIdentifier, TType,
+    TCompactInputProtocol, TCompactOutputProtocol, TFieldIdentifier, TInputProtocol,
+    TListIdentifier, TMapIdentifier, TOutputProtocol, TSetIdentifier, TStructIdentifier, TType,
 };
 
 use super::format::{field_id, field_kind};
@@ -42,25 +42,37 @@ impl Thrift {
 
     pub fn list<T: Into<Thrift>>(items: impl IntoIterator<Item = T>) -> Thrift {
         let items: Vec<Thrift> = items.into_iter().map(Into::into).collect();
-        Thrift::List(items.first().map_or(TType::Struct, Thrift::wire_type), items)
+        Thrift::List(
+            items.first().map_or(TType::Struct, Thrift::wire_type),
+            items,
+        )
     }
 
     /// The struct at the start of `bytes`, and its length.
     pub fn parse(kind: &'static str, bytes: &[u8]) -> (Thrift, usize) {
         let mut rest = bytes;
-        let tree = read(&mut TCompactInputProtocol::new(&mut rest), TType::Struct, kind).expect("valid Thrift");
+        let tree = read(
+            &mut TCompactInputProtocol::new(&mut rest),
+            TType::Struct,
+            kind,
+        )
+        .expect("valid Thrift");
         (tree, bytes.len() - rest.len())
     }
 
     pub fn bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        self.write(&mut TCompactOutputProtocol::new(&mut bytes)).expect("a Vec takes any write");
+        self.write(&mut TCompactOutputProtocol::new(&mut bytes))
+            .expect("a Vec takes any write");
         bytes
     }
 
     pub fn get(&self, path: &str) -> Option<&Thrift> {
         path.split('.').try_fold(self, |node, step| match node {
-            Thrift::Struct(kind, fields) => fields.iter().find(|f| f.0 == field_id(kind, step)).map(|f| &f.1),
+            Thrift::Struct(kind, fields) => fields
+                .iter()
+                .find(|f| f.0 == field_id(kind, step))
+                .map(|f| &f.1),
             Thrift::List(_, items) => items.get(step.parse::<usize>().expect("a list position")),
             _ => None,
         })
@@ -100,15 +112,22 @@ impl Thrift {
         }
         let (step, rest) = path.split_once('.').unwrap_or((path, ""));
         match self {
-            Thrift::List(_, items) if step == "*" => items.iter_mut().for_each(|item| item.edit(rest, change)),
-            Thrift::List(_, items) => items[step.parse::<usize>().expect("a list position")].edit(rest, change),
+            Thrift::List(_, items) if step == "*" => {
+                items.iter_mut().for_each(|item| item.edit(rest, change))
+            }
+            Thrift::List(_, items) => {
+                items[step.parse::<usize>().expect("a list position")].edit(rest, change)
+            }
             Thrift::Struct(kind, fields) => {
                 let id = field_id(kind, step);
-                let index = fields.iter().position(|field| field.0 == id).unwrap_or_else(|| {
-                    let index = fields.partition_point(|field| field.0 < id);
-                    fields.insert(index, (id, Thrift::new(field_kind(kind, id))));
-                    index
-                });
+                let index = fields
+                    .iter()
+                    .position(|field| field.0 == id)
+                    .unwrap_or_else(|| {
+                        let index = fields.partition_point(|field| field.0 < id);
+                        fields.insert(index, (id, Thrift::new(field_kind(kind, id))));
+                        index
+                    });
                 fields[index].1.edit(rest, change);
             }
             other => panic!("{other:?} has no part {step}"),
@@ -146,7 +165,9 @@ impl Thrift {
     /// Calls `visit` on every value, children first.
     pub fn walk(&mut self, visit: &mut dyn FnMut(&mut Thrift)) {
         match self {
-            Thrift::List(_, items) | Thrift::Set(_, items) => items.iter_mut().for_each(|item| item.walk(visit)),
+            Thrift::List(_, items) | Thrift::Set(_, items) => {
+                items.iter_mut().for_each(|item| item.walk(visit))
+            }
             Thrift::Struct(_, fields) => fields.iter_mut().for_each(|field| field.1.walk(visit)),
             _ => {}
         }
@@ -189,9 +210,14 @@ impl Thrift {
                 items.iter().try_for_each(|item| item.write(out))
             }
             Thrift::Map(entries) => {
-                let (key, value) = entries.first().map(|(key, value)| (key.wire_type(), value.wire_type())).unzip();
+                let (key, value) = entries
+                    .first()
+                    .map(|(key, value)| (key.wire_type(), value.wire_type()))
+                    .unzip();
                 out.write_map_begin(&TMapIdentifier::new(key, value, entries.len() as i32))?;
-                entries.iter().try_for_each(|(key, value)| key.write(out).and_then(|()| value.write(out)))
+                entries
+                    .iter()
+                    .try_for_each(|(key, value)| key.write(out).and_then(|()| value.write(out)))
             }
             Thrift::Struct(kind, fields) => {
                 out.write_struct_begin(&TStructIdentifier::new(*kind))?;
@@ -210,7 +236,11 @@ impl Thrift {
     }
 }
 
-fn read(input: &mut dyn TInputProtocol, wire_type: TType, kind: &'static str) -> thrift::Result<Thrift> {
+fn read(
+    input: &mut dyn TInputProtocol,
+    wire_type: TType,
+    kind: &'static str,
+) -> thrift::Result<Thrift> {
     Ok(match wire_type {
         TType::Bool => input.read_bool()?.into(),
         TType::I08 => input.read_i8()?.into(),
@@ -221,12 +251,22 @@ fn read(input: &mut dyn TInputProtocol, wire_type: TType, kind: &'static str) ->
         TType::String => input.read_bytes()?.into(),
         TType::List => {
             let TListIdentifier { element_type, size } = input.read_list_begin()?;
-            Thrift::List(element_type, (0..size).map(|_| read(input, element_type, kind)).collect::<Result<_, _>>()?)
+            Thrift::List(
+                element_type,
+                (0..size)
+                    .map(|_| read(input, element_type, kind))
+                    .collect::<Result<_, _>>()?,
+            )
         }
         TType::Struct => {
             input.read_struct_begin()?;
             let mut fields = Vec::new();
-            while let TFieldIdentifier { field_type, id: Some(id), .. } = input.read_field_begin()? {
+            while let TFieldIdentifier {
+                field_type,
+                id: Some(id),
+                ..
+            } = input.read_field_begin()?
+            {
                 fields.push((id, read(input, field_type, field_kind(kind, id))?));
             }
             input.read_struct_end()?;

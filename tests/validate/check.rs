@@ -5,7 +5,10 @@ use lath::{Report, Validator};
 use crate::support::{File, Index, Page, Thrift};
 
 pub fn report(file: &File, deep: bool) -> Report {
-    Validator::new().deep(deep).from_bytes(file.bytes()).unwrap()
+    Validator::new()
+        .deep(deep)
+        .from_bytes(file.bytes())
+        .unwrap()
 }
 
 /// Each pattern is one finding as it prints, where `*` stands for any text.
@@ -14,11 +17,21 @@ fn assert_findings(report: &Report, patterns: &[&str]) {
     let matches = |(line, pattern): (&str, &&str)| {
         let mut parts = pattern.split('*');
         let rest = line.strip_prefix(parts.next().unwrap());
-        parts.fold(rest, |rest, part| Some(rest?.split_once(part)?.1)).is_some()
+        parts
+            .fold(rest, |rest, part| Some(rest?.split_once(part)?.1))
+            .is_some()
     };
     let text = report.to_string();
-    assert!(text.lines().count() == patterns.len() && text.lines().zip(patterns).all(matches), "{patterns:?}:\n{text}");
-    assert_eq!(report.is_valid(), patterns.iter().all(|pattern| pattern.starts_with("warning")));
+    assert!(
+        text.lines().count() == patterns.len() && text.lines().zip(patterns).all(matches),
+        "{patterns:?}:\n{text}"
+    );
+    assert_eq!(
+        report.is_valid(),
+        patterns
+            .iter()
+            .all(|pattern| pattern.starts_with("warning"))
+    );
 }
 
 /// A check of the structure finds just these, and a deep check finds them too.
@@ -26,7 +39,13 @@ fn assert_findings(report: &Report, patterns: &[&str]) {
 pub fn finds(file: &File, patterns: &[&str]) {
     let (structure, deep) = (report(file, false), report(file, true));
     assert_findings(&structure, patterns);
-    assert!(structure.findings().iter().all(|finding| deep.findings().contains(finding)), "{deep}");
+    assert!(
+        structure
+            .findings()
+            .iter()
+            .all(|finding| deep.findings().contains(finding)),
+        "{deep}"
+    );
 }
 
 /// The structure is sound, and a deep check finds just these.
@@ -41,7 +60,10 @@ pub const CHUNK: &str = "row_groups.0.columns.0";
 
 /// Two columns of three rows.
 pub fn small() -> File {
-    let chunks = [vec![Page::plain(&[1, 3]).definitions(&[1, 0, 1])], vec![Page::plain(&["x", "y", "z"])]];
+    let chunks = [
+        vec![Page::plain(&[1, 3]).definitions(&[1, 0, 1])],
+        vec![Page::plain(&["x", "y", "z"])],
+    ];
     ordered(File::new("optional int32 a; required binary b (UTF8)").row_group(chunks))
 }
 
@@ -63,8 +85,18 @@ pub fn indexed() -> File {
 }
 
 /// The same, with one field changed in an index of the second row group.
-pub fn with_index_field(column: usize, index: Index, field: &str, value: impl Into<Thrift>) -> File {
-    indexed().with_index(1, column, index, &indexed().index(1, column, index).with(field, value))
+pub fn with_index_field(
+    column: usize,
+    index: Index,
+    field: &str,
+    value: impl Into<Thrift>,
+) -> File {
+    indexed().with_index(
+        1,
+        column,
+        index,
+        &indexed().index(1, column, index).with(field, value),
+    )
 }
 
 /// A number as a bound holds it.

@@ -32,19 +32,30 @@ fn uncompressed(batch: &Batch) -> WriterBuilder {
 
 fn to_bytes(settings: &WriterBuilder, batches: &[Batch]) -> Vec<u8> {
     let mut writer = settings.from_writer(Vec::new()).unwrap();
-    batches.iter().for_each(|batch| writer.write(batch).unwrap());
+    batches
+        .iter()
+        .for_each(|batch| writer.write(batch).unwrap());
     writer.finish().unwrap()
 }
 
 fn read_back(bytes: &[u8]) -> Batch {
-    Reader::from_bytes(bytes.to_vec()).unwrap().scan().read().unwrap().to_batch().unwrap()
+    Reader::from_bytes(bytes.to_vec())
+        .unwrap()
+        .scan()
+        .read()
+        .unwrap()
+        .to_batch()
+        .unwrap()
 }
 
 /// Writes `batch` uncompressed, checks that it reads back, and takes the file apart.
 #[track_caller]
 fn written(batch: &Batch, adjust: impl FnOnce(WriterBuilder) -> WriterBuilder) -> support::File {
     let bytes = to_bytes(&adjust(uncompressed(batch)), std::slice::from_ref(batch));
-    assert!(read_back(&bytes) == *batch, "the file does not hold what was written");
+    assert!(
+        read_back(&bytes) == *batch,
+        "the file does not hold what was written"
+    );
     support::File::parse(&bytes)
 }
 
@@ -58,7 +69,9 @@ fn codecs() -> Vec<Codec> {
         (Codec::Gzip(1), cfg!(feature = "gzip")),
         (Codec::Brotli(1), cfg!(feature = "brotli")),
     ];
-    all.into_iter().filter_map(|(codec, built)| built.then_some(codec)).collect()
+    all.into_iter()
+        .filter_map(|(codec, built)| built.then_some(codec))
+        .collect()
 }
 
 /// An empty directory that is removed with all in it.
@@ -66,7 +79,11 @@ struct Scratch(PathBuf);
 
 impl Scratch {
     fn new() -> Scratch {
-        let name = format!("write-{}-{:?}", std::process::id(), std::thread::current().id());
+        let name = format!(
+            "write-{}-{:?}",
+            std::process::id(),
+            std::thread::current().id()
+        );
         let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
         std::fs::create_dir_all(&path).unwrap();
         Scratch(path)
@@ -78,7 +95,9 @@ impl Scratch {
 
     fn names(&self) -> Vec<String> {
         let entries = std::fs::read_dir(&self.0).unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }

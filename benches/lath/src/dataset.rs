@@ -14,7 +14,9 @@ pub fn scan(request: &Request) -> Result<Report> {
     request.time_read(|mut digest| {
         for sourced in options.scan(&Dataset::open([&request.file])?)? {
             let batch = sourced?.batch;
-            digest.iter_mut().try_for_each(|digest| add_batch(digest, &batch))?;
+            digest
+                .iter_mut()
+                .try_for_each(|digest| add_batch(digest, &batch))?;
         }
         Ok(())
     })

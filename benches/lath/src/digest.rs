@@ -6,7 +6,11 @@ use crate::worker::{Digest, Node, Result};
 
 pub fn add_batch(digest: &mut Digest, batch: &Batch) -> Result<()> {
     let rows: Vec<usize> = (0..batch.num_rows()).collect();
-    batch.columns().iter().enumerate().try_for_each(|(index, column)| add(digest.column(index), column, &rows))
+    batch
+        .columns()
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, column)| add(digest.column(index), column, &rows))
 }
 
 fn add(node: &mut Node, column: &Column, rows: &[usize]) -> Result<()> {
@@ -30,7 +34,10 @@ fn add(node: &mut Node, column: &Column, rows: &[usize]) -> Result<()> {
                 node.group(0);
                 inner.push(row);
             });
-            fields.iter().enumerate().try_for_each(|(index, field)| add(node.child(index), field, &inner))?;
+            fields
+                .iter()
+                .enumerate()
+                .try_for_each(|(index, field)| add(node.child(index), field, &inner))?;
         }
         (Data::List { offsets, items }, _) => {
             each!(row => {

@@ -9,15 +9,22 @@ use crate::worker::{Report, Request, Result};
 
 /// Infers the types, and keeps every batch. With `--passes 2` it does so in separate steps, as a dataset must.
 pub fn read(request: &Request) -> Result<Report> {
-    let (options, passes) = (ReadOptions::new().threads(request.get("threads", 1)?), request.get("passes", 1)?);
+    let (options, passes) = (
+        ReadOptions::new().threads(request.get("threads", 1)?),
+        request.get("passes", 1)?,
+    );
     request.time_read(|digest| {
         let input = Input::open(&request.file);
         let batches = match passes {
             1 => options.read(&input)?.into_batches(),
-            _ => options.batches(&input, &options.schema(&options.infer(&input)?)?)?.collect::<lath::Result<_>>()?,
+            _ => options
+                .batches(&input, &options.schema(&options.infer(&input)?)?)?
+                .collect::<lath::Result<_>>()?,
         };
         if let Some(digest) = digest {
-            batches.iter().try_for_each(|batch| add_batch(digest, batch))?;
+            batches
+                .iter()
+                .try_for_each(|batch| add_batch(digest, batch))?;
         }
         Ok(batches)
     })
@@ -25,10 +32,16 @@ pub fn read(request: &Request) -> Result<Report> {
 
 /// Writes a Parquet file's rows, which are in memory already, to a file.
 pub fn write(request: &Request) -> Result<Report> {
-    let (table, options) = (lath::read(&request.file)?, WriteOptions::new().threads(request.get("threads", 1)?));
+    let (table, options) = (
+        lath::read(&request.file)?,
+        WriteOptions::new().threads(request.get("threads", 1)?),
+    );
     request.time_write_file(|path| {
         let mut writer = options.writer(File::create(path)?)?;
-        table.batches().iter().try_for_each(|batch| writer.write(batch))?;
+        table
+            .batches()
+            .iter()
+            .try_for_each(|batch| writer.write(batch))?;
         Ok(writer.finish().map(drop)?)
     })
 }

@@ -16,7 +16,11 @@ fn mapped(request: &Request) -> Result<Reader> {
 
 /// Opens the request's file, and applies its `--source`, `--threads`, `--columns` and `--where`.
 pub fn open(request: &Request) -> Result<ScanBuilder> {
-    let file = if request.text("source") == Some("mmap") { mapped(request)? } else { Reader::open(&request.file)? };
+    let file = if request.text("source") == Some("mmap") {
+        mapped(request)?
+    } else {
+        Reader::open(&request.file)?
+    };
     let mut scan = file.scan().threads(request.get("threads", 1)?);
     if let Some(columns) = request.text("columns") {
         scan = scan.select(columns.split(','));
@@ -45,7 +49,10 @@ pub fn whole(request: &Request) -> Result<Report> {
     request.time_read(|digest| {
         let table = open(request)?.read()?;
         if let Some(digest) = digest {
-            table.batches().iter().try_for_each(|batch| add_batch(digest, batch))?;
+            table
+                .batches()
+                .iter()
+                .try_for_each(|batch| add_batch(digest, batch))?;
         }
         Ok(table)
     })

@@ -29,7 +29,8 @@ fn job<T: Row>(request: &Request) -> Result<Report> {
     }
     let rows: Vec<T> = open(request)?.deserialize().collect::<lath::Result<_>>()?;
     request.time_write(|| {
-        let mut writer = crate::write::builder(request, &Schema::of::<T>()?)?.from_writer(Vec::new())?;
+        let mut writer =
+            crate::write::builder(request, &Schema::of::<T>()?)?.from_writer(Vec::new())?;
         rows.iter().try_for_each(|row| writer.serialize(row))?;
         Ok(writer.finish()?)
     })

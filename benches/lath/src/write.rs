@@ -13,7 +13,9 @@ pub fn builder(request: &Request, schema: &Schema) -> Result<WriterBuilder> {
         "zstd" => Codec::Zstd(1),
         other => return Err(format!("no codec is called `{other}`").into()),
     };
-    let builder = Writer::builder(schema.clone()).codec(codec).threads(request.get("threads", 1)?);
+    let builder = Writer::builder(schema.clone())
+        .codec(codec)
+        .threads(request.get("threads", 1)?);
     let builder = builder.compact(request.get("compact", false)?);
     Ok(match request.text("rows-per-group") {
         Some(rows) => builder.row_group_rows(rows.parse()?),
@@ -26,7 +28,10 @@ pub fn write(request: &Request) -> Result<Report> {
     let table = open(request)?.read()?;
     request.time_write(|| {
         let mut writer = builder(request, table.schema())?.from_writer(Vec::new())?;
-        table.batches().iter().try_for_each(|batch| writer.write(batch))?;
+        table
+            .batches()
+            .iter()
+            .try_for_each(|batch| writer.write(batch))?;
         Ok(writer.finish()?)
     })
 }

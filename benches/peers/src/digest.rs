@@ -10,7 +10,11 @@ use crate::worker::{Digest, Node, Result};
 /// Adds a batch whose columns are the table's from `first_column` on.
 pub fn add_batch(digest: &mut Digest, first_column: usize, batch: &RecordBatch) -> Result<()> {
     let rows: Vec<usize> = (0..batch.num_rows()).collect();
-    batch.columns().iter().zip(first_column..).try_for_each(|(array, index)| add(digest.column(index), array, &rows))
+    batch
+        .columns()
+        .iter()
+        .zip(first_column..)
+        .try_for_each(|(array, index)| add(digest.column(index), array, &rows))
 }
 
 fn add(node: &mut Node, array: &dyn Array, rows: &[usize]) -> Result<()> {
@@ -42,7 +46,9 @@ fn add(node: &mut Node, array: &dyn Array, rows: &[usize]) -> Result<()> {
         DataType::Decimal64(..) => each!(decimal, array.as_primitive::<Decimal64Type>()),
         DataType::Decimal128(..) => each!(decimal, array.as_primitive::<Decimal128Type>()),
         DataType::Utf8 => each!(row => node.bytes(array.as_string::<i32>().value(row).as_bytes())),
-        DataType::Utf8View => each!(row => node.bytes(array.as_string_view().value(row).as_bytes())),
+        DataType::Utf8View => {
+            each!(row => node.bytes(array.as_string_view().value(row).as_bytes()))
+        }
         DataType::Struct(_) => {
             let mut present = Vec::new();
             each!(row => {
@@ -69,11 +75,28 @@ fn add(node: &mut Node, array: &dyn Array, rows: &[usize]) -> Result<()> {
 
 fn list_parts(array: &dyn Array) -> (&dyn Array, Vec<usize>) {
     if let Some(list) = array.as_list_opt::<i32>() {
-        (list.values(), list.offsets().iter().map(|&offset| offset as usize).collect())
+        (
+            list.values(),
+            list.offsets()
+                .iter()
+                .map(|&offset| offset as usize)
+                .collect(),
+        )
     } else if let Some(list) = array.as_list_opt::<i64>() {
-        (list.values(), list.offsets().iter().map(|&offset| offset as usize).collect())
+        (
+            list.values(),
+            list.offsets()
+                .iter()
+                .map(|&offset| offset as usize)
+                .collect(),
+        )
     } else {
         let list = array.as_fixed_size_list();
-        (list.values(), (0..=list.len()).map(|row| row * list.value_length() as usize).collect())
+        (
+            list.values(),
+            (0..=list.len())
+                .map(|row| row * list.value_length() as usize)
+                .collect(),
+        )
     }
 }

@@ -6,7 +6,9 @@ use arrow_ord::cmp::{gt_eq, lt_eq};
 use arrow_schema::ArrowError;
 use arrow_select::filter::filter_record_batch;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowPredicateFn, ArrowReaderMetadata, RowFilter, RowSelection};
+use parquet::arrow::arrow_reader::{
+    ArrowPredicateFn, ArrowReaderMetadata, RowFilter, RowSelection,
+};
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetStatisticsPolicy};
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::Statistics;
@@ -23,7 +25,10 @@ struct Between {
 
 impl Between {
     fn evaluate(self, values: &ArrayRef) -> std::result::Result<BooleanArray, ArrowError> {
-        and(&gt_eq(values, &Int64Array::new_scalar(self.min))?, &lt_eq(values, &Int64Array::new_scalar(self.max))?)
+        and(
+            &gt_eq(values, &Int64Array::new_scalar(self.min))?,
+            &lt_eq(values, &Int64Array::new_scalar(self.max))?,
+        )
     }
 
     fn overlaps(self, min: Option<&i64>, max: Option<&i64>) -> bool {
@@ -31,8 +36,11 @@ impl Between {
     }
 
     fn may_match(self, builder: &Builder, row_group: usize) -> Result<bool> {
-        if let Some(Statistics::Int64(bounds)) =
-            builder.metadata().row_group(row_group).column(self.column).statistics()
+        if let Some(Statistics::Int64(bounds)) = builder
+            .metadata()
+            .row_group(row_group)
+            .column(self.column)
+            .statistics()
             && !self.overlaps(bounds.min_opt(), bounds.max_opt())
         {
             return Ok(false);
@@ -48,28 +56,53 @@ impl Between {
     /// The rows of the pages whose bounds overlap the range, if the file has a page index.
     fn pages(self, metadata: &ParquetMetaData, row_group: usize) -> Option<RowSelection> {
         let index = metadata.page_index_for_row_group(row_group);
-        let ColumnIndexMetaData::INT64(bounds) = index.column_index(self.column)? else { return None };
+        let ColumnIndexMetaData::INT64(bounds) = index.column_index(self.column)? else {
+            return None;
+        };
         let pages = index.offset_index(self.column)?.page_locations();
         let rows = metadata.row_group(row_group).num_rows() as usize;
-        let start = |page: usize| pages.get(page).map_or(rows, |page| page.first_row_index as usize);
-        let kept = (0..pages.len()).filter(|&page| self.overlaps(bounds.min_value(page), bounds.max_value(page)));
-        Some(RowSelection::from_consecutive_ranges(kept.map(|page| start(page)..start(page + 1)), rows))
+        let start = |page: usize| {
+            pages
+                .get(page)
+                .map_or(rows, |page| page.first_row_index as usize)
+        };
+        let kept = (0..pages.len())
+            .filter(|&page| self.overlaps(bounds.min_value(page), bounds.max_value(page)));
+        Some(RowSelection::from_consecutive_ranges(
+            kept.map(|page| start(page)..start(page + 1)),
+            rows,
+        ))
     }
 }
 
 pub fn filter(request: &Request) -> Result<Report> {
-    let (pushdown, indexed) = (request.get("pushdown", true)?, request.get("page-index", true)?);
+    let (pushdown, indexed) = (
+        request.get("pushdown", true)?,
+        request.get("page-index", true)?,
+    );
     request.time_read(|digest| {
         let source = Source::open(request)?;
         let options = options(request)
             .with_column_stats_policy(ParquetStatisticsPolicy::KeepAll)
-            .with_page_index_policy(if indexed { PageIndexPolicy::Optional } else { PageIndexPolicy::Skip });
+            .with_page_index_policy(if indexed {
+                PageIndexPolicy::Optional
+            } else {
+                PageIndexPolicy::Skip
+            });
         let metadata = ArrowReaderMetadata::load(&source, options)?;
-        let column = metadata.schema().index_of(request.text("column").ok_or("filter needs --column")?)?;
-        let between = Between { column, min: request.get("min", i64::MIN)?, max: request.get("max", i64::MAX)? };
+        let column = metadata
+            .schema()
+            .index_of(request.text("column").ok_or("filter needs --column")?)?;
+        let between = Between {
+            column,
+            min: request.get("min", i64::MIN)?,
+            max: request.get("max", i64::MAX)?,
+        };
         let row_groups: Vec<usize> = (0..metadata.metadata().num_row_groups()).collect();
         run_tasks(&row_groups, digest, |&row_group, sink| {
-            let mut builder = source.builder(request, &metadata)?.with_row_groups(vec![row_group]);
+            let mut builder = source
+                .builder(request, &metadata)?
+                .with_row_groups(vec![row_group]);
             if !between.may_match(&builder, row_group)? {
                 return Ok(());
             }
@@ -78,7 +111,8 @@ pub fn filter(request: &Request) -> Result<Report> {
             }
             if pushdown {
                 let mask = ProjectionMask::roots(metadata.parquet_schema(), [column]);
-                let predicate = ArrowPredicateFn::new(mask, move |batch| between.evaluate(batch.column(0)));
+                let predicate =
+                    ArrowPredicateFn::new(mask, move |batch| between.evaluate(batch.column(0)));
                 builder = builder.with_row_filter(RowFilter::new(vec![Box::new(predicate)]));
             }
             for batch in builder.build()? {

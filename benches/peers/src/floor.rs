@@ -49,19 +49,37 @@ impl ChunkReader for Watched {
 fn find_pages(path: &str) -> Result<Vec<Body>> {
     let file = Arc::new(Watched(std::fs::read(path)?.into(), Mutex::default()));
     let mut bodies = Vec::new();
-    for row_group in ParquetMetaDataReader::new().parse_and_finish(&file.0)?.row_groups() {
+    for row_group in ParquetMetaDataReader::new()
+        .parse_and_finish(&file.0)?
+        .row_groups()
+    {
         for chunk in row_group.columns() {
-            for page in SerializedPageReader::new(file.clone(), chunk, row_group.num_rows() as usize, None)? {
+            for page in
+                SerializedPageReader::new(file.clone(), chunk, row_group.num_rows() as usize, None)?
+            {
                 let page = page?;
                 let (levels, codec) = match page {
-                    Page::DataPageV2 { is_compressed: false, .. } => (0, Compression::UNCOMPRESSED),
-                    Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len, .. } => {
-                        ((def_levels_byte_len + rep_levels_byte_len) as usize, chunk.compression())
-                    }
+                    Page::DataPageV2 {
+                        is_compressed: false,
+                        ..
+                    } => (0, Compression::UNCOMPRESSED),
+                    Page::DataPageV2 {
+                        def_levels_byte_len,
+                        rep_levels_byte_len,
+                        ..
+                    } => (
+                        (def_levels_byte_len + rep_levels_byte_len) as usize,
+                        chunk.compression(),
+                    ),
                     _ => (0, chunk.compression()),
                 };
                 let stored = file.1.lock().unwrap().clone();
-                bodies.push(Body { stored, levels, codec, decompressed: page.buffer().len() - levels });
+                bodies.push(Body {
+                    stored,
+                    levels,
+                    codec,
+                    decompressed: page.buffer().len() - levels,
+                });
             }
         }
     }
@@ -91,15 +109,22 @@ impl Scratch {
                 buffer
             }
         };
-        let (input, output) = (&stored[page.levels..], first(&mut self.output, page.decompressed));
+        let (input, output) = (
+            &stored[page.levels..],
+            first(&mut self.output, page.decompressed),
+        );
         match page.codec {
             _ if output.is_empty() => {}
             // A mapped page has not been read until each of its cache lines has.
-            Compression::UNCOMPRESSED => _ = black_box(stored.iter().step_by(64).fold(0, |all, byte| all | byte)),
+            Compression::UNCOMPRESSED => {
+                _ = black_box(stored.iter().step_by(64).fold(0, |all, byte| all | byte))
+            }
             Compression::SNAPPY => _ = snap::raw::Decoder::new().decompress(input, output)?,
             Compression::ZSTD(_) => _ = self.zstd.decompress_to_buffer(input, output)?,
             Compression::LZ4_RAW => _ = lz4_flex::block::decompress_into(input, output)?,
-            Compression::GZIP(_) => std::io::Read::read_exact(&mut flate2::bufread::GzDecoder::new(input), output)?,
+            Compression::GZIP(_) => {
+                std::io::Read::read_exact(&mut flate2::bufread::GzDecoder::new(input), output)?
+            }
             other => return Err(format!("the floor does not cover {other}").into()),
         }
         black_box(&self.output);
@@ -109,7 +134,9 @@ impl Scratch {
 
 pub fn floor(request: &Request) -> Result<Report> {
     let pages = find_pages(&request.file)?;
-    let scratch: Vec<Mutex<Scratch>> = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+    let scratch: Vec<Mutex<Scratch>> = (0..rayon::current_num_threads())
+        .map(|_| Mutex::default())
+        .collect();
     request.time_read(|_| {
         let (source, next) = (Source::open(request)?, AtomicUsize::new(0));
         let outcomes = rayon::broadcast(|thread| {

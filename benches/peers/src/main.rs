@@ -25,7 +25,10 @@ peers-bench floor FILE [--source ...]";
 fn run(request: &Request) -> Result<Report> {
     // The calling thread joins the pool, as it does in lath. That can be arranged only once in a process.
     let threads = request.get("threads", 1)?;
-    _ = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
+    _ = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .use_current_thread()
+        .build_global();
     if rayon::current_num_threads() != threads {
         return Err("one process serves one thread count".into());
     }

@@ -6,7 +6,9 @@ use std::io::Read;
 
 use arrow_array::RecordBatch;
 use bytes::{Buf, Bytes};
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
 use parquet::arrow::{ArrowStringType, ProjectionMask};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetStatisticsPolicy::SkipAll;
@@ -31,7 +33,9 @@ impl Source {
             return Ok(Self::File(file));
         }
         // SAFETY: nothing changes an input once it has been made.
-        Ok(Self::Mapped(Bytes::from_owner(unsafe { memmap2::Mmap::map(&file)? })))
+        Ok(Self::Mapped(Bytes::from_owner(unsafe {
+            memmap2::Mmap::map(&file)?
+        })))
     }
 
     /// A reader of its own for one task: arrow-rs seeks, so threads cannot share an open file.
@@ -98,7 +102,11 @@ pub fn options(request: &Request) -> ArrowReaderOptions {
     let offsets = request.text("strings") == Some("offsets");
     ArrowReaderOptions::new()
         .with_skip_arrow_metadata(true)
-        .with_arrow_string_type(Some(if offsets { ArrowStringType::Utf8 } else { ArrowStringType::Utf8View }))
+        .with_arrow_string_type(Some(if offsets {
+            ArrowStringType::Utf8
+        } else {
+            ArrowStringType::Utf8View
+        }))
         .with_column_stats_policy(SkipAll)
         .with_size_stats_policy(SkipAll)
         .with_encoding_stats_policy(SkipAll)
@@ -115,7 +123,10 @@ pub fn scan(request: &Request) -> Result<Report> {
         let source = Source::open(request)?;
         let metadata = ArrowReaderMetadata::load(&source, options(request))?;
         let columns: Vec<usize> = match request.text("columns") {
-            Some(names) => names.split(',').map(|name| Ok(metadata.schema().index_of(name)?)).collect::<Result<_>>()?,
+            Some(names) => names
+                .split(',')
+                .map(|name| Ok(metadata.schema().index_of(name)?))
+                .collect::<Result<_>>()?,
             None => (0..metadata.schema().fields().len()).collect(),
         };
         let row_groups: Vec<usize> = (0..metadata.metadata().num_row_groups()).collect();
@@ -125,13 +136,18 @@ pub fn scan(request: &Request) -> Result<Report> {
             _ => (row_groups.len().max(1), columns.len()),
         };
         let starts = (0..columns.len()).step_by(width);
-        let tasks: Vec<_> =
-            row_groups.chunks(height).flat_map(|rows| starts.clone().map(move |at| (rows, at))).collect();
+        let tasks: Vec<_> = row_groups
+            .chunks(height)
+            .flat_map(|rows| starts.clone().map(move |at| (rows, at)))
+            .collect();
         run_tasks(&tasks, digest, |&(rows, start), sink| {
             let chosen = columns[start..].iter().take(width).copied();
             let mask = ProjectionMask::roots(metadata.parquet_schema(), chosen);
-            for batch in
-                source.builder(request, &metadata)?.with_row_groups(rows.to_vec()).with_projection(mask).build()?
+            for batch in source
+                .builder(request, &metadata)?
+                .with_row_groups(rows.to_vec())
+                .with_projection(mask)
+                .build()?
             {
                 sink(start, batch?);
             }
@@ -150,10 +166,15 @@ pub fn run_tasks<T: Sync>(
     let keep = digest.is_some();
     let results = tasks.par_iter().with_max_len(1).map(|task| {
         let mut kept = Vec::new();
-        run(task, &mut |first_column, batch| kept.extend(keep.then_some((first_column, black_box(batch)))))?;
+        run(task, &mut |first_column, batch| {
+            kept.extend(keep.then_some((first_column, black_box(batch))))
+        })?;
         Ok(kept)
     });
     let results: Vec<_> = results.collect::<Result<_>>()?;
     let Some(digest) = digest else { return Ok(()) };
-    results.iter().flatten().try_for_each(|(first_column, batch)| add_batch(digest, *first_column, batch))
+    results
+        .iter()
+        .flatten()
+        .try_for_each(|(first_column, batch)| add_batch(digest, *first_column, batch))
 }

@@ -31,7 +31,10 @@ flight!(
 
 pub fn run(request: &Request) -> Result<Report> {
     let reading = request.job == "read-structs";
-    match (request.text("with").unwrap_or("serde_arrow"), request.text("rows").unwrap_or("")) {
+    match (
+        request.text("with").unwrap_or("serde_arrow"),
+        request.text("rows").unwrap_or(""),
+    ) {
         ("rows", _) if reading => read_rows(request),
         ("serde_arrow", "flights") => with_serde_arrow::<Flight>(request, reading),
         ("serde_arrow", "flights-complete") => with_serde_arrow::<CompleteFlight>(request, reading),
@@ -45,7 +48,9 @@ pub fn run(request: &Request) -> Result<Report> {
 
 fn batches(request: &Request) -> Result<parquet::arrow::arrow_reader::ParquetRecordBatchReader> {
     let builder = Builder::try_new_with_options(Source::open(request)?, options(request))?;
-    Ok(builder.with_batch_size(request.get("batch", 8192)?).build()?)
+    Ok(builder
+        .with_batch_size(request.get("batch", 8192)?)
+        .build()?)
 }
 
 fn load<T: Row>(request: &Request) -> Result<Vec<T>> {
@@ -69,7 +74,9 @@ fn with_serde_arrow<T: Row>(request: &Request, reading: bool) -> Result<Report> 
     }
     let (rows, batch) = (load::<T>(request)?, request.get("batch", 8192)?);
     request.time_write(|| {
-        let tracing = TracingOptions::default().strings_as_large_utf8(false).sequence_as_large_list(false);
+        let tracing = TracingOptions::default()
+            .strings_as_large_utf8(false)
+            .sequence_as_large_list(false);
         let fields = Vec::<FieldRef>::from_type::<T>(tracing)?;
         let mut builder = serde_arrow::ArrayBuilder::from_arrow(&fields)?;
         let mut writer = crate::write::writer(request, Arc::new(Schema::new(fields)), Vec::new())?;
@@ -100,8 +107,11 @@ where
     let rows = load::<T>(request)?;
     let rows_per_group = request.get("rows-per-group", 1 << 20)?;
     request.time_write(|| {
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let mut writer = SerializedFileWriter::new(Vec::new(), rows.as_slice().schema()?, properties.into())?;
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .build();
+        let mut writer =
+            SerializedFileWriter::new(Vec::new(), rows.as_slice().schema()?, properties.into())?;
         for chunk in rows.chunks(rows_per_group) {
             let mut group = writer.next_row_group()?;
             chunk.write_to_row_group(&mut group)?;
@@ -135,11 +145,15 @@ fn add(node: &mut Node, field: &Field) -> Result<()> {
         Field::Str(text) => node.bytes(text.as_bytes()),
         Field::Group(row) => {
             node.group(0);
-            row.get_column_iter().enumerate().try_for_each(|(index, (_, field))| add(node.child(index), field))?;
+            row.get_column_iter()
+                .enumerate()
+                .try_for_each(|(index, (_, field))| add(node.child(index), field))?;
         }
         Field::ListInternal(list) => {
             node.group(list.len());
-            list.elements().iter().try_for_each(|item| add(node.child(0), item))?;
+            list.elements()
+                .iter()
+                .try_for_each(|item| add(node.child(0), item))?;
         }
         other => return Err(format!("the digest does not cover {other}").into()),
     }

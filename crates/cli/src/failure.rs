@@ -27,7 +27,11 @@ impl Failure {
         match self {
             Failure::Error(error) => {
                 terminal::say(format_args!("lath: {error}"));
-                ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
+                ExitCode::from(if error.kind() == ErrorKind::Usage {
+                    2
+                } else {
+                    1
+                })
             }
             Failure::Silent(code) => ExitCode::from(code),
         }

@@ -1,6 +1,8 @@
 //! Writes rows as a folder of parts.
 
-use lath_dataset::{Division, Location, Mode, Partition, ReadOptions, Span, Survey, WriteOptions, parse_size};
+use lath_dataset::{
+    Division, Location, Mode, Partition, ReadOptions, Span, Survey, WriteOptions, parse_size,
+};
 
 use crate::failure::{Failure, Result};
 use crate::input::Found;
@@ -26,7 +28,9 @@ impl Folder {
     /// Adds these options to `options`. `mode` is what the others ask for.
     pub fn apply(&self, options: WriteOptions, mode: Mode) -> WriteOptions {
         let options = options.mode(if self.resume { Mode::Resume } else { mode });
-        self.max_file_bytes.into_iter().fold(options, WriteOptions::max_file_bytes)
+        self.max_file_bytes
+            .into_iter()
+            .fold(options, WriteOptions::max_file_bytes)
     }
 
     /// Writes the partitions of `found` side by side.
@@ -39,25 +43,35 @@ impl Folder {
         output: Location,
     ) -> Result {
         // Parts take whole batches of samples, so small batches fill them well.
-        let read = selection.dataset_options(found, self.max_file_bytes.map(|bytes| bytes / 8), stores)?;
+        let read =
+            selection.dataset_options(found, self.max_file_bytes.map(|bytes| bytes / 8), stores)?;
         let interleaved = selection.merging.interleaved;
         let division = match selection.limit {
-            Some(_) => self.undivided("--limit").map(|()| Division::Files(usize::MAX))?,
+            Some(_) => self
+                .undivided("--limit")
+                .map(|()| Division::Files(usize::MAX))?,
             None => self.dividing.division(interleaved),
         };
         let partitions = read.prune(&found.dataset)?.partitions(division)?;
         // A folder that is refused should be so before all the input has been read for its types.
-        let job = write.whole_batches(interleaved).fingerprint(&read).begin(output, &partitions)?;
+        let job = write
+            .whole_batches(interleaved)
+            .fingerprint(&read)
+            .begin(output, &partitions)?;
         let survey = survey(&read, found, &partitions)?;
-        let (schema, progress) = (selection.settle(&read, &survey)?, Progress::start("converting", None));
+        let (schema, progress) = (
+            selection.settle(&read, &survey)?,
+            Progress::start("converting", None),
+        );
         let threads = lath::Crew::new(selection.threads).threads();
         let read = read.threads(threads.div_ceil(partitions.len().max(1)));
         job.run(&schema, |task, writer| {
-            read.batches(&partitions[task], &survey)?.try_for_each(|sourced| {
-                let batch = sourced?.batch;
-                progress.add(batch.num_rows());
-                writer.write(&batch)
-            })
+            read.batches(&partitions[task], &survey)?
+                .try_for_each(|sourced| {
+                    let batch = sourced?.batch;
+                    progress.add(batch.num_rows());
+                    writer.write(&batch)
+                })
         })?;
         Ok(())
     }
@@ -68,7 +82,10 @@ impl Folder {
         if self.resume {
             return Err(Failure::usage("a write from a stream cannot be resumed"));
         }
-        let (job, progress) = (write.begin(output, &[])?, Progress::start("converting", rows.expected));
+        let (job, progress) = (
+            write.begin(output, &[])?,
+            Progress::start("converting", rows.expected),
+        );
         let mut writer = job.writer(0, &rows.schema)?;
         for batch in rows.batches {
             writer.write(&batch.inspect(|batch| progress.add(batch.num_rows()))?)?;
@@ -77,8 +94,14 @@ impl Folder {
     }
 
     fn undivided(&self, because: &str) -> Result {
-        let message = format!("with {because}, the input is not divided; size the parts with --max-file-bytes");
-        if self.dividing == Dividing::default() { Ok(()) } else { Err(Failure::usage(message)) }
+        let message = format!(
+            "with {because}, the input is not divided; size the parts with --max-file-bytes"
+        );
+        if self.dividing == Dividing::default() {
+            Ok(())
+        } else {
+            Err(Failure::usage(message))
+        }
     }
 }
 
@@ -89,5 +112,9 @@ fn survey(read: &ReadOptions, found: &Found, partitions: &[Partition]) -> lath::
         return read.survey(&found.dataset);
     }
     // Only a survey of its pieces tells at which row each piece of a JSON Lines file starts.
-    partitions.iter().try_fold(Survey::default(), |mut all, partition| all.merge(read.survey(partition)?).map(|()| all))
+    partitions
+        .iter()
+        .try_fold(Survey::default(), |mut all, partition| {
+            all.merge(read.survey(partition)?).map(|()| all)
+        })
 }

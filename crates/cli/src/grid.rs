@@ -18,7 +18,11 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(right_aligned: Vec<bool>) -> Grid {
-        Grid { widths: vec![0; right_aligned.len()], right_aligned, cuts_cells: false }
+        Grid {
+            widths: vec![0; right_aligned.len()],
+            right_aligned,
+            cuts_cells: false,
+        }
     }
 
     /// Makes room for a row.
@@ -33,7 +37,9 @@ impl Grid {
     pub fn fit(&mut self, screen: usize) {
         let capped = |grid: &Grid, cap: usize| -> Vec<usize> {
             let columns = grid.widths.iter().zip(&grid.right_aligned);
-            columns.map(|(&width, &is_number)| if is_number { width } else { width.min(cap) }).collect()
+            columns
+                .map(|(&width, &is_number)| if is_number { width } else { width.min(cap) })
+                .collect()
         };
         let fitting = |widths: &[usize]| {
             let ends = widths.iter().scan(0, |used, width| {
@@ -44,9 +50,12 @@ impl Grid {
         };
         self.widths.truncate(fitting(&capped(self, NARROWEST)));
         let mut choices = (NARROWEST..=WIDEST).rev().map(|cap| capped(self, cap));
-        let fits =
-            |widths: &Vec<usize>| widths.iter().map(|width| width + GAP.len()).sum::<usize>() <= screen + GAP.len();
-        self.widths = choices.find(fits).unwrap_or_else(|| capped(self, NARROWEST));
+        let fits = |widths: &Vec<usize>| {
+            widths.iter().map(|width| width + GAP.len()).sum::<usize>() <= screen + GAP.len()
+        };
+        self.widths = choices
+            .find(fits)
+            .unwrap_or_else(|| capped(self, NARROWEST));
         self.cuts_cells = true;
     }
 
@@ -58,9 +67,17 @@ impl Grid {
     pub fn write_row(&self, row: &[String], out: &mut String) {
         let start = out.len();
         for ((cell, &width), &right) in row.iter().zip(&self.widths).zip(&self.right_aligned) {
-            let cell = if self.cuts_cells && cell.width() > width { &cut(cell, width) } else { cell };
+            let cell = if self.cuts_cells && cell.width() > width {
+                &cut(cell, width)
+            } else {
+                cell
+            };
             let padding = " ".repeat(width.saturating_sub(cell.width()));
-            out.extend(if right { [&padding, cell, GAP] } else { [cell, &padding, GAP] });
+            out.extend(if right {
+                [&padding, cell, GAP]
+            } else {
+                [cell, &padding, GAP]
+            });
         }
         out.truncate(start + out[start..].trim_end_matches(' ').len());
         out.push('\n');
@@ -68,7 +85,14 @@ impl Grid {
 
     /// A line of dashes under each column.
     pub fn write_rule(&self, out: &mut String) {
-        self.write_row(&self.widths.iter().map(|&width| "-".repeat(width)).collect::<Vec<_>>(), out);
+        self.write_row(
+            &self
+                .widths
+                .iter()
+                .map(|&width| "-".repeat(width))
+                .collect::<Vec<_>>(),
+            out,
+        );
     }
 }
 
@@ -96,12 +120,19 @@ mod tests {
 
     #[test]
     fn long_text_is_cut_to_the_screen_but_numbers_are_whole() {
-        let line = fitted(&[&"日本".repeat(20), "18446744073709551615"], &[false, true], 41);
+        let line = fitted(
+            &[&"日本".repeat(20), "18446744073709551615"],
+            &[false, true],
+            41,
+        );
         assert_eq!(line, "日本日本日本日本日…  18446744073709551615\n");
     }
 
     #[test]
     fn columns_that_cannot_fit_are_dropped() {
-        assert_eq!(fitted(&["first", "second", "third"], &[false; 3], 15), "first  second\n");
+        assert_eq!(
+            fitted(&["first", "second", "third"], &[false; 3], 15),
+            "first  second\n"
+        );
     }
 }

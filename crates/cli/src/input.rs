@@ -26,7 +26,11 @@ impl Format {
 
 impl From<lath_dataset::Format> for Format {
     fn from(format: lath_dataset::Format) -> Format {
-        if format == lath_dataset::Format::Parquet { Format::Parquet } else { Format::Jsonl }
+        if format == lath_dataset::Format::Parquet {
+            Format::Parquet
+        } else {
+            Format::Jsonl
+        }
     }
 }
 
@@ -68,13 +72,18 @@ pub struct Found {
 impl Found {
     /// The file, if it is the only input and was itself named.
     pub fn lone(&self) -> Option<&DataFile> {
-        let ([location], [piece]) = (&*self.named, self.dataset.pieces()) else { return None };
+        let ([location], [piece]) = (&*self.named, self.dataset.pieces()) else {
+            return None;
+        };
         (piece.file.path() == location.to_string()).then_some(&piece.file)
     }
 
     /// The lone file, if it is Parquet.
     pub fn reader(&self) -> Option<Reader> {
-        self.lone().filter(|file| Format::from(file.format()) == Format::Parquet)?.reader().ok()
+        self.lone()
+            .filter(|file| Format::from(file.format()) == Format::Parquet)?
+            .reader()
+            .ok()
     }
 }
 
@@ -82,7 +91,13 @@ impl Inputs {
     /// Just this one, with the default options.
     pub fn one(name: &Path) -> Inputs {
         let names = vec![name.to_owned()];
-        Inputs { names, from: None, extensions: Vec::new(), no_recursive: false, allow_empty: false }
+        Inputs {
+            names,
+            from: None,
+            extensions: Vec::new(),
+            no_recursive: false,
+            allow_empty: false,
+        }
     }
 
     /// Takes out the last name, if there are several.
@@ -92,7 +107,10 @@ impl Inputs {
 
     /// The name of the input, if there is only one.
     pub fn only(&self) -> Option<&Path> {
-        self.names.first().filter(|_| self.names.len() == 1).map(PathBuf::as_path)
+        self.names
+            .first()
+            .filter(|_| self.names.len() == 1)
+            .map(PathBuf::as_path)
     }
 
     /// What messages call them.
@@ -106,15 +124,19 @@ impl Inputs {
             return open_local(name, self.from);
         }
         let found = self.find(stores)?;
-        Ok(match found.lone().map(|file| (file, file.format().into())) {
-            Some((file, Format::Parquet)) => Opened::Parquet(file.reader()?),
-            Some((file, Format::Jsonl)) => Opened::Lines(file.lines()),
-            None => Opened::Many(found),
-        })
+        Ok(
+            match found.lone().map(|file| (file, file.format().into())) {
+                Some((file, Format::Parquet)) => Opened::Parquet(file.reader()?),
+                Some((file, Format::Jsonl)) => Opened::Lines(file.lines()),
+                None => Opened::Many(found),
+            },
+        )
     }
 
     pub fn find(&self, stores: &Stores) -> Result<Found> {
-        let mut options = FindOptions::new().recursive(!self.no_recursive).allow_empty(self.allow_empty);
+        let mut options = FindOptions::new()
+            .recursive(!self.no_recursive)
+            .allow_empty(self.allow_empty);
         options = match self.from {
             Some(Format::Parquet) => options.format(lath_dataset::Format::Parquet),
             Some(Format::Jsonl) => options.format(lath_dataset::Format::JsonLines),
@@ -133,36 +155,66 @@ impl Inputs {
                 named.push(stores.locate(&name)?);
             }
         }
-        Ok(Found { dataset: options.open(&named)?, named })
+        Ok(Found {
+            dataset: options.open(&named)?,
+            named,
+        })
     }
 }
 
 /// The lines of the list that `@FILE` names, or else `name` itself.
 fn spell_out(name: &Path) -> Result<Vec<PathBuf>> {
-    let Some(list) = name.to_str().and_then(|name| name.strip_prefix('@')).filter(|_| !name.exists()) else {
+    let Some(list) = name
+        .to_str()
+        .and_then(|name| name.strip_prefix('@'))
+        .filter(|_| !name.exists())
+    else {
         return Ok(vec![name.to_owned()]);
     };
-    let text = io::read_to_string(bytes_of(list.as_ref())?).map_err(|error| blame(error, list.as_ref()))?;
-    Ok(text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim().is_empty()).map(Into::into).collect())
+    let text = io::read_to_string(bytes_of(list.as_ref())?)
+        .map_err(|error| blame(error, list.as_ref()))?;
+    Ok(text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(Into::into)
+        .collect())
 }
 
 /// Opens the input of a command that takes one Parquet file.
 pub fn parquet(name: &Path, stores: &Stores) -> Result<Reader> {
-    match (Inputs { from: Some(Format::Parquet), allow_empty: true, ..Inputs::one(name) }).open(stores)? {
+    match (Inputs {
+        from: Some(Format::Parquet),
+        allow_empty: true,
+        ..Inputs::one(name)
+    })
+    .open(stores)?
+    {
         Opened::Parquet(file) => Ok(file),
-        _ => Err(Failure::usage(format!("{}: this takes one file, not a folder, glob or list", label(name)))),
+        _ => Err(Failure::usage(format!(
+            "{}: this takes one file, not a folder, glob or list",
+            label(name)
+        ))),
     }
 }
 
 /// Opens a file or stream of this machine. Unlike a file of a dataset, it may have any name, and may be growing.
 fn open_local(name: &Path, format: Option<Format>) -> Result<Opened> {
-    let by_bytes = |head: &[u8]| if head.starts_with(b"PAR") { Format::Parquet } else { Format::Jsonl };
+    let by_bytes = |head: &[u8]| {
+        if head.starts_with(b"PAR") {
+            Format::Parquet
+        } else {
+            Format::Jsonl
+        }
+    };
     if !is_stream(name) {
         let known = format.or_else(|| Format::from_name(&name.to_string_lossy()));
-        return Ok(match known.map_or_else(|| peek(name).map(|(head, _)| by_bytes(&head)), Ok)? {
-            Format::Parquet => Opened::Parquet(Reader::open(name)?),
-            Format::Jsonl => Opened::Lines(Input::open(name)),
-        });
+        return Ok(
+            match known.map_or_else(|| peek(name).map(|(head, _)| by_bytes(&head)), Ok)? {
+                Format::Parquet => Opened::Parquet(Reader::open(name)?),
+                Format::Jsonl => Opened::Lines(Input::open(name)),
+            },
+        );
     }
     let (mut bytes, mut rest) = peek(name)?;
     if format.unwrap_or_else(|| by_bytes(&bytes)) == Format::Jsonl {
@@ -170,31 +222,47 @@ fn open_local(name: &Path, format: Option<Format>) -> Result<Opened> {
         return Ok(Opened::Lines(whole.named(label(name)).replayable()?));
     }
     // A Parquet file is read from its end, so all of a stream is held in memory.
-    rest.read_to_end(&mut bytes).map_err(|error| blame(error, name))?;
-    Ok(Opened::Parquet(Reader::from_bytes(bytes).map_err(|error| blame(error, name))?))
+    rest.read_to_end(&mut bytes)
+        .map_err(|error| blame(error, name))?;
+    Ok(Opened::Parquet(
+        Reader::from_bytes(bytes).map_err(|error| blame(error, name))?,
+    ))
 }
 
 /// What messages call an input or output. It holds no secret.
 pub fn label(name: &Path) -> String {
-    if name == Path::new("-") { "standard input".to_owned() } else { Location::new(name).to_string() }
+    if name == Path::new("-") {
+        "standard input".to_owned()
+    } else {
+        Location::new(name).to_string()
+    }
 }
 
 /// Whether it is standard input or a pipe, which can be read only once and from the start.
 pub fn is_stream(name: &Path) -> bool {
-    name == Path::new("-") || name.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir())
+    name == Path::new("-")
+        || name
+            .metadata()
+            .is_ok_and(|about| !about.is_file() && !about.is_dir())
 }
 
 fn bytes_of(name: &Path) -> Result<Box<dyn Read + Send>> {
     if name == Path::new("-") {
         return Ok(Box::new(io::stdin()));
     }
-    Ok(Box::new(File::open(name).map_err(|error| blame(error, name))?))
+    Ok(Box::new(
+        File::open(name).map_err(|error| blame(error, name))?,
+    ))
 }
 
 /// The first four bytes, and the rest.
 fn peek(name: &Path) -> Result<(Vec<u8>, Box<dyn Read + Send>)> {
     let (mut head, mut stream) = (Vec::new(), bytes_of(name)?);
-    stream.by_ref().take(4).read_to_end(&mut head).map_err(|error| blame(error, name))?;
+    stream
+        .by_ref()
+        .take(4)
+        .read_to_end(&mut head)
+        .map_err(|error| blame(error, name))?;
     Ok((head, stream))
 }
 

@@ -49,7 +49,12 @@ enum Lacking {
 
 impl Merging {
     /// Adds these options to `options`. Batches of samples are by default no larger than `most_bytes`.
-    pub fn apply(&self, mut options: ReadOptions, most_bytes: Option<u64>, stores: &Stores) -> Result<ReadOptions> {
+    pub fn apply(
+        &self,
+        mut options: ReadOptions,
+        most_bytes: Option<u64>,
+        stores: &Stores,
+    ) -> Result<ReadOptions> {
         if let Some(name) = &self.schema {
             options = options.schema(schema_of(&Inputs::one(name), stores)?);
         }
@@ -58,16 +63,30 @@ impl Merging {
             Some(Lacking::Null) => Missing::FillAll,
             Some(Lacking::Error) => Missing::Fail,
         });
-        options = self.file_column.iter().fold(options, ReadOptions::file_column);
-        options = self.row_column.iter().fold(options, ReadOptions::row_column);
+        options = self
+            .file_column
+            .iter()
+            .fold(options, ReadOptions::file_column);
+        options = self
+            .row_column
+            .iter()
+            .fold(options, ReadOptions::row_column);
         if self.no_hive {
             options = options.hive(false);
         }
         if self.skip_bad_files {
-            options = options.skip_bad_files(|error| terminal::say(format_args!("lath: skipped a file: {error}")));
+            options = options.skip_bad_files(|error| {
+                terminal::say(format_args!("lath: skipped a file: {error}"))
+            });
         }
-        let batch_bytes = self.max_batch_bytes.unwrap_or(most_bytes.unwrap_or(u64::MAX).clamp(1, 64_000_000));
-        Ok(if self.interleaved { options.interleaved(Some(batch_bytes)) } else { options })
+        let batch_bytes = self
+            .max_batch_bytes
+            .unwrap_or(most_bytes.unwrap_or(u64::MAX).clamp(1, 64_000_000));
+        Ok(if self.interleaved {
+            options.interleaved(Some(batch_bytes))
+        } else {
+            options
+        })
     }
 
     pub fn has_schema(&self) -> bool {

@@ -59,27 +59,43 @@ struct ParquetSettings {
 }
 
 fn key_value(text: &str) -> Result<KeyValue, &'static str> {
-    text.split_once('=').map(|(key, value)| KeyValue::new(key, value)).ok_or("write it as KEY=VALUE")
+    text.split_once('=')
+        .map(|(key, value)| KeyValue::new(key, value))
+        .ok_or("write it as KEY=VALUE")
 }
 
 fn encoding(text: &str) -> lath::Result<(Option<String>, Encoding)> {
-    let (column, name) = text.rsplit_once('=').map_or((None, text), |(column, name)| (Some(column.to_owned()), name));
+    let (column, name) = text
+        .rsplit_once('=')
+        .map_or((None, text), |(column, name)| {
+            (Some(column.to_owned()), name)
+        });
     Ok((column, name.parse()?))
 }
 
 fn size(text: &str) -> lath::Result<usize> {
-    Ok(lath_dataset::parse_size(text)?.try_into().unwrap_or(usize::MAX))
+    Ok(lath_dataset::parse_size(text)?
+        .try_into()
+        .unwrap_or(usize::MAX))
 }
 
 impl Settings {
     fn codec(&self, default: &str) -> Result<Codec> {
-        Ok(Codec::named(self.codec.as_deref().unwrap_or(default), self.level)?)
+        Ok(Codec::named(
+            self.codec.as_deref().unwrap_or(default),
+            self.level,
+        )?)
     }
 
     /// What gives a Parquet file these settings, and the metadata of the `source` of its rows.
-    pub fn parquet(&self, source: Option<Reader>) -> Result<impl Fn(WriterBuilder) -> WriterBuilder + use<>> {
+    pub fn parquet(
+        &self,
+        source: Option<Reader>,
+    ) -> Result<impl Fn(WriterBuilder) -> WriterBuilder + use<>> {
         if self.ascii {
-            return Err(Failure::usage("--ascii is for JSON Lines output, not Parquet"));
+            return Err(Failure::usage(
+                "--ascii is for JSON Lines output, not Parquet",
+            ));
         }
         let (given, codec) = (self.parquet.clone(), self.codec("snappy")?);
         Ok(move |builder: WriterBuilder| given.apply(builder.codec(codec), source.as_ref()))
@@ -88,7 +104,9 @@ impl Settings {
     /// The settings of JSON Lines. If it goes to a file, `by_suffix` is what its name says, and the codec must agree.
     pub fn json_lines(&self, by_suffix: Option<Compression>) -> Result<(Compression, Escape)> {
         if self.parquet != ParquetSettings::default() {
-            return Err(Failure::usage("the options under \"Writing Parquet\" do not apply to JSON Lines output"));
+            return Err(Failure::usage(
+                "the options under \"Writing Parquet\" do not apply to JSON Lines output",
+            ));
         }
         let default = match by_suffix.unwrap_or_default() {
             Compression::None => "none",
@@ -99,7 +117,11 @@ impl Settings {
             Codec::Uncompressed => Compression::None,
             Codec::Gzip(level) => Compression::Gzip(level),
             Codec::Zstd(level) => Compression::Zstd(level),
-            _ => return Err(Failure::usage("JSON Lines can be compressed only with gzip or zstd")),
+            _ => {
+                return Err(Failure::usage(
+                    "JSON Lines can be compressed only with gzip or zstd",
+                ));
+            }
         };
         if by_suffix.is_some_and(|named| named.suffix() != compression.suffix()) {
             return Err(Failure::usage(format!(
@@ -107,7 +129,14 @@ impl Settings {
                 compression.suffix()
             )));
         }
-        Ok((compression, if self.ascii { Escape::Ascii } else { Escape::Minimal }))
+        Ok((
+            compression,
+            if self.ascii {
+                Escape::Ascii
+            } else {
+                Escape::Minimal
+            },
+        ))
     }
 }
 
@@ -115,7 +144,11 @@ impl ParquetSettings {
     fn apply(&self, builder: WriterBuilder, source: Option<&Reader>) -> WriterBuilder {
         let mut builder = builder
             .compact(self.compact)
-            .page_version(if self.v2_pages { PageVersion::V2 } else { PageVersion::V1 })
+            .page_version(if self.v2_pages {
+                PageVersion::V2
+            } else {
+                PageVersion::V1
+            })
             .sorted_by(split_list(&self.sorted_by).map(SortKey::parse));
         if let Some(source) = source {
             let mut kept = source.metadata().key_values().to_vec();
@@ -123,13 +156,24 @@ impl ParquetSettings {
             builder = builder.inherit_metadata(source.schema(), &kept);
         }
         builder = builder.metadata(self.metadata.iter().cloned());
-        builder = self.encoding.iter().fold(builder, |builder, (column, encoding)| match column {
-            Some(column) => builder.column_encoding(column, *encoding),
-            None => builder.encoding(*encoding),
+        builder = self
+            .encoding
+            .iter()
+            .fold(builder, |builder, (column, encoding)| match column {
+                Some(column) => builder.column_encoding(column, *encoding),
+                None => builder.encoding(*encoding),
+            });
+        builder = self.row_group_rows.iter().fold(builder, |builder, &rows| {
+            builder.row_group_rows(rows as usize)
         });
-        builder = self.row_group_rows.iter().fold(builder, |builder, &rows| builder.row_group_rows(rows as usize));
-        builder = self.row_group_bytes.into_iter().fold(builder, WriterBuilder::row_group_bytes);
-        builder = self.page_rows.iter().fold(builder, |builder, &rows| builder.page_rows(rows as usize));
+        builder = self
+            .row_group_bytes
+            .into_iter()
+            .fold(builder, WriterBuilder::row_group_bytes);
+        builder = self
+            .page_rows
+            .iter()
+            .fold(builder, |builder, &rows| builder.page_rows(rows as usize));
         let rate = self.bloom_rate.unwrap_or(0.01);
         split_list(&self.bloom).fold(builder, |builder, path| builder.bloom_filter(path, rate))
     }

@@ -28,12 +28,22 @@ impl Progress {
             // Progress that cannot be shown is no reason to stop the work.
             while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                 let amount = amount(done.load(Ordering::Relaxed), expected_rows);
-                let _ = write!(io::stderr(), "{ERASE_LINE}{doing}: {amount}{} s", started.elapsed().as_secs());
+                let _ = write!(
+                    io::stderr(),
+                    "{ERASE_LINE}{doing}: {amount}{} s",
+                    started.elapsed().as_secs()
+                );
             }
             let _ = write!(io::stderr(), "{ERASE_LINE}");
         };
-        let thread = io::stderr().is_terminal().then(|| thread::Builder::new().spawn(paint).ok()).flatten();
-        Progress { rows, painter: thread.map(|thread| (stop, thread)) }
+        let thread = io::stderr()
+            .is_terminal()
+            .then(|| thread::Builder::new().spawn(paint).ok())
+            .flatten();
+        Progress {
+            rows,
+            painter: thread.map(|thread| (stop, thread)),
+        }
     }
 
     pub fn add(&self, rows: usize) {
@@ -52,7 +62,10 @@ impl Drop for Progress {
 
 fn amount(rows: u64, expected: Option<u64>) -> String {
     match expected {
-        Some(expected @ 1..) => format!("{:.0}%, {rows} of {expected} rows, ", 100.0 * rows as f64 / expected as f64),
+        Some(expected @ 1..) => format!(
+            "{:.0}%, {rows} of {expected} rows, ",
+            100.0 * rows as f64 / expected as f64
+        ),
         _ if rows > 0 => format!("{rows} rows, "),
         _ => String::new(),
     }

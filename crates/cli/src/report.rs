@@ -61,7 +61,11 @@ impl Report {
 
     /// Adds a table that few files have rows for, unless it is empty.
     pub fn with_if_any(self, name: &'static str, table: Table) -> Report {
-        if table.rows.is_empty() { self } else { self.with(name, table) }
+        if table.rows.is_empty() {
+            self
+        } else {
+            self.with(name, table)
+        }
     }
 
     pub fn print(self, style: Style) -> Result {
@@ -78,17 +82,32 @@ impl Report {
     fn text(&self) -> String {
         let is_fact = |(_, cell): &(&str, Cell)| !matches!(cell, Cell::Table(_));
         let block = |entries: &[(&str, Cell)]| match entries {
-            [(name, Cell::Table(table))] if table.rows.is_empty() => format!("no {}\n", label(name)),
+            [(name, Cell::Table(table))] if table.rows.is_empty() => {
+                format!("no {}\n", label(name))
+            }
             [(_, Cell::Table(table))] => table.text(),
-            facts => aligned(vec![false; 2], facts.iter().map(|(name, cell)| vec![label(name), cell.text()]), false),
+            facts => aligned(
+                vec![false; 2],
+                facts
+                    .iter()
+                    .map(|(name, cell)| vec![label(name), cell.text()]),
+                false,
+            ),
         };
-        self.0.chunk_by(|left, right| is_fact(left) && is_fact(right)).map(block).collect::<Vec<_>>().join("\n")
+        self.0
+            .chunk_by(|left, right| is_fact(left) && is_fact(right))
+            .map(block)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
 impl Table {
     pub fn new(columns: impl Into<Vec<&'static str>>) -> Table {
-        Table { columns: columns.into(), rows: Vec::new() }
+        Table {
+            columns: columns.into(),
+            rows: Vec::new(),
+        }
     }
 
     /// Adds a row, with one cell for each column.
@@ -97,14 +116,22 @@ impl Table {
     }
 
     fn text(&self) -> String {
-        let is_number =
-            |cell: &Cell| matches!(cell, Cell::Number(_) | Cell::Float(_) | Cell::Bytes(_) | Cell::Share(_));
+        let is_number = |cell: &Cell| {
+            matches!(
+                cell,
+                Cell::Number(_) | Cell::Float(_) | Cell::Bytes(_) | Cell::Share(_)
+            )
+        };
         let numbers = (0..self.columns.len()).map(|column| {
             let mut cells = self.rows.iter().map(|row| &row[column]);
-            cells.clone().any(is_number) && cells.all(|cell| is_number(cell) || matches!(cell, Cell::Absent))
+            cells.clone().any(is_number)
+                && cells.all(|cell| is_number(cell) || matches!(cell, Cell::Absent))
         });
         let header = self.columns.iter().map(|name| label(name)).collect();
-        let rows = self.rows.iter().map(|row| row.iter().map(Cell::text).collect());
+        let rows = self
+            .rows
+            .iter()
+            .map(|row| row.iter().map(Cell::text).collect());
         aligned(numbers.collect(), std::iter::once(header).chain(rows), true)
     }
 }
@@ -113,8 +140,16 @@ fn label(name: &str) -> String {
     name.replace('_', " ")
 }
 
-fn aligned(right_aligned: Vec<bool>, rows: impl Iterator<Item = Vec<String>>, has_header: bool) -> String {
-    let (rows, mut grid, mut text) = (rows.collect::<Vec<_>>(), Grid::new(right_aligned), String::new());
+fn aligned(
+    right_aligned: Vec<bool>,
+    rows: impl Iterator<Item = Vec<String>>,
+    has_header: bool,
+) -> String {
+    let (rows, mut grid, mut text) = (
+        rows.collect::<Vec<_>>(),
+        Grid::new(right_aligned),
+        String::new(),
+    );
     rows.iter().for_each(|row| grid.widen(row));
     for (index, row) in rows.iter().enumerate() {
         grid.write_row(row, &mut text);
@@ -133,7 +168,13 @@ impl Cell {
 
     /// The cell on one line, safe for a terminal.
     pub fn text(&self) -> String {
-        let joined = |parts: Vec<String>| if parts.is_empty() { "-".to_owned() } else { parts.join(", ") };
+        let joined = |parts: Vec<String>| {
+            if parts.is_empty() {
+                "-".to_owned()
+            } else {
+                parts.join(", ")
+            }
+        };
         match self {
             Cell::Absent => "-".to_owned(),
             Cell::Bool(value) => if *value { "yes" } else { "no" }.to_owned(),
@@ -142,9 +183,13 @@ impl Cell {
             Cell::Bytes(bytes) => size(*bytes),
             Cell::Share(share) => format!("{:.1}%", 100.0 * share),
             Cell::List(cells) => joined(cells.iter().map(Cell::text).collect()),
-            Cell::Object(facts) => {
-                joined(facts.0.iter().map(|(name, cell)| format!("{} {}", label(name), cell.text())).collect())
-            }
+            Cell::Object(facts) => joined(
+                facts
+                    .0
+                    .iter()
+                    .map(|(name, cell)| format!("{} {}", label(name), cell.text()))
+                    .collect(),
+            ),
             Cell::Table(table) => format!("{} rows", table.rows.len()),
         }
     }
@@ -159,15 +204,22 @@ impl Cell {
             Cell::Share(share) if share.is_finite() => out.extend(share.to_string().bytes()),
             Cell::Absent | Cell::Share(_) => out.extend(b"null"),
             Cell::List(cells) => write_each(b"[]", cells, out, Cell::write_json),
-            Cell::Object(facts) => write_object(facts.0.iter().map(|(name, cell)| (name, cell)), out),
+            Cell::Object(facts) => {
+                write_object(facts.0.iter().map(|(name, cell)| (name, cell)), out)
+            }
             Cell::Table(table) => {
-                write_each(b"[]", &table.rows, out, |row, out| write_object(table.columns.iter().zip(row), out));
+                write_each(b"[]", &table.rows, out, |row, out| {
+                    write_object(table.columns.iter().zip(row), out)
+                });
             }
         }
     }
 }
 
-fn write_object<'a>(members: impl Iterator<Item = (&'a &'static str, &'a Cell)>, out: &mut Vec<u8>) {
+fn write_object<'a>(
+    members: impl Iterator<Item = (&'a &'static str, &'a Cell)>,
+    out: &mut Vec<u8>,
+) {
     write_each(b"{}", members, out, |(name, cell), out| {
         lath_json::write_string(name, out);
         out.push(b':');
@@ -191,7 +243,10 @@ fn write_each<T>(
 
 fn size(bytes: u64) -> String {
     let mut amount = bytes as f64;
-    for unit in ["kB", "MB", "GB", "TB", "PB", "EB"].into_iter().filter(|_| bytes >= 1000) {
+    for unit in ["kB", "MB", "GB", "TB", "PB", "EB"]
+        .into_iter()
+        .filter(|_| bytes >= 1000)
+    {
         amount /= 1000.0;
         if amount < 999.95 {
             return format!("{amount:.1} {unit}");

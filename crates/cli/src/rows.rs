@@ -37,8 +37,15 @@ impl Parts {
 
     /// A scan of those parts of `file`.
     pub fn scan(&self, file: &Reader) -> ScanBuilder {
-        let scan = self.paths().into_iter().fold(file.scan(), ScanBuilder::select);
-        if self.row_groups.is_empty() { scan } else { scan.row_groups(self.row_groups.iter().copied()) }
+        let scan = self
+            .paths()
+            .into_iter()
+            .fold(file.scan(), ScanBuilder::select);
+        if self.row_groups.is_empty() {
+            scan
+        } else {
+            scan.row_groups(self.row_groups.iter().copied())
+        }
     }
 }
 
@@ -48,13 +55,21 @@ pub struct Query {
     #[command(flatten)]
     pub parts: Parts,
     /// Only the rows for which this is true, in SQL: "fare > 50 and city in ('Oslo', 'Lima') and tip is not null"
-    #[arg(long = "where", short = 'w', value_name = "EXPR", allow_hyphen_values = true)]
+    #[arg(
+        long = "where",
+        short = 'w',
+        value_name = "EXPR",
+        allow_hyphen_values = true
+    )]
     pub filter: Option<Expr>,
 }
 
 impl Query {
     pub fn scan(&self, file: &Reader) -> ScanBuilder {
-        self.filter.iter().cloned().fold(self.parts.scan(file), ScanBuilder::filter)
+        self.filter
+            .iter()
+            .cloned()
+            .fold(self.parts.scan(file), ScanBuilder::filter)
     }
 }
 
@@ -117,8 +132,13 @@ impl LineOptions {
 }
 
 fn key_and_type(text: &str) -> Result<(String, Type), String> {
-    let (key, ty) = text.rsplit_once('=').ok_or("write it as COLUMN=TYPE, such as day=date")?;
-    Ok((key.to_owned(), ty.parse().map_err(|error: lath::Error| error.to_string())?))
+    let (key, ty) = text
+        .rsplit_once('=')
+        .ok_or("write it as COLUMN=TYPE, such as day=date")?;
+    Ok((
+        key.to_owned(),
+        ty.parse().map_err(|error: lath::Error| error.to_string())?,
+    ))
 }
 
 /// The rows of an input.
@@ -144,9 +164,9 @@ impl Selection {
         }
         let is_stream = inputs.only().is_some_and(input::is_stream);
         match inputs.open(stores)? {
-            Opened::Parquet(_) if !self.types.is_empty() && is_stream => {
-                Err(Failure::usage("--type cannot cast Parquet in a pipe; save it to a file first"))
-            }
+            Opened::Parquet(_) if !self.types.is_empty() && is_stream => Err(Failure::usage(
+                "--type cannot cast Parquet in a pipe; save it to a file first",
+            )),
             Opened::Parquet(_) if !self.types.is_empty() => many(),
             Opened::Lines(_) if self.names_a_field() && !is_stream => many(),
             opened => Ok(opened),
@@ -155,7 +175,12 @@ impl Selection {
 
     /// Whether a path may lead inside a column. JSON Lines alone is selected only by its keys.
     fn names_a_field(&self) -> bool {
-        self.query.parts.columns.iter().chain(self.types.iter().map(|(path, _)| path)).any(|path| path.contains('.'))
+        self.query
+            .parts
+            .columns
+            .iter()
+            .chain(self.types.iter().map(|(path, _)| path))
+            .any(|path| path.contains('.'))
     }
 
     pub fn rows(&self, opened: Opened, inputs: &Inputs, stores: &Stores) -> Result<Rows> {
@@ -165,9 +190,17 @@ impl Selection {
             Opened::Many(found) => {
                 let options = self.dataset_options(&found, None, stores)?;
                 let survey = options.survey(&found.dataset)?;
-                let (schema, batches) = (self.settle(&options, &survey)?, options.batches(&found.dataset, &survey)?);
+                let (schema, batches) = (
+                    self.settle(&options, &survey)?,
+                    options.batches(&found.dataset, &survey)?,
+                );
                 let batches = Box::new(batches.map(|sourced| Ok(sourced?.batch)));
-                Ok(Rows { schema, expected: None, file: found.reader(), batches })
+                Ok(Rows {
+                    schema,
+                    expected: None,
+                    file: found.reader(),
+                    batches,
+                })
             }
         }
     }
@@ -182,19 +215,39 @@ impl Selection {
         use lath_dataset::ReadOptions;
         if !self.query.parts.row_groups.is_empty() || self.text_as_binary {
             let why = "are for one Parquet file, with no --type, no option for many files, and no folder as the output";
-            return Err(Failure::usage(format!("--row-groups and --text-as-binary {why}")));
+            return Err(Failure::usage(format!(
+                "--row-groups and --text-as-binary {why}"
+            )));
         }
         if self.merging.has_schema() && !self.types.is_empty() {
             terminal::note("--type is ignored, because --schema is given");
         }
         // A lone file gives the columns that it holds, wherever it lies.
-        let mut options =
-            ReadOptions::new().threads(self.threads).strict(self.lines.strict).hive(found.lone().is_none());
-        options = self.query.parts.paths().into_iter().fold(options, ReadOptions::select);
-        options = self.query.filter.iter().cloned().fold(options, ReadOptions::filter);
+        let mut options = ReadOptions::new()
+            .threads(self.threads)
+            .strict(self.lines.strict)
+            .hive(found.lone().is_none());
+        options = self
+            .query
+            .parts
+            .paths()
+            .into_iter()
+            .fold(options, ReadOptions::select);
+        options = self
+            .query
+            .filter
+            .iter()
+            .cloned()
+            .fold(options, ReadOptions::filter);
         options = self.limit.into_iter().fold(options, ReadOptions::limit);
-        options = self.lines.reporter().into_iter().fold(options, ReadOptions::skip_bad_lines);
-        options = self.types.iter().fold(options, |options, (path, ty)| options.override_type(path, ty.clone()));
+        options = self
+            .lines
+            .reporter()
+            .into_iter()
+            .fold(options, ReadOptions::skip_bad_lines);
+        options = self.types.iter().fold(options, |options, (path, ty)| {
+            options.override_type(path, ty.clone())
+        });
         self.merging.apply(options, most_bytes, stores)
     }
 
@@ -207,17 +260,29 @@ impl Selection {
 
     fn scan(&self, file: Reader) -> Result<Rows> {
         if self.lines != LineOptions::default() {
-            return Err(Failure::usage("--strict and --skip-bad-lines are for JSON Lines input, not Parquet"));
+            return Err(Failure::usage(
+                "--strict and --skip-bad-lines are for JSON Lines input, not Parquet",
+            ));
         }
-        let mut scan = self.query.scan(&file).threads(self.threads).text_as_binary(self.text_as_binary);
+        let mut scan = self
+            .query
+            .scan(&file)
+            .threads(self.threads)
+            .text_as_binary(self.text_as_binary);
         let groups = file.metadata().row_groups().iter().enumerate();
-        let rows: u64 =
-            groups.filter(|(index, _)| self.query.parts.has_row_group(*index)).map(|(_, group)| group.num_rows).sum();
+        let rows: u64 = groups
+            .filter(|(index, _)| self.query.parts.has_row_group(*index))
+            .map(|(_, group)| group.num_rows)
+            .sum();
         if let (Some(limit @ ..4096), None) = (self.limit, &self.query.filter) {
             scan = scan.batch_rows(limit.max(1) as usize);
         }
         // The plan then leaves out the pages that would be fetched for nothing.
-        if let (Some(limit), None, []) = (self.limit, &self.query.filter, &*self.query.parts.row_groups) {
+        if let (Some(limit), None, []) = (
+            self.limit,
+            &self.query.filter,
+            &*self.query.parts.row_groups,
+        ) {
             scan = scan.rows(..limit);
         }
         let (scan, limit) = (scan.build()?, self.limit.unwrap_or(u64::MAX));
@@ -231,16 +296,34 @@ impl Selection {
     }
 
     fn parse(&self, input: &Input, label: &str) -> Result<Rows> {
-        let (all, blame) = (self.read_options()?, |error: lath::Error| error.in_file(label));
+        let (all, blame) = (self.read_options()?, |error: lath::Error| {
+            error.in_file(label)
+        });
         let chosen = self.narrow(all.clone());
         // A filter may test any key, and the limit counts the rows that pass it.
-        let options = if self.query.filter.is_some() { &all } else { &chosen };
+        let options = if self.query.filter.is_some() {
+            &all
+        } else {
+            &chosen
+        };
         let inference = options.infer(input)?;
-        let (read, schema) = (options.schema(&inference).map_err(blame)?, chosen.schema(&inference).map_err(blame)?);
-        inference.kept_as_text().iter().filter(|_| !self.lines.strict).for_each(terminal::note);
+        let (read, schema) = (
+            options.schema(&inference).map_err(blame)?,
+            chosen.schema(&inference).map_err(blame)?,
+        );
+        inference
+            .kept_as_text()
+            .iter()
+            .filter(|_| !self.lines.strict)
+            .for_each(terminal::note);
         let batches = options.batches(input, &read)?;
         let Some(filter) = self.query.filter.clone() else {
-            return Ok(Rows { schema, expected: Some(inference.rows()), file: None, batches: Box::new(batches) });
+            return Ok(Rows {
+                schema,
+                expected: Some(inference.rows()),
+                file: None,
+                batches: Box::new(batches),
+            });
         };
         filter.check(&read).map_err(blame)?;
         let kept = schema.clone();
@@ -255,27 +338,58 @@ impl Selection {
 
     /// The rows of JSON Lines in one pass, which may fail where [`rows`](Selection::rows) would not.
     pub fn presume(&self, input: &Input) -> Option<(Rows, Vec<KeptAsText>)> {
-        let options = self.read_options().ok().filter(|_| self.query.filter.is_none())?;
+        let options = self
+            .read_options()
+            .ok()
+            .filter(|_| self.query.filter.is_none())?;
         let (batches, notes) = self.narrow(options).presume(input)?;
-        Some((Rows { schema: batches.schema().clone(), expected: None, file: None, batches: Box::new(batches) }, notes))
+        Some((
+            Rows {
+                schema: batches.schema().clone(),
+                expected: None,
+                file: None,
+                batches: Box::new(batches),
+            },
+            notes,
+        ))
     }
 
     /// Adds the choice of columns and the limit.
     fn narrow(&self, mut options: ReadOptions) -> ReadOptions {
         if let Some(paths) = self.query.parts.paths() {
-            let unquote = |path: &str| Some(path.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""));
-            options = options.select(paths.into_iter().map(|path| unquote(path).unwrap_or_else(|| path.to_owned())));
+            let unquote = |path: &str| {
+                Some(
+                    path.strip_prefix('"')?
+                        .strip_suffix('"')?
+                        .replace("\"\"", "\""),
+                )
+            };
+            options = options.select(
+                paths
+                    .into_iter()
+                    .map(|path| unquote(path).unwrap_or_else(|| path.to_owned())),
+            );
         }
         self.limit.into_iter().fold(options, ReadOptions::limit)
     }
 
     fn read_options(&self) -> Result<ReadOptions> {
         if !self.query.parts.row_groups.is_empty() || self.text_as_binary {
-            return Err(Failure::usage("--row-groups and --text-as-binary are for Parquet input, not JSON Lines"));
+            return Err(Failure::usage(
+                "--row-groups and --text-as-binary are for Parquet input, not JSON Lines",
+            ));
         }
-        let mut options = ReadOptions::new().threads(self.threads).strict(self.lines.strict);
-        options = self.lines.reporter().into_iter().fold(options, ReadOptions::skip_bad_lines);
-        Ok(self.types.iter().fold(options, |options, (key, ty)| options.override_type(key, ty.clone())))
+        let mut options = ReadOptions::new()
+            .threads(self.threads)
+            .strict(self.lines.strict);
+        options = self
+            .lines
+            .reporter()
+            .into_iter()
+            .fold(options, ReadOptions::skip_bad_lines);
+        Ok(self.types.iter().fold(options, |options, (key, ty)| {
+            options.override_type(key, ty.clone())
+        }))
     }
 }
 
@@ -290,8 +404,13 @@ pub fn schema_of(inputs: &Inputs, stores: &Stores) -> Result<Schema> {
 /// The rows of `batch` that pass `filter`, with only the columns of `schema`.
 fn passing(batch: &Batch, filter: &Expr, schema: &Schema) -> lath::Result<Batch> {
     let mask = filter.evaluate(batch)?;
-    let positions = schema.fields().iter().filter_map(|field| batch.schema().position(&field.name));
-    let columns = positions.map(|position| batch.columns()[position].filter(&mask)).collect();
+    let positions = schema
+        .fields()
+        .iter()
+        .filter_map(|field| batch.schema().position(&field.name));
+    let columns = positions
+        .map(|position| batch.columns()[position].filter(&mask))
+        .collect();
     Batch::from_columns(schema.clone(), mask.count_ones(), columns)
 }
 
@@ -301,7 +420,11 @@ pub fn first(
     mut batches: impl Iterator<Item = lath::Result<Batch>>,
 ) -> impl Iterator<Item = lath::Result<Batch>> {
     std::iter::from_fn(move || {
-        let next = if limit > 0 { batches.next()? } else { return None };
+        let next = if limit > 0 {
+            batches.next()?
+        } else {
+            return None;
+        };
         Some(next.map(|batch| {
             let rows = limit.min(batch.num_rows() as u64);
             limit -= rows;

@@ -21,17 +21,26 @@ pub struct Stores {
 impl Stores {
     /// A path or URL, with the options that are for it.
     pub fn locate(&self, name: &Path) -> Result<Location> {
-        let own = self.store_for.chunks_exact(2).filter(|pair| is_within(&name.to_string_lossy(), &pair[0]));
-        self.store.iter().chain(own.map(|pair| &pair[1])).try_fold(Location::new(name), |location, option| {
-            // The message must not repeat the text, which may be a secret.
-            let pair = option.split_once('=').ok_or_else(|| Failure::usage("write a store's option as KEY=VALUE"))?;
-            Ok(location.option(pair.0, pair.1))
-        })
+        let own = self
+            .store_for
+            .chunks_exact(2)
+            .filter(|pair| is_within(&name.to_string_lossy(), &pair[0]));
+        self.store.iter().chain(own.map(|pair| &pair[1])).try_fold(
+            Location::new(name),
+            |location, option| {
+                // The message must not repeat the text, which may be a secret.
+                let pair = option
+                    .split_once('=')
+                    .ok_or_else(|| Failure::usage("write a store's option as KEY=VALUE"))?;
+                Ok(location.option(pair.0, pair.1))
+            },
+        )
     }
 }
 
 /// Compares whole parts, so that the token for one host or bucket goes to no other whose name starts alike.
 fn is_within(url: &str, prefix: &str) -> bool {
-    url.strip_prefix(prefix)
-        .is_some_and(|rest| prefix.ends_with('/') || rest.is_empty() || rest.starts_with(['/', '?']))
+    url.strip_prefix(prefix).is_some_and(|rest| {
+        prefix.ends_with('/') || rest.is_empty() || rest.starts_with(['/', '?'])
+    })
 }

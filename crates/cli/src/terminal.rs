@@ -46,7 +46,11 @@ pub fn print(text: impl Display) -> Result {
 
 /// Writes one line to standard error, escaped, in place of any progress line.
 pub fn say(line: impl Display) {
-    let erase = if io::stderr().is_terminal() { ERASE_LINE } else { "" };
+    let erase = if io::stderr().is_terminal() {
+        ERASE_LINE
+    } else {
+        ""
+    };
     // There is nowhere left to report that this failed.
     let _ = writeln!(io::stderr(), "{erase}{}", escaped(&line.to_string()));
 }
@@ -64,13 +68,18 @@ pub fn is_terminal() -> bool {
 
 /// The width of standard output, if it is a terminal.
 pub fn width() -> Option<usize> {
-    let columns = || terminal_size::terminal_size_of(io::stdout()).map_or(80, |(width, _)| width.0.into());
+    let columns =
+        || terminal_size::terminal_size_of(io::stdout()).map_or(80, |(width, _)| width.0.into());
     is_terminal().then(columns)
 }
 
 /// What JSON on standard output must escape.
 pub fn json_escape() -> Escape {
-    if is_terminal() { Escape::Controls } else { Escape::Minimal }
+    if is_terminal() {
+        Escape::Controls
+    } else {
+        Escape::Minimal
+    }
 }
 
 /// `text` with each character that a terminal would obey, or that would reorder the line, spelled out as `\u{1b}` is.

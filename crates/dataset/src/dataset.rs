@@ -27,7 +27,10 @@ impl Dataset {
     }
 
     pub(crate) fn new(pieces: impl IntoIterator<Item = Piece>) -> Dataset {
-        Dataset { pieces: pieces.into_iter().collect(), is_partition: false }
+        Dataset {
+            pieces: pieces.into_iter().collect(),
+            is_partition: false,
+        }
     }
 
     /// What there is to read. Only a [`Partition`](crate::Partition) has pieces that are not whole files.
@@ -37,7 +40,9 @@ impl Dataset {
 
     /// The bytes that it takes in storage.
     pub fn size(&self) -> u64 {
-        self.pieces.iter().fold(0, |sum, piece| sum.saturating_add(piece.size))
+        self.pieces
+            .iter()
+            .fold(0, |sum, piece| sum.saturating_add(piece.size))
     }
 }
 
@@ -82,7 +87,10 @@ impl Format {
     /// followed by `.gz` or `.zst`.
     pub fn from_name(name: &str) -> Option<Format> {
         let suffix = name.rsplit_once('.')?.1;
-        if ["parquet", "parq", "pq"].iter().any(|known| suffix.eq_ignore_ascii_case(known)) {
+        if ["parquet", "parq", "pq"]
+            .iter()
+            .any(|known| suffix.eq_ignore_ascii_case(known))
+        {
             return Some(Format::Parquet);
         }
         lath_json::is_json_lines(name).then_some(Format::JsonLines)
@@ -116,7 +124,15 @@ impl DataFile {
     ) -> Result<DataFile> {
         let known = format.or_else(|| Format::from_name(&object.path));
         let (object, format) = (Arc::new(object), known.unwrap_or(Format::JsonLines));
-        let mut file = DataFile { object, shown, format, input, location, search: None, stored_keys: Arc::default() };
+        let mut file = DataFile {
+            object,
+            shown,
+            format,
+            input,
+            location,
+            search: None,
+            stored_keys: Arc::default(),
+        };
         if known.is_none() && file.first_bytes()?.starts_with(b"PAR") {
             file.format = Format::Parquet;
         }
@@ -145,7 +161,9 @@ impl DataFile {
 
     /// The same, with other settings than the defaults.
     pub fn reader_with(&self, settings: ReaderBuilder) -> Result<Reader> {
-        self.store()?.open(&self.object, self.path(), settings).map_err(|error| self.blame(error))
+        self.store()?
+            .open(&self.object, self.path(), settings)
+            .map_err(|error| self.blame(error))
     }
 
     /// Takes it as JSON Lines.
@@ -169,7 +187,10 @@ impl DataFile {
 
     fn first_bytes(&self) -> Result<Vec<u8>> {
         let mut head = Vec::new();
-        let read = self.store()?.stream(&self.object, 0).and_then(|stream| stream.take(4).read_to_end(&mut head));
+        let read = self
+            .store()?
+            .stream(&self.object, 0)
+            .and_then(|stream| stream.take(4).read_to_end(&mut head));
         read.map_err(|error| self.blame(error.into()))?;
         Ok(head)
     }

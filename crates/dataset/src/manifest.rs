@@ -53,7 +53,10 @@ pub struct Part {
 impl Manifest {
     pub fn load(store: &(dyn Store + 'static), folder: &str) -> Result<Option<Manifest>> {
         let path = format!("{folder}{MANIFEST}");
-        store.get(&path)?.map(|text| Manifest::parse(&text, &path)).transpose()
+        store
+            .get(&path)?
+            .map(|text| Manifest::parse(&text, &path))
+            .transpose()
     }
 
     fn parse(text: &str, path: &str) -> Result<Manifest> {
@@ -69,14 +72,19 @@ impl Manifest {
         let path = format!("{folder}{MANIFEST}");
         for _ in 0..ATTEMPTS {
             let old = store.get(&path)?;
-            let mut manifest =
-                old.as_ref().map_or_else(|| Ok(Manifest::default()), |old| Manifest::parse(old, &path))?;
+            let mut manifest = old.as_ref().map_or_else(
+                || Ok(Manifest::default()),
+                |old| Manifest::parse(old, &path),
+            )?;
             let (outcome, new) = (change(&mut manifest)?, versioned::print(&manifest));
             if old.as_ref() == Some(&new) || store.swap(&path, old.as_deref(), &new)? {
                 return Ok((manifest, outcome));
             }
         }
-        Err(error!(Usage, "other writes keep beginning in the folder, which takes one at a time"))
+        Err(error!(
+            Usage,
+            "other writes keep beginning in the folder, which takes one at a time"
+        ))
     }
 
     pub fn owned(&self) -> Owned {
@@ -96,8 +104,14 @@ pub struct Owned {
 impl Owned {
     /// Whether it is a part, a receipt, or a temporary file of either.
     pub fn is_ours(&self, name: &str) -> bool {
-        let stem = name.trim_start_matches('.').strip_prefix("part-").and_then(|rest| rest.split('.').next());
-        !name.contains('/') && stem.and_then(|stem| stem.rsplit('-').next()).is_some_and(|tag| self.tags.contains(tag))
+        let stem = name
+            .trim_start_matches('.')
+            .strip_prefix("part-")
+            .and_then(|rest| rest.split('.').next());
+        !name.contains('/')
+            && stem
+                .and_then(|stem| stem.rsplit('-').next())
+                .is_some_and(|tag| self.tags.contains(tag))
     }
 
     /// Whether it is ours but not data: unfinished, replaced, or left by a retry.

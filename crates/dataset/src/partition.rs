@@ -52,7 +52,10 @@ impl Dataset {
     pub fn partitions(&self, division: Division) -> Result<Vec<Partition>> {
         let groups = match division {
             Division::Files(0) | Division::Blocksize(0) | Division::WholeFiles(0) => {
-                return Err(error!(Usage, "a partition needs room for at least one file or byte"));
+                return Err(error!(
+                    Usage,
+                    "a partition needs room for at least one file or byte"
+                ));
             }
             Division::Files(count) => self.pieces().chunks(count).map(<[Piece]>::to_vec).collect(),
             Division::Blocksize(size) => pack(self.pieces(), size, true)?,
@@ -70,7 +73,13 @@ fn pack(pieces: &[Piece], blocksize: u64, may_cut: bool) -> Result<Vec<Vec<Piece
         match &pieces[run] {
             [large] if may_cut && large.size > blocksize && large.span == Span::Whole => {
                 let cuts = cut(&large.file, blocksize).map_err(|error| large.file.blame(error))?;
-                groups.extend(cuts.into_iter().map(|(span, size)| vec![Piece { span, size, ..large.clone() }]));
+                groups.extend(cuts.into_iter().map(|(span, size)| {
+                    vec![Piece {
+                        span,
+                        size,
+                        ..large.clone()
+                    }]
+                }));
             }
             several => groups.push(several.to_vec()),
         }
@@ -105,13 +114,28 @@ fn cut(file: &DataFile, blocksize: u64) -> Result<Vec<(Span, u64)>> {
         Format::JsonLines => {
             let count = file.size().div_ceil(blocksize);
             if count > MAX_PIECES {
-                return Err(error!(Limit, "a blocksize of {blocksize} bytes cuts it into over {MAX_PIECES} pieces"));
+                return Err(error!(
+                    Limit,
+                    "a blocksize of {blocksize} bytes cuts it into over {MAX_PIECES} pieces"
+                ));
             }
-            let border = |nth: u64| (u128::from(file.size()) * u128::from(nth) / u128::from(count)) as u64;
-            (0..count).map(|nth| (Span::Bytes(border(nth)..border(nth + 1)), border(nth + 1) - border(nth))).collect()
+            let border =
+                |nth: u64| (u128::from(file.size()) * u128::from(nth) / u128::from(count)) as u64;
+            (0..count)
+                .map(|nth| {
+                    (
+                        Span::Bytes(border(nth)..border(nth + 1)),
+                        border(nth + 1) - border(nth),
+                    )
+                })
+                .collect()
         }
     };
-    Ok(if cuts.len() > 1 { cuts } else { vec![(Span::Whole, file.size())] })
+    Ok(if cuts.len() > 1 {
+        cuts
+    } else {
+        vec![(Span::Whole, file.size())]
+    })
 }
 
 fn cut_parquet(file: &DataFile, blocksize: u64) -> Result<Vec<(Span, u64)>> {
@@ -119,18 +143,28 @@ fn cut_parquet(file: &DataFile, blocksize: u64) -> Result<Vec<(Span, u64)>> {
     let metadata = reader.metadata();
     let size_of = |group| {
         let sizes = (0..metadata.leaves().len()).map(|leaf| metadata.chunk(group, leaf));
-        sizes.map(|chunk| Ok(chunk?.compressed_size.min(file.size()))).sum::<Result<u64>>()
+        sizes
+            .map(|chunk| Ok(chunk?.compressed_size.min(file.size())))
+            .sum::<Result<u64>>()
     };
-    let sizes = (0..metadata.row_groups().len()).map(size_of).collect::<Result<Vec<u64>>>()?;
+    let sizes = (0..metadata.row_groups().len())
+        .map(size_of)
+        .collect::<Result<Vec<u64>>>()?;
     let runs = runs(sizes.iter().copied(), blocksize).into_iter();
-    Ok(runs.map(|run| (Span::RowGroups(run.clone()), sizes[run].iter().sum())).collect())
+    Ok(runs
+        .map(|run| (Span::RowGroups(run.clone()), sizes[run].iter().sum()))
+        .collect())
 }
 
 impl Partition {
     fn new(index: usize, total: usize, pieces: Vec<Piece>) -> Partition {
         let mut dataset = Dataset::new(pieces);
         dataset.is_partition = true;
-        Partition { index, total, dataset }
+        Partition {
+            index,
+            total,
+            dataset,
+        }
     }
 
     /// Its position, from 0.
@@ -145,8 +179,15 @@ impl Partition {
 
     /// A name for the dataset: that of the first file's folder, in lower case.
     pub fn name(&self) -> String {
-        let folder = self.pieces().first().map_or("", |piece| split_name(&piece.file.object.path).0);
-        folder.rsplit('/').find(|part| !matches!(*part, "" | ".")).unwrap_or_default().to_lowercase()
+        let folder = self
+            .pieces()
+            .first()
+            .map_or("", |piece| split_name(&piece.file.object.path).0);
+        folder
+            .rsplit('/')
+            .find(|part| !matches!(*part, "" | "."))
+            .unwrap_or_default()
+            .to_lowercase()
     }
 
     /// Gives a parsed partition back what its text leaves out: store options and query strings. `inputs` are those that
@@ -155,9 +196,15 @@ impl Partition {
         let mut shared = HashMap::new();
         let mut pieces = self.pieces().to_vec();
         for Piece { file, .. } in &mut pieces {
-            let input = inputs.get(file.input).filter(|input| input.origin() == Location::new(file.path()).origin());
-            let input = input.ok_or_else(|| file.blame(error!(Usage, "it was not found in these inputs")))?;
-            file.location = shared.entry(file.input).or_insert_with(|| Arc::new(input.clone())).clone();
+            let input = inputs
+                .get(file.input)
+                .filter(|input| input.origin() == Location::new(file.path()).origin());
+            let input = input
+                .ok_or_else(|| file.blame(error!(Usage, "it was not found in these inputs")))?;
+            file.location = shared
+                .entry(file.input)
+                .or_insert_with(|| Arc::new(input.clone()))
+                .clone();
         }
         Ok(Partition::new(self.index, self.total, pieces))
     }
@@ -197,12 +244,38 @@ impl fmt::Display for Partition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut last = None;
         let store = |piece: &Piece| {
-            let Piece { file: DataFile { object, shown, format, input, search, .. }, span, size, rank } = piece.clone();
+            let Piece {
+                file:
+                    DataFile {
+                        object,
+                        shown,
+                        format,
+                        input,
+                        search,
+                        ..
+                    },
+                span,
+                size,
+                rank,
+            } = piece.clone();
             let search = search.filter(|_| last.replace(input) != Some(input));
-            StoredPiece { file: object, shown, format, input, rank, span, size, search }
+            StoredPiece {
+                file: object,
+                shown,
+                format,
+                input,
+                rank,
+                span,
+                size,
+                search,
+            }
         };
         let pieces = self.pieces().iter().map(store).collect();
-        f.write_str(&versioned::print(&Stored { index: self.index, total: self.total, pieces }))
+        f.write_str(&versioned::print(&Stored {
+            index: self.index,
+            total: self.total,
+            pieces,
+        }))
     }
 }
 
@@ -210,21 +283,58 @@ impl FromStr for Partition {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Partition> {
-        let Stored { index, total, pieces } = versioned::parse(text, "a partition")?;
+        let Stored {
+            index,
+            total,
+            pieces,
+        } = versioned::parse(text, "a partition")?;
         let mut locations = HashMap::new();
-        let restore = |StoredPiece { file: object, shown, format, input, rank, span, size, search }| {
+        let restore = |StoredPiece {
+                           file: object,
+                           shown,
+                           format,
+                           input,
+                           rank,
+                           span,
+                           size,
+                           search,
+                       }| {
             let suits = matches!(
                 (&span, format),
-                (Span::Whole, _) | (Span::RowGroups(_), Format::Parquet) | (Span::Bytes(_), Format::JsonLines)
+                (Span::Whole, _)
+                    | (Span::RowGroups(_), Format::Parquet)
+                    | (Span::Bytes(_), Format::JsonLines)
             );
             if !suits || !object.path.is_char_boundary(shown) {
-                return Err(error!(Corrupt, "this is not a partition: the entry for {:?} is damaged", object.path));
+                return Err(error!(
+                    Corrupt,
+                    "this is not a partition: the entry for {:?} is damaged", object.path
+                ));
             }
-            let location = locations.entry(input).or_insert_with(|| Arc::new(Location::new(&object.path))).clone();
-            let file = DataFile { object, shown, format, input, location, search, stored_keys: Arc::default() };
-            Ok(Piece { file, span, size, rank })
+            let location = locations
+                .entry(input)
+                .or_insert_with(|| Arc::new(Location::new(&object.path)))
+                .clone();
+            let file = DataFile {
+                object,
+                shown,
+                format,
+                input,
+                location,
+                search,
+                stored_keys: Arc::default(),
+            };
+            Ok(Piece {
+                file,
+                span,
+                size,
+                rank,
+            })
         };
-        let pieces = pieces.into_iter().map(restore).collect::<Result<Vec<_>>>()?;
+        let pieces = pieces
+            .into_iter()
+            .map(restore)
+            .collect::<Result<Vec<_>>>()?;
         Ok(Partition::new(index, total, pieces))
     }
 }

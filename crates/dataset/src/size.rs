@@ -14,7 +14,12 @@ use lath::Result;
 /// ```
 pub fn parse_size(text: &str) -> Result<u64> {
     let bytes = bytes(&text.trim().to_ascii_lowercase()).filter(|&bytes| bytes > 0);
-    bytes.ok_or_else(|| error!(Usage, "{text:?} is not a size of 1 byte or more, such as 4096, 128MB or 1.5GiB"))
+    bytes.ok_or_else(|| {
+        error!(
+            Usage,
+            "{text:?} is not a size of 1 byte or more, such as 4096, 128MB or 1.5GiB"
+        )
+    })
 }
 
 fn bytes(text: &str) -> Option<u64> {
@@ -30,10 +35,19 @@ fn bytes(text: &str) -> Option<u64> {
     let (number, exponent) = number.split_once('e').unwrap_or((number, "0"));
     let number = number.replace('_', "");
     let (whole, fraction) = number.split_once('.').unwrap_or((&number, ""));
-    let digits =
-        Some(format!("{whole}{fraction}")).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+    let digits = Some(format!("{whole}{fraction}"))
+        .filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
     let scaled = digits.parse::<u128>().ok()?.checked_mul(unit)?;
-    let exponent = exponent.parse::<i32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
+    let exponent = exponent
+        .parse::<i32>()
+        .ok()?
+        .checked_sub(fraction.len().try_into().ok()?)?;
     let shift = 10u128.checked_pow(exponent.unsigned_abs())?;
-    if exponent < 0 { scaled / shift } else { scaled.checked_mul(shift)? }.try_into().ok()
+    if exponent < 0 {
+        scaled / shift
+    } else {
+        scaled.checked_mul(shift)?
+    }
+    .try_into()
+    .ok()
 }

@@ -19,14 +19,24 @@ struct Version {
 }
 
 pub fn print(value: &impl Serialize) -> String {
-    serde_json::to_string(&Versioned { version: VERSION, value }).expect("structs of text and numbers have a JSON form")
+    serde_json::to_string(&Versioned {
+        version: VERSION,
+        value,
+    })
+    .expect("structs of text and numbers have a JSON form")
 }
 
 /// `what` is for messages, such as "a partition".
 pub fn parse<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
     let damaged = |cause| error!(Corrupt, "this is not {what}: {cause}");
-    match serde_json::from_str::<Version>(text).map_err(damaged)?.version {
+    match serde_json::from_str::<Version>(text)
+        .map_err(damaged)?
+        .version
+    {
         VERSION => serde_json::from_str(text).map_err(damaged),
-        other => Err(error!(Unsupported, "this is {what} of version {other}, which needs a newer lath")),
+        other => Err(error!(
+            Unsupported,
+            "this is {what} of version {other}, which needs a newer lath"
+        )),
     }
 }

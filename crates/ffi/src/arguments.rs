@@ -30,7 +30,9 @@ pub(crate) fn given<T: Default + PartialEq>(setting: T) -> Option<T> {
 pub(crate) unsafe fn text<'a>(text: *const c_char, name: &str) -> Result<Option<&'a str>> {
     // SAFETY: by the contract.
     let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) });
-    text.map(CStr::to_str).transpose().map_err(|_| usage(format!("{name} is not UTF-8")))
+    text.map(CStr::to_str)
+        .transpose()
+        .map_err(|_| usage(format!("{name} is not UTF-8")))
 }
 
 /// # Safety
@@ -54,14 +56,26 @@ pub(crate) unsafe fn list<'a, T>(items: *const T, count: usize, name: &str) -> R
         return Ok(&[]);
     }
     // SAFETY: by the contract.
-    needed((!items.is_null()).then(|| unsafe { std::slice::from_raw_parts(items, count) }), name)
+    needed(
+        (!items.is_null()).then(|| unsafe { std::slice::from_raw_parts(items, count) }),
+        name,
+    )
 }
 
 /// # Safety
 /// As for [`list`], of pointers as for [`text`].
-pub(crate) unsafe fn texts<'a>(items: *const *const c_char, count: usize, name: &str) -> Result<Vec<&'a str>> {
+pub(crate) unsafe fn texts<'a>(
+    items: *const *const c_char,
+    count: usize,
+    name: &str,
+) -> Result<Vec<&'a str>> {
     // SAFETY: by the contract.
-    unsafe { list(items, count, name)?.iter().map(|&item| needed(text(item, name)?, name)).collect() }
+    unsafe {
+        list(items, count, name)?
+            .iter()
+            .map(|&item| needed(text(item, name)?, name))
+            .collect()
+    }
 }
 
 struct Lent {
@@ -96,10 +110,16 @@ pub(crate) unsafe fn buffer(
     release: LathRelease,
     context: *mut c_void,
 ) -> Result<Bytes> {
-    let lent = release.map(|release| Lent { bytes: &[], release, context });
+    let lent = release.map(|release| Lent {
+        bytes: &[],
+        release,
+        context,
+    });
     // SAFETY: by the contract.
     let bytes = unsafe { list(data.cast::<u8>(), size, "data")? };
-    let Some(mut lent) = lent else { return Ok(Bytes::copy_from_slice(bytes)) };
+    let Some(mut lent) = lent else {
+        return Ok(Bytes::copy_from_slice(bytes));
+    };
     lent.bytes = bytes;
     Ok(Bytes::from_owner(lent))
 }

@@ -20,8 +20,10 @@ pub struct LathFile {
 impl LathFile {
     /// A copy of `text` that ends in a NUL, and stays until the file is closed.
     pub(crate) fn keep(&self, text: impl AsRef<[u8]>) -> *const c_char {
-        let (text, mut kept) =
-            ([text.as_ref(), &[0]].concat(), self.kept.lock().unwrap_or_else(PoisonError::into_inner));
+        let (text, mut kept) = (
+            [text.as_ref(), &[0]].concat(),
+            self.kept.lock().unwrap_or_else(PoisonError::into_inner),
+        );
         let address = kept.get(&text).unwrap_or(&text).as_ptr();
         kept.insert(text);
         address.cast()
@@ -67,9 +69,19 @@ fn open(
     out: Out<'_, Option<Box<LathFile>>>,
     read: impl FnOnce(ReaderBuilder) -> Result<Reader>,
 ) -> Result<()> {
-    let (out, options) = (needed(out, "out")?.write(None), options.copied().unwrap_or_default());
-    let reader = read(Reader::builder().limits(options.limits.into()).verify_checksums(!options.skip_checksums))?;
-    *out = Some(Box::new(LathFile { reader, kept: Mutex::default() }));
+    let (out, options) = (
+        needed(out, "out")?.write(None),
+        options.copied().unwrap_or_default(),
+    );
+    let reader = read(
+        Reader::builder()
+            .limits(options.limits.into())
+            .verify_checksums(!options.skip_checksums),
+    )?;
+    *out = Some(Box::new(LathFile {
+        reader,
+        kept: Mutex::default(),
+    }));
     Ok(())
 }
 
@@ -81,7 +93,11 @@ pub unsafe extern "C" fn lath_open(
     out: Option<&mut MaybeUninit<Option<Box<LathFile>>>>,
 ) -> LathStatus {
     // SAFETY: by the header's contract.
-    call(|| open(options, out, |builder| builder.open(unsafe { arguments::path(path)? })))
+    call(|| {
+        open(options, out, |builder| {
+            builder.open(unsafe { arguments::path(path)? })
+        })
+    })
 }
 
 /// Opens a file in memory. After a failure, `*out` is NULL.

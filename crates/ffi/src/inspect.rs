@@ -86,7 +86,10 @@ pub struct LathKeyValue {
 
 /// What a bloom filter says about a value.
 #[repr(C)]
-#[allow(clippy::enum_variant_names, reason = "C has one namespace for all enums")]
+#[allow(
+    clippy::enum_variant_names,
+    reason = "C has one namespace for all enums"
+)]
 pub enum LathPresence {
     /// The row group does not hold it.
     LathAbsent = 0,
@@ -99,18 +102,30 @@ pub enum LathPresence {
 impl LathFile {
     fn bytes(&self, bytes: Option<&[u8]>) -> LathBytes {
         let data = bytes.map_or(std::ptr::null(), |bytes| self.keep(bytes));
-        LathBytes { data, size: bytes.map_or(0, <[u8]>::len) }
+        LathBytes {
+            data,
+            size: bytes.map_or(0, <[u8]>::len),
+        }
     }
 
     fn bound(&self, bound: Option<&Bound>) -> LathBytes {
         match bound.and_then(Bound::value) {
             Some(Value::Bytes(bytes)) => self.bytes(Some(bytes)),
-            other => self.bytes(other.map(|value| value.to_string()).as_ref().map(String::as_bytes)),
+            other => self.bytes(
+                other
+                    .map(|value| value.to_string())
+                    .as_ref()
+                    .map(String::as_bytes),
+            ),
         }
     }
 }
 
-fn answer<T>(file: Option<&LathFile>, out: Out<'_, T>, find: impl FnOnce(&LathFile) -> Result<T>) -> LathStatus {
+fn answer<T>(
+    file: Option<&LathFile>,
+    out: Out<'_, T>,
+    find: impl FnOnce(&LathFile) -> Result<T>,
+) -> LathStatus {
     call(|| {
         needed(out, "out")?.write(find(needed(file, "file")?)?);
         Ok(())
@@ -118,12 +133,20 @@ fn answer<T>(file: Option<&LathFile>, out: Out<'_, T>, find: impl FnOnce(&LathFi
 }
 
 fn at<'a, T>(items: &'a [T], index: usize, name: &str) -> Result<&'a T> {
-    items.get(index).ok_or_else(|| usage(format!("there is no {name} {index}; the file has {}", items.len())))
+    items.get(index).ok_or_else(|| {
+        usage(format!(
+            "there is no {name} {index}; the file has {}",
+            items.len()
+        ))
+    })
 }
 
 /// Describes the file.
 #[unsafe(no_mangle)]
-pub extern "C" fn lath_file_info(file: Option<&LathFile>, out: Option<&mut MaybeUninit<LathFileInfo>>) -> LathStatus {
+pub extern "C" fn lath_file_info(
+    file: Option<&LathFile>,
+    out: Option<&mut MaybeUninit<LathFileInfo>>,
+) -> LathStatus {
     answer(file, out, |file| {
         let metadata = file.reader.metadata();
         Ok(LathFileInfo {
@@ -167,7 +190,10 @@ pub extern "C" fn lath_row_group_info(
 ) -> LathStatus {
     answer(file, out, |file| {
         let group = at(file.reader.metadata().row_groups(), row_group, "row group")?;
-        Ok(LathRowGroupInfo { first_row: group.first_row, rows: group.num_rows })
+        Ok(LathRowGroupInfo {
+            first_row: group.first_row,
+            rows: group.num_rows,
+        })
     })
 }
 
@@ -181,11 +207,22 @@ pub extern "C" fn lath_chunk_info(
 ) -> LathStatus {
     answer(file, out, |file| {
         let metadata = file.reader.metadata();
-        let (chunk, statistics) = (metadata.chunk(row_group, leaf)?, metadata.statistics(row_group, leaf)?);
-        let trusted = |bound: &Option<Bound>| file.bound(bound.as_ref().filter(|_| statistics.distrust.is_none()));
+        let (chunk, statistics) = (
+            metadata.chunk(row_group, leaf)?,
+            metadata.statistics(row_group, leaf)?,
+        );
+        let trusted = |bound: &Option<Bound>| {
+            file.bound(bound.as_ref().filter(|_| statistics.distrust.is_none()))
+        };
         Ok(LathChunkInfo {
             codec: file.keep(chunk.compression.to_string()),
-            encodings: file.keep(chunk.encodings().map(|encoding| encoding.to_string()).collect::<Vec<_>>().join(",")),
+            encodings: file.keep(
+                chunk
+                    .encodings()
+                    .map(|encoding| encoding.to_string())
+                    .collect::<Vec<_>>()
+                    .join(","),
+            ),
             values: chunk.num_values,
             offset: chunk.byte_range().start,
             compressed_size: chunk.compressed_size,
@@ -208,7 +245,10 @@ pub extern "C" fn lath_key_value(
 ) -> LathStatus {
     answer(file, out, |file| {
         let entry = at(file.reader.metadata().key_values(), entry, "entry")?;
-        Ok(LathKeyValue { key: file.bytes(Some(&entry.key)), value: file.bytes(entry.value.as_deref()) })
+        Ok(LathKeyValue {
+            key: file.bytes(Some(&entry.key)),
+            value: file.bytes(entry.value.as_deref()),
+        })
     })
 }
 
@@ -223,12 +263,26 @@ pub unsafe extern "C" fn lath_probe(
 ) -> LathStatus {
     answer(file, out, |LathFile { reader, .. }| {
         // SAFETY: by the header's contract.
-        let (column, value) = unsafe { (arguments::text(column, "column")?, arguments::text(value, "value")?) };
-        let (leaf, value) = (reader.metadata().leaf(needed(column, "column")?)?, needed(value, "value")?);
-        Ok(match reader.bloom_filter(row_group, leaf)?.map(|filter| filter.probe(value)).transpose()? {
-            Some(Presence::Absent) => LathPresence::LathAbsent,
-            Some(_) => LathPresence::LathMaybe,
-            None => LathPresence::LathNoFilter,
-        })
+        let (column, value) = unsafe {
+            (
+                arguments::text(column, "column")?,
+                arguments::text(value, "value")?,
+            )
+        };
+        let (leaf, value) = (
+            reader.metadata().leaf(needed(column, "column")?)?,
+            needed(value, "value")?,
+        );
+        Ok(
+            match reader
+                .bloom_filter(row_group, leaf)?
+                .map(|filter| filter.probe(value))
+                .transpose()?
+            {
+                Some(Presence::Absent) => LathPresence::LathAbsent,
+                Some(_) => LathPresence::LathMaybe,
+                None => LathPresence::LathNoFilter,
+            },
+        )
     })
 }

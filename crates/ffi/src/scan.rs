@@ -60,8 +60,13 @@ impl LathScanOptions {
     /// # Safety
     /// The pointers are as the header describes them.
     unsafe fn builder(&self, file: &Reader) -> Result<ScanBuilder> {
-        let end = given(self.row_count).map_or(u64::MAX, |count| self.first_row.saturating_add(count));
-        let mut scan = file.scan().rows(self.first_row..end).threads(self.threads).text_as_binary(self.text_as_binary);
+        let end =
+            given(self.row_count).map_or(u64::MAX, |count| self.first_row.saturating_add(count));
+        let mut scan = file
+            .scan()
+            .rows(self.first_row..end)
+            .threads(self.threads)
+            .text_as_binary(self.text_as_binary);
         // SAFETY: by the contract.
         let (columns, row_groups, filter) = unsafe {
             (
@@ -76,10 +81,16 @@ impl LathScanOptions {
         if !self.row_groups.is_null() {
             scan = scan.row_groups(row_groups.iter().copied());
         }
-        let filter = filter.map(|text| Expr::parse(text, file.limits())).transpose()?;
+        let filter = filter
+            .map(|text| Expr::parse(text, file.limits()))
+            .transpose()?;
         scan = filter.into_iter().fold(scan, ScanBuilder::filter);
-        scan = given(self.batch_rows).into_iter().fold(scan, ScanBuilder::batch_rows);
-        Ok(given(self.batch_bytes).into_iter().fold(scan, ScanBuilder::batch_bytes))
+        scan = given(self.batch_rows)
+            .into_iter()
+            .fold(scan, ScanBuilder::batch_rows);
+        Ok(given(self.batch_bytes)
+            .into_iter()
+            .fold(scan, ScanBuilder::batch_bytes))
     }
 
     fn export(&self) -> Result<Options> {
@@ -96,7 +107,12 @@ impl LathScanOptions {
             other => return Err(usage(format!("int96_unit cannot be {other}"))),
         };
         let every_row = self.filter.is_null() && self.first_row == 0 && self.row_count == 0;
-        Ok(Options { strings, int96_unit, every_row, ..Options::default() })
+        Ok(Options {
+            strings,
+            int96_unit,
+            every_row,
+            ..Options::default()
+        })
     }
 }
 
@@ -112,11 +128,24 @@ pub unsafe extern "C" fn lath_scan(
 ) -> LathStatus {
     call(|| {
         let out = needed(out, "out")?.write(ArrowArrayStream::default());
-        let (file, options) = (&needed(file, "file")?.reader, options.copied().unwrap_or_default());
+        let (file, options) = (
+            &needed(file, "file")?.reader,
+            options.copied().unwrap_or_default(),
+        );
         // SAFETY: by the header's contract.
-        let (scan, requested) = unsafe { (options.builder(file)?.build()?, options.requested_schema.as_ref()) };
-        let exporter = Exporter::new(scan.schema(), &options.export()?.of_file(file, scan.schema()))?;
-        let exporter = requested.map_or(Ok(exporter.clone()), |requested| exporter.requesting(requested))?;
+        let (scan, requested) = unsafe {
+            (
+                options.builder(file)?.build()?,
+                options.requested_schema.as_ref(),
+            )
+        };
+        let exporter = Exporter::new(
+            scan.schema(),
+            &options.export()?.of_file(file, scan.schema()),
+        )?;
+        let exporter = requested.map_or(Ok(exporter.clone()), |requested| {
+            exporter.requesting(requested)
+        })?;
         let crew = scan.crew().clone();
         *out = exporter.stream(exporter.arrays(scan, crew));
         Ok(())

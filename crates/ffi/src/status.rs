@@ -8,7 +8,10 @@ use lath::ErrorKind;
 /// How a call ended.
 #[repr(C)]
 #[derive(Clone, Copy)]
-#[allow(clippy::enum_variant_names, reason = "C has one namespace for all enums")]
+#[allow(
+    clippy::enum_variant_names,
+    reason = "C has one namespace for all enums"
+)]
 pub enum LathStatus {
     /// It succeeded.
     LathOk = 0,
@@ -61,7 +64,9 @@ thread_local! {
 /// The message of the last call that failed on this thread, or "". It stays until another fails there.
 #[unsafe(no_mangle)]
 pub extern "C" fn lath_last_error() -> *const c_char {
-    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+    MESSAGE
+        .try_with(|message| message.borrow().as_ptr())
+        .unwrap_or(c"".as_ptr())
 }
 
 /// Runs the body of a function of the library.

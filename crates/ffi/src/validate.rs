@@ -49,15 +49,25 @@ unsafe fn validate(
     check: impl FnOnce(Validator) -> Result<Report>,
 ) -> Result<()> {
     let options = options.copied().unwrap_or_default();
-    let found = check(Validator::new().deep(options.deep).threads(options.threads).limits(options.limits.into()))?;
+    let found = check(
+        Validator::new()
+            .deep(options.deep)
+            .threads(options.threads)
+            .limits(options.limits.into()),
+    )?;
     for (finding, report) in found.findings().iter().zip(options.report.iter().cycle()) {
         let place = finding.place();
-        let (message, column) = (c_string(finding.message()), place.column.as_deref().map(c_string));
+        let (message, column) = (
+            c_string(finding.message()),
+            place.column.as_deref().map(c_string),
+        );
         let finding = LathFinding {
             is_error: finding.severity() == Severity::Error,
             kind: finding.kind().into(),
             message: message.as_ptr(),
-            column: column.as_ref().map_or(std::ptr::null(), |column| column.as_ptr()),
+            column: column
+                .as_ref()
+                .map_or(std::ptr::null(), |column| column.as_ptr()),
             row_group: place.row_group.map_or(-1, |index| index as i64),
             page: place.page.map_or(-1, |index| index as i64),
             byte: place.byte.map_or(-1, |offset| offset as i64),
@@ -65,7 +75,11 @@ unsafe fn validate(
         // SAFETY: by the contract.
         unsafe { report(options.report_context, &finding) };
     }
-    let Some(first) = found.findings().iter().find(|finding| finding.severity() == Severity::Error) else {
+    let Some(first) = found
+        .findings()
+        .iter()
+        .find(|finding| finding.severity() == Severity::Error)
+    else {
         return Ok(());
     };
     let mut error = Error::new(first.kind(), first.message());
@@ -76,7 +90,10 @@ unsafe fn validate(
 /// Checks the file at `path`. The status is LATH_OK if it is valid, LATH_IO if it cannot be read, and otherwise the
 /// kind of its first error, which lath_last_error() then describes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lath_validate(path: *const c_char, options: Option<&LathValidateOptions>) -> LathStatus {
+pub unsafe extern "C" fn lath_validate(
+    path: *const c_char,
+    options: Option<&LathValidateOptions>,
+) -> LathStatus {
     // SAFETY: by the header's contract.
     call(|| unsafe { validate(options, |validator| validator.open(arguments::path(path)?)) })
 }
@@ -92,6 +109,8 @@ pub unsafe extern "C" fn lath_validate_buffer(
 ) -> LathStatus {
     // SAFETY: by the header's contract.
     call(|| unsafe {
-        validate(options, |validator| validator.from_bytes(arguments::buffer(data, size, release, context)?))
+        validate(options, |validator| {
+            validator.from_bytes(arguments::buffer(data, size, release, context)?)
+        })
     })
 }

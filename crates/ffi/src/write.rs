@@ -57,14 +57,26 @@ impl LathWriteOptions {
         let mut builder = (importer.writer(|_| !self.append))
             .codec(Codec::named(codec.unwrap_or("snappy"), given(self.level))?)
             .compact(self.compact)
-            .page_version(if self.v2_pages { PageVersion::V2 } else { PageVersion::V1 })
+            .page_version(if self.v2_pages {
+                PageVersion::V2
+            } else {
+                PageVersion::V1
+            })
             .sorted_by(keys.into_iter().map(SortKey::parse))
             .threads(self.threads);
-        builder = given(self.row_group_rows).into_iter().fold(builder, WriterBuilder::row_group_rows);
-        builder = given(self.row_group_bytes).into_iter().fold(builder, WriterBuilder::row_group_bytes);
-        builder = given(self.page_rows).into_iter().fold(builder, WriterBuilder::page_rows);
+        builder = given(self.row_group_rows)
+            .into_iter()
+            .fold(builder, WriterBuilder::row_group_rows);
+        builder = given(self.row_group_bytes)
+            .into_iter()
+            .fold(builder, WriterBuilder::row_group_bytes);
+        builder = given(self.page_rows)
+            .into_iter()
+            .fold(builder, WriterBuilder::page_rows);
         let rate = given(self.bloom_filter_rate).unwrap_or(0.01);
-        Ok(blooms.into_iter().fold(builder, |builder, column| builder.bloom_filter(column, rate)))
+        Ok(blooms.into_iter().fold(builder, |builder, column| {
+            builder.bloom_filter(column, rate)
+        }))
     }
 
     /// # Safety
@@ -72,22 +84,33 @@ impl LathWriteOptions {
     unsafe fn at_path(&self, importer: &Importer, path: *const c_char) -> Result<Writer> {
         // SAFETY: by the contract.
         let (builder, path) = unsafe { (self.builder(importer)?, arguments::path(path)?) };
-        if self.append { builder.append(path) } else { builder.create(path) }
+        if self.append {
+            builder.append(path)
+        } else {
+            builder.create(path)
+        }
     }
 }
 
 /// Takes the next `size` bytes of a file, all of them. It returns 0, or an errno value to fail. It is called only on
 /// the thread that is calling lath.
-pub type LathSink = Option<unsafe extern "C" fn(context: *mut c_void, data: *const c_void, size: usize) -> c_int>;
+pub type LathSink =
+    Option<unsafe extern "C" fn(context: *mut c_void, data: *const c_void, size: usize) -> c_int>;
 
-struct Callback(unsafe extern "C" fn(*mut c_void, *const c_void, usize) -> c_int, *mut c_void);
+struct Callback(
+    unsafe extern "C" fn(*mut c_void, *const c_void, usize) -> c_int,
+    *mut c_void,
+);
 
 impl Write for Callback {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // SAFETY: the caller gave this context for this callback.
         match unsafe { self.0(self.1, bytes.as_ptr().cast(), bytes.len()) } {
             0 => Ok(bytes.len()),
-            code => Err(io::Error::other(format!("the sink failed: {}", io::Error::from_raw_os_error(code)))),
+            code => Err(io::Error::other(format!(
+                "the sink failed: {}",
+                io::Error::from_raw_os_error(code)
+            ))),
         }
     }
 
@@ -119,7 +142,9 @@ pub struct LathWriter {
 
 impl LathWriter {
     fn take_output(&mut self) -> Result<Output> {
-        self.output.take().ok_or_else(|| usage("the writer has failed before".to_owned()))
+        self.output
+            .take()
+            .ok_or_else(|| usage("the writer has failed before".to_owned()))
     }
 }
 
@@ -146,9 +171,15 @@ pub unsafe extern "C" fn lath_write(
     options: Option<&LathWriteOptions>,
 ) -> LathStatus {
     call(|| {
-        let (importer, mut batches) = Importer::from_stream(std::mem::take(needed(stream, "stream")?))?;
+        let (importer, mut batches) =
+            Importer::from_stream(std::mem::take(needed(stream, "stream")?))?;
         // SAFETY: by the header's contract.
-        let mut writer = unsafe { options.copied().unwrap_or_default().at_path(&importer, path)? };
+        let mut writer = unsafe {
+            options
+                .copied()
+                .unwrap_or_default()
+                .at_path(&importer, path)?
+        };
         batches.try_for_each(|batch| writer.write(&batch?))?;
         writer.finish().map(drop)
     })
@@ -164,7 +195,9 @@ pub unsafe extern "C" fn lath_writer_open(
     out: Option<&mut MaybeUninit<Option<Box<LathWriter>>>>,
 ) -> LathStatus {
     // SAFETY: by the header's contract.
-    open(schema, options, out, |options, importer| unsafe { options.at_path(importer, path) }.map(Output::Path))
+    open(schema, options, out, |options, importer| {
+        unsafe { options.at_path(importer, path) }.map(Output::Path)
+    })
 }
 
 /// The same for a file whose bytes go to `sink`, in order.
@@ -181,7 +214,9 @@ pub unsafe extern "C" fn lath_writer_open_sink(
             return Err(usage("append needs a path".to_owned()));
         }
         // SAFETY: by the header's contract.
-        unsafe { options.builder(importer)? }.from_writer(Callback(needed(sink, "sink")?, context)).map(Output::Sink)
+        unsafe { options.builder(importer)? }
+            .from_writer(Callback(needed(sink, "sink")?, context))
+            .map(Output::Sink)
     })
 }
 
@@ -191,7 +226,10 @@ pub unsafe extern "C" fn lath_writer_open_sink(
 /// lath takes the array over, even if it fails. The array's memory must stay unchanged until lath releases it, which it
 /// may do after this call and on any thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn lath_writer_write(writer: Option<&mut LathWriter>, array: Option<&mut ArrowArray>) -> LathStatus {
+pub extern "C" fn lath_writer_write(
+    writer: Option<&mut LathWriter>,
+    array: Option<&mut ArrowArray>,
+) -> LathStatus {
     call(|| {
         let (array, writer) = (array.map(std::mem::take), needed(writer, "writer")?);
         let mut output = writer.take_output()?;

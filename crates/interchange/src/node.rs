@@ -24,9 +24,27 @@ pub(crate) const PLAIN: [(&str, Type); 17] = [
     ("f", Type::Float32),
     ("g", Type::Float64),
     ("tdD", Type::Date),
-    ("ttm", Type::Time { unit: TimeUnit::Millis, utc: false }),
-    ("ttu", Type::Time { unit: TimeUnit::Micros, utc: false }),
-    ("ttn", Type::Time { unit: TimeUnit::Nanos, utc: false }),
+    (
+        "ttm",
+        Type::Time {
+            unit: TimeUnit::Millis,
+            utc: false,
+        },
+    ),
+    (
+        "ttu",
+        Type::Time {
+            unit: TimeUnit::Micros,
+            utc: false,
+        },
+    ),
+    (
+        "ttn",
+        Type::Time {
+            unit: TimeUnit::Nanos,
+            utc: false,
+        },
+    ),
 ];
 
 /// What an `ArrowSchema` says.
@@ -81,18 +99,34 @@ pub(crate) enum Form {
 impl Node {
     pub fn new(description: Description) -> Result<Node> {
         let Description { format, name, .. } = &description;
-        ensure!(!name.contains('\0'), Unsupported, "Arrow cannot carry a name that holds a NUL");
+        ensure!(
+            !name.contains('\0'),
+            Unsupported,
+            "Arrow cannot carry a name that holds a NUL"
+        );
         let (ty, form) = description
             .nested()
             .or_else(|| description.flat())
-            .ok_or_else(|| error!(Unsupported, "Parquet has no type for the Arrow format {format:?}"))?;
+            .ok_or_else(|| {
+                error!(
+                    Unsupported,
+                    "Parquet has no type for the Arrow format {format:?}"
+                )
+            })?;
         let field = Field {
             name: name.clone(),
             nullable: description.flags & NULLABLE != 0 || ty == Type::Null,
             ty: description.refined(ty),
-            id: description.entry(FIELD_ID).and_then(|id| id.parse().ok()).filter(|&id| id >= 0),
+            id: description
+                .entry(FIELD_ID)
+                .and_then(|id| id.parse().ok())
+                .filter(|&id| id >= 0),
         };
-        Ok(Node { description, field, form })
+        Ok(Node {
+            description,
+            field,
+            form,
+        })
     }
 
     pub fn children(&self) -> &[Node] {
@@ -101,7 +135,10 @@ impl Node {
 
     /// The values of a dictionary.
     pub fn values(&self) -> &Node {
-        self.description.dictionary.as_ref().expect("only a dictionary is asked for its values")
+        self.description
+            .dictionary
+            .as_ref()
+            .expect("only a dictionary is asked for its values")
     }
 
     /// The columns of a root.
@@ -112,41 +149,71 @@ impl Node {
 
 impl Description {
     fn entry(&self, key: &str) -> Option<&str> {
-        str::from_utf8(self.metadata.iter().find(|entry| entry.key == key)?.value.as_ref()?).ok()
+        str::from_utf8(
+            self.metadata
+                .iter()
+                .find(|entry| entry.key == key)?
+                .value
+                .as_ref()?,
+        )
+        .ok()
     }
 
     fn nested(&self) -> Option<(Type, Form)> {
-        let renamed = |node: &Node, name: &str| Field { name: name.to_owned(), ..node.field.clone() };
+        let renamed = |node: &Node, name: &str| Field {
+            name: name.to_owned(),
+            ..node.field.clone()
+        };
         let list = |item: &Node| Type::List(renamed(item, "element").into());
-        Some(match (&self.format[..], &self.children[..], &self.dictionary) {
-            (format, [], Some(values)) => {
-                let (width, signed) = integer(format)?;
-                (values.field.ty.clone(), Form::Dictionary { width, signed })
-            }
-            (_, _, Some(_)) => return None,
-            ("+s", fields, _) => {
-                (Type::Struct(Schema::new(fields.iter().map(|node| node.field.clone()))), Form::Struct)
-            }
-            ("+l", [item], _) => (list(item), Form::List(4)),
-            ("+L", [item], _) => (list(item), Form::List(8)),
-            ("+vl", [item], _) => (list(item), Form::ListView(4)),
-            ("+vL", [item], _) => (list(item), Form::ListView(8)),
-            ("+m", [entries], _) if entries.form == Form::Struct => {
-                let [key, value] = entries.children() else { return None };
-                let key = Field { nullable: false, ..renamed(key, "key") };
-                (Type::Map(Schema::new([key, renamed(value, "value")])), Form::List(4))
-            }
-            ("+r", [ends, values], _) if ends.form == Form::Plain && integer(&ends.description.format).is_some() => {
-                (values.field.ty.clone(), Form::RunEnds)
-            }
-            (format, [item], _) => (list(item), Form::FixedList(format.strip_prefix("+w:")?.parse().ok()?)),
-            _ => return None,
-        })
+        Some(
+            match (&self.format[..], &self.children[..], &self.dictionary) {
+                (format, [], Some(values)) => {
+                    let (width, signed) = integer(format)?;
+                    (values.field.ty.clone(), Form::Dictionary { width, signed })
+                }
+                (_, _, Some(_)) => return None,
+                ("+s", fields, _) => (
+                    Type::Struct(Schema::new(fields.iter().map(|node| node.field.clone()))),
+                    Form::Struct,
+                ),
+                ("+l", [item], _) => (list(item), Form::List(4)),
+                ("+L", [item], _) => (list(item), Form::List(8)),
+                ("+vl", [item], _) => (list(item), Form::ListView(4)),
+                ("+vL", [item], _) => (list(item), Form::ListView(8)),
+                ("+m", [entries], _) if entries.form == Form::Struct => {
+                    let [key, value] = entries.children() else {
+                        return None;
+                    };
+                    let key = Field {
+                        nullable: false,
+                        ..renamed(key, "key")
+                    };
+                    (
+                        Type::Map(Schema::new([key, renamed(value, "value")])),
+                        Form::List(4),
+                    )
+                }
+                ("+r", [ends, values], _)
+                    if ends.form == Form::Plain && integer(&ends.description.format).is_some() =>
+                {
+                    (values.field.ty.clone(), Form::RunEnds)
+                }
+                (format, [item], _) => (
+                    list(item),
+                    Form::FixedList(format.strip_prefix("+w:")?.parse().ok()?),
+                ),
+                _ => return None,
+            },
+        )
     }
 
     fn flat(&self) -> Option<(Type, Form)> {
-        let format = Some(&self.format[..]).filter(|_| self.children.is_empty() && self.dictionary.is_none())?;
-        let timestamp = |unit, zone: &str| Type::Timestamp { unit, utc: !zone.is_empty() };
+        let format = Some(&self.format[..])
+            .filter(|_| self.children.is_empty() && self.dictionary.is_none())?;
+        let timestamp = |unit, zone: &str| Type::Timestamp {
+            unit,
+            utc: !zone.is_empty(),
+        };
         Some(match format.split_once(':').unwrap_or((format, "")) {
             ("u", "") => (Type::String, Form::Offsets(4)),
             ("U", "") => (Type::String, Form::Offsets(8)),
@@ -154,10 +221,19 @@ impl Description {
             ("z", "") => (Type::Binary, Form::Offsets(4)),
             ("Z", "") => (Type::Binary, Form::Offsets(8)),
             ("vz", "") => (Type::Binary, Form::Views),
-            ("w", len) => (Type::FixedBinary(len.parse().ok().filter(|&len| len > 0)?), Form::Plain),
+            ("w", len) => (
+                Type::FixedBinary(len.parse().ok().filter(|&len| len > 0)?),
+                Form::Plain,
+            ),
             ("d", parameters) => decimal(parameters)?,
             ("tdm", "") => (Type::Date, Form::DateMillis),
-            ("tts", "") => (Type::Time { unit: TimeUnit::Millis, utc: false }, Form::Seconds(4)),
+            ("tts", "") => (
+                Type::Time {
+                    unit: TimeUnit::Millis,
+                    utc: false,
+                },
+                Form::Seconds(4),
+            ),
             ("tss", zone) => (timestamp(TimeUnit::Millis, zone), Form::Seconds(8)),
             ("tsm", zone) => (timestamp(TimeUnit::Millis, zone), Form::Plain),
             ("tsu", zone) => (timestamp(TimeUnit::Micros, zone), Form::Plain),
@@ -166,13 +242,19 @@ impl Description {
             ("tiM", "") => (Type::Interval, Form::Interval(4)),
             ("tiD", "") => (Type::Interval, Form::Interval(8)),
             ("tin", "") => (Type::Interval, Form::Interval(16)),
-            _ => (PLAIN.into_iter().find(|plain| plain.0 == format)?.1, Form::Plain),
+            _ => (
+                PLAIN.into_iter().find(|plain| plain.0 == format)?.1,
+                Form::Plain,
+            ),
         })
     }
 
     /// The type that the metadata names, if it is stored as `ty` is.
     fn refined(&self, ty: Type) -> Type {
-        let named = self.entry(LATH_TYPE).or(self.entry(EXTENSION)).unwrap_or_default();
+        let named = self
+            .entry(LATH_TYPE)
+            .or(self.entry(EXTENSION))
+            .unwrap_or_default();
         match (named, ty) {
             ("", ty) => ty,
             ("arrow.uuid", Type::FixedBinary(16)) => Type::Uuid,
@@ -180,7 +262,11 @@ impl Description {
             ("variant" | "arrow.parquet.variant", Type::Struct(fields)) => Type::Variant(fields),
             ("file", Type::Struct(fields)) => Type::File(fields),
             (named, ty) => match (named.parse(), &ty) {
-                (Ok(named @ Type::Time { unit, .. }), Type::Time { unit: stored, .. }) if unit == *stored => named,
+                (Ok(named @ Type::Time { unit, .. }), Type::Time { unit: stored, .. })
+                    if unit == *stored =>
+                {
+                    named
+                }
                 (Ok(named), Type::String | Type::Binary) if is_like(&named, &ty) => named,
                 _ => ty,
             },
@@ -194,12 +280,17 @@ fn is_like(named: &Type, stored: &Type) -> bool {
 
 /// The width of an integer format, and whether it is signed.
 pub(crate) fn integer(format: &str) -> Option<(usize, bool)> {
-    let position = ["c", "s", "i", "l", "C", "S", "I", "L"].iter().position(|known| *known == format)?;
+    let position = ["c", "s", "i", "l", "C", "S", "I", "L"]
+        .iter()
+        .position(|known| *known == format)?;
     Some((1 << (position % 4), position < 4))
 }
 
 fn decimal(parameters: &str) -> Option<(Type, Form)> {
-    let numbers: Vec<u16> = parameters.split(',').map(|number| number.parse().ok()).collect::<Option<_>>()?;
+    let numbers: Vec<u16> = parameters
+        .split(',')
+        .map(|number| number.parse().ok())
+        .collect::<Option<_>>()?;
     let (precision, scale, width) = match numbers[..] {
         [precision @ 1..=9, scale, 32] => (precision, scale, 4),
         [precision @ 1..=18, scale, 64] => (precision, scale, 8),
@@ -214,7 +305,11 @@ fn decimal(parameters: &str) -> Option<(Type, Form)> {
 pub(crate) fn below(mut error: Error, name: &str) -> Error {
     let column = &mut error.place_mut().column;
     if !name.is_empty() {
-        *column = Some(column.as_ref().map_or_else(|| name.to_owned(), |inner| format!("{name}.{inner}")));
+        *column = Some(
+            column
+                .as_ref()
+                .map_or_else(|| name.to_owned(), |inner| format!("{name}.{inner}")),
+        );
     }
     error
 }
@@ -228,5 +323,9 @@ pub(crate) fn moved(mut error: Error, to: impl FnOnce(u64) -> u64) -> Error {
 
 /// Turns the item that `error` names into the row of the list with these offsets.
 pub(crate) fn in_list(error: Error, offsets: &[i64]) -> Error {
-    moved(error, |item| offsets.partition_point(|&start| start as u64 <= item).saturating_sub(1) as u64)
+    moved(error, |item| {
+        offsets
+            .partition_point(|&start| start as u64 <= item)
+            .saturating_sub(1) as u64
+    })
 }

@@ -6,17 +6,38 @@ use lath_interchange::{Exporter, Importer, Options, Strings};
 
 fn crossed(table: &Table, options: &Options) -> Result<Batch> {
     let exporter = Exporter::new(table.schema(), options)?;
-    let arrays = exporter.arrays(table.clone().into_batches().into_iter().map(Ok), lath::Crew::new(2));
+    let arrays = exporter.arrays(
+        table.clone().into_batches().into_iter().map(Ok),
+        lath::Crew::new(2),
+    );
     let (importer, batches) = Importer::from_stream(exporter.stream(arrays))?;
     Batch::concat(importer.schema(), &batches.collect::<Result<Vec<_>>>()?)
 }
 
 #[test]
 fn types_and_values_come_back_in_every_layout() -> Result<()> {
-    for name in ["types.pyarrow", "nested.pyarrow-v2", "special.duckdb", "empty.polars"] {
-        let table = Reader::open(format!("../../testdata/{name}.parquet"))?.scan().batch_rows(13).read()?;
+    for name in [
+        "types.pyarrow",
+        "nested.pyarrow-v2",
+        "special.duckdb",
+        "empty.polars",
+    ] {
+        let table = Reader::open(format!("../../testdata/{name}.parquet"))?
+            .scan()
+            .batch_rows(13)
+            .read()?;
         for strings in [Strings::Offsets, Strings::Large, Strings::Views] {
-            assert_eq!(crossed(&table, &Options { strings, ..Options::default() })?, table.to_batch()?, "{name}");
+            assert_eq!(
+                crossed(
+                    &table,
+                    &Options {
+                        strings,
+                        ..Options::default()
+                    }
+                )?,
+                table.to_batch()?,
+                "{name}"
+            );
         }
     }
     Ok(())
@@ -25,7 +46,10 @@ fn types_and_values_come_back_in_every_layout() -> Result<()> {
 #[test]
 fn a_decimal_too_wide_for_arrow_becomes_its_text() -> Result<()> {
     let digits = format!("-{}.5", "9".repeat(80));
-    let wide = Column::from(vec![&digits[..]]).cast(&Type::Decimal { precision: 90, scale: 1 })?;
+    let wide = Column::from(vec![&digits[..]]).cast(&Type::Decimal {
+        precision: 90,
+        scale: 1,
+    })?;
     let back = crossed(&Batch::new([("x", wide)])?.into(), &Options::default())?;
     assert_eq!(back.column::<&str>("x")?.get(0), Some(&digits[..]));
     Ok(())
@@ -36,19 +60,43 @@ fn what_arrow_cannot_hold_is_an_error_that_says_where() -> Result<()> {
     let mut long = lath::ColumnBuilder::new(&Type::Interval);
     long.push_bytes(&[0; 12])?;
     long.push_bytes(&[0xff; 12])?;
-    let error = crossed(&Batch::new([("span", long.finish())])?.into(), &Options::default()).unwrap_err();
-    assert!(error.to_string().contains("column \"span\", row 1: the interval is too long"), "{error}");
+    let error = crossed(
+        &Batch::new([("span", long.finish())])?.into(),
+        &Options::default(),
+    )
+    .unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("column \"span\", row 1: the interval is too long"),
+        "{error}"
+    );
 
-    let error = crossed(&Batch::new([("a\0b", vec![1i32])])?.into(), &Options::default()).unwrap_err();
+    let error = crossed(
+        &Batch::new([("a\0b", vec![1i32])])?.into(),
+        &Options::default(),
+    )
+    .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
     Ok(())
 }
 
 #[test]
 fn a_panic_behind_a_stream_becomes_its_error() -> Result<()> {
-    let exporter = Exporter::new(Batch::new([("x", vec![1i32])])?.schema(), &Options::default())?;
-    let (_, mut batches) = Importer::from_stream(exporter.stream(std::iter::from_fn(|| panic!("on purpose"))))?;
-    assert!(batches.next().unwrap().unwrap_err().message().contains("on purpose"));
+    let exporter = Exporter::new(
+        Batch::new([("x", vec![1i32])])?.schema(),
+        &Options::default(),
+    )?;
+    let (_, mut batches) =
+        Importer::from_stream(exporter.stream(std::iter::from_fn(|| panic!("on purpose"))))?;
+    assert!(
+        batches
+            .next()
+            .unwrap()
+            .unwrap_err()
+            .message()
+            .contains("on purpose")
+    );
     assert!(batches.next().is_none());
     Ok(())
 }

@@ -18,14 +18,22 @@ fn is_available() -> bool {
 /// Appends the start of `text` with its escapes, and returns the rest. It stops before any `\u` would be needed.
 pub fn escape<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
     // SAFETY: the processor has the features.
-    if is_available() { unsafe { escape_blocks(text, out) } } else { text }
+    if is_available() {
+        unsafe { escape_blocks(text, out) }
+    } else {
+        text
+    }
 }
 
 /// Decodes the start of the inside of a string to `out`, and returns how many bytes it took and gave. It stops at the
 /// string's end, a `\u` or anything malformed, and may stop earlier, but never inside an escape.
 pub fn unescape(text: &[u8], out: &mut [u8]) -> (usize, usize) {
     // SAFETY: the processor has the features.
-    if is_available() { unsafe { unescape_blocks(text, out) } } else { (0, 0) }
+    if is_available() {
+        unsafe { unescape_blocks(text, out) }
+    } else {
+        (0, 0)
+    }
 }
 
 #[target_feature(enable = "avx512f")]
@@ -38,7 +46,12 @@ fn load(bytes: &[u8; 64]) -> __m512i {
 #[target_feature(enable = "avx512bw,avx512vbmi")]
 fn look_up(table: &[u8; 256], bytes: __m512i) -> __m512i {
     let quarters = table.as_chunks().0;
-    _mm512_maskz_permutex2var_epi8(!_mm512_movepi8_mask(bytes), load(&quarters[0]), bytes, load(&quarters[1]))
+    _mm512_maskz_permutex2var_epi8(
+        !_mm512_movepi8_mask(bytes),
+        load(&quarters[0]),
+        bytes,
+        load(&quarters[1]),
+    )
 }
 
 /// For each half of a block, the indices that interleave the bytes of two vectors.
@@ -63,7 +76,11 @@ fn escape_blocks<'a>(mut text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
             _mm512_maskz_loadu_epi8(present, text.as_ptr().cast())
         };
         let letters = look_up(&TABLES.1, bytes);
-        let escaped = _mm512_mask_cmpneq_epi8_mask(_mm512_test_epi8_mask(letters, letters), bytes, splat(b'/'));
+        let escaped = _mm512_mask_cmpneq_epi8_mask(
+            _mm512_test_epi8_mask(letters, letters),
+            bytes,
+            splat(b'/'),
+        );
         if _mm512_mask_cmplt_epu8_mask(present & !escaped, bytes, splat(b' ')) != 0 {
             break;
         }
@@ -76,7 +93,12 @@ fn escape_blocks<'a>(mut text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
             let pairs = _mm512_permutex2var_epi8(firsts, load(indices), seconds);
             let kept = _mm512_test_epi8_mask(pairs, pairs);
             // SAFETY: there is room for 128 bytes, and the first half has filled at most 64.
-            unsafe { _mm512_storeu_si512(room.add(filled).cast(), _mm512_maskz_compress_epi8(kept, pairs)) };
+            unsafe {
+                _mm512_storeu_si512(
+                    room.add(filled).cast(),
+                    _mm512_maskz_compress_epi8(kept, pairs),
+                )
+            };
             filled += kept.count_ones() as usize;
         }
         // SAFETY: that many have just been written.
@@ -90,16 +112,21 @@ fn escape_blocks<'a>(mut text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
 fn unescape_blocks(text: &[u8], out: &mut [u8]) -> (usize, usize) {
     const ODD: u64 = 0xaaaa_aaaa_aaaa_aaaa;
     let (mut taken, mut given) = (0, 0);
-    while let (Some(block), Some(room)) = (text[taken..].first_chunk(), out[given..].first_chunk_mut::<64>()) {
+    while let (Some(block), Some(room)) = (
+        text[taken..].first_chunk(),
+        out[given..].first_chunk_mut::<64>(),
+    ) {
         let bytes = load(block);
         let backslashes = _mm512_cmpeq_epi8_mask(bytes, splat(b'\\'));
         // Every other backslash of a run starts an escape. The borrow tells runs at odd places from those at even ones.
         let starts = ((backslashes << 1 | ODD).wrapping_sub(backslashes) ^ ODD) & backslashes;
         let (letters, meanings) = (starts << 1, look_up(&TABLES.0, bytes));
         let known = _mm512_mask_test_epi8_mask(letters, meanings, meanings);
-        let ends = _mm512_cmpeq_epi8_mask(bytes, splat(b'"')) | _mm512_cmplt_epu8_mask(bytes, splat(b' '));
+        let ends =
+            _mm512_cmpeq_epi8_mask(bytes, splat(b'"')) | _mm512_cmplt_epu8_mask(bytes, splat(b' '));
         let stops = (ends & !letters) | (starts & !(known >> 1));
-        let decoded = _mm512_maskz_compress_epi8(!starts, _mm512_mask_mov_epi8(bytes, letters, meanings));
+        let decoded =
+            _mm512_maskz_compress_epi8(!starts, _mm512_mask_mov_epi8(bytes, letters, meanings));
         // SAFETY: it writes those 64 bytes.
         unsafe { _mm512_storeu_si512(room.as_mut_ptr().cast(), decoded) };
         if stops == 0 {
@@ -107,7 +134,10 @@ fn unescape_blocks(text: &[u8], out: &mut [u8]) -> (usize, usize) {
             continue;
         }
         let len = stops.trailing_zeros() as usize;
-        (taken, given) = (taken + len, given + (!starts & !(u64::MAX << len)).count_ones() as usize);
+        (taken, given) = (
+            taken + len,
+            given + (!starts & !(u64::MAX << len)).count_ones() as usize,
+        );
         // The last byte may start an escape whose letter the next block will show.
         if len < 63 {
             break;

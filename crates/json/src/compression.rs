@@ -51,7 +51,11 @@ impl Compression {
     }
 
     /// The text of every member or frame in `stored`.
-    pub(crate) fn decoder(self, stored: Box<dyn Read + Send>, max_window: u64) -> io::Result<Box<dyn Read + Send>> {
+    pub(crate) fn decoder(
+        self,
+        stored: Box<dyn Read + Send>,
+        max_window: u64,
+    ) -> io::Result<Box<dyn Read + Send>> {
         Ok(match self {
             Compression::None => stored,
             Compression::Gzip(_) => Box::new(MultiGzDecoder::new(stored)),
@@ -74,7 +78,10 @@ impl Compression {
             io::ErrorKind::UnexpectedEof => error!(Truncated, "the {codec} data is cut short"),
             io::ErrorKind::InvalidInput => error!(Corrupt, "the {codec} data is damaged: {cause}"),
             _ if cause.to_string().contains("too much memory for decoding") => {
-                error!(Limit, "the zstd window is above the limit (ReadOptions::max_zstd_window)")
+                error!(
+                    Limit,
+                    "the zstd window is above the limit (ReadOptions::max_zstd_window)"
+                )
             }
             _ => cause.into(),
         }
@@ -84,12 +91,18 @@ impl Compression {
 /// Whether a file's name ends in `.jsonl`, `.ndjson` or `.json`, in any case, before the suffix of any compression.
 pub fn is_json_lines(name: &str) -> bool {
     let compressed = Compression::from_name(name) != Compression::None;
-    matches!(suffixes(name).nth(compressed.into()).as_deref(), Some("jsonl" | "ndjson" | "json"))
+    matches!(
+        suffixes(name).nth(compressed.into()).as_deref(),
+        Some("jsonl" | "ndjson" | "json")
+    )
 }
 
 /// The last suffix first, in lower case.
 fn suffixes(name: &str) -> impl Iterator<Item = String> {
-    name.split_once('.').map_or("", |(_, suffixes)| suffixes).rsplit('.').map(str::to_ascii_lowercase)
+    name.split_once('.')
+        .map_or("", |(_, suffixes)| suffixes)
+        .rsplit('.')
+        .map(str::to_ascii_lowercase)
 }
 
 /// A stream that compresses into `W`, as one member or frame, since some readers stop after the first.
@@ -104,9 +117,10 @@ impl<W: Write> Encoder<W> {
         match compression {
             Compression::None => Ok(Encoder::Plain(out)),
             // Not straight into `out`: on being dropped, the encoder would make a partial stream look whole.
-            Compression::Gzip(level @ ..=9) => {
-                Ok(Encoder::Gzip(GzEncoder::new(Vec::new(), flate2::Compression::new(level)), out))
-            }
+            Compression::Gzip(level @ ..=9) => Ok(Encoder::Gzip(
+                GzEncoder::new(Vec::new(), flate2::Compression::new(level)),
+                out,
+            )),
             Compression::Zstd(level @ ..=22) => {
                 let mut encoder = zstd::Encoder::new(out, level)?;
                 encoder.include_checksum(true)?;

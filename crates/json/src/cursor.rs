@@ -25,7 +25,13 @@ pub(crate) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Cursor<'a> {
-        Cursor { text, start: 0, end: text.len(), at: 0, tape: Vec::new() }
+        Cursor {
+            text,
+            start: 0,
+            end: text.len(),
+            at: 0,
+            tape: Vec::new(),
+        }
     }
 
     /// Moves to the line `text[start..end]`.
@@ -62,7 +68,10 @@ impl<'a> Cursor<'a> {
 
     fn peek_past_space(&mut self) -> u8 {
         let rest = &self.text.as_bytes()[self.at..self.end];
-        let spaces = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')).count();
+        let spaces = rest
+            .iter()
+            .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n'))
+            .count();
         self.at += spaces;
         rest.get(spaces).map_or(b' ', |&byte| byte)
     }
@@ -70,7 +79,8 @@ impl<'a> Cursor<'a> {
     #[inline(never)]
     fn parse<T>(&mut self, step: impl FnOnce(&mut Jiter<'a>) -> JiterResult<T>) -> Result<T> {
         let rest = &self.text.as_bytes()[self.at..self.end];
-        let mut parser = Jiter::with_tape(rest, std::mem::take(&mut self.tape)).with_allow_inf_nan();
+        let mut parser =
+            Jiter::with_tape(rest, std::mem::take(&mut self.tape)).with_allow_inf_nan();
         let value = step(&mut parser).map_err(|error| self.malformed(&error))?;
         self.at += parser.current_index();
         self.tape = parser.into_tape();
@@ -82,7 +92,8 @@ impl<'a> Cursor<'a> {
         use JsonErrorType::*;
         let error_at = (self.at + error.index).min(self.end) as u64;
         let JiterErrorType::JsonError(cause) = &error.error_type else {
-            return error!(Corrupt, "the JSON is malformed: {}", error.error_type).at_byte(error_at);
+            return error!(Corrupt, "the JSON is malformed: {}", error.error_type)
+                .at_byte(error_at);
         };
         match cause {
             EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue => error!(
@@ -113,7 +124,10 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn bool(&mut self) -> Result<bool> {
-        let (is_true, is_false) = (self.rest().starts_with(b"true"), self.rest().starts_with(b"false"));
+        let (is_true, is_false) = (
+            self.rest().starts_with(b"true"),
+            self.rest().starts_with(b"false"),
+        );
         if is_true | is_false {
             self.at += 4 + usize::from(is_false);
             return Ok(is_true);
@@ -153,9 +167,10 @@ impl<'a> Cursor<'a> {
             return Ok(take(&self.text[start..end]));
         }
         match self.unescape() {
-            Some(len) => {
-                Ok(take(simdutf8::basic::from_utf8(&self.tape[..len]).expect("escapes give whole characters")))
-            }
+            Some(len) => Ok(take(
+                simdutf8::basic::from_utf8(&self.tape[..len])
+                    .expect("escapes give whole characters"),
+            )),
             None => self.parse(|parser| parser.known_str().map(take)),
         }
     }
@@ -180,12 +195,24 @@ impl<'a> Cursor<'a> {
             }
             return Ok(separator == opens);
         }
-        self.parse(if first { Jiter::next_array } else { Jiter::array_step }).map(|next| next.is_some())
+        self.parse(if first {
+            Jiter::next_array
+        } else {
+            Jiter::array_step
+        })
+        .map(|next| next.is_some())
     }
 
     /// Takes the `{` if `first`, and otherwise the comma or `}`. If a key follows, takes it and its colon too.
     pub fn key<T>(&mut self, first: bool, take: impl FnOnce(&str) -> T) -> Result<Option<T>> {
-        self.parse(|parser| Ok(if first { parser.next_object() } else { parser.next_key() }?.map(take)))
+        self.parse(|parser| {
+            Ok(if first {
+                parser.next_object()
+            } else {
+                parser.next_key()
+            }?
+            .map(take))
+        })
     }
 
     /// Checks and passes over a value that lies inside `depth` arrays and objects.
@@ -221,23 +248,39 @@ impl<'a> Cursor<'a> {
             self.at += len + 1;
             return Ok(());
         }
-        if self.unescape().is_some() { Ok(()) } else { self.parse(|parser| parser.known_bytes().map(drop)) }
+        if self.unescape().is_some() {
+            Ok(())
+        } else {
+            self.parse(|parser| parser.known_bytes().map(drop))
+        }
     }
 
     #[cold]
     fn too_deep(&self) -> Error {
-        error!(Limit, "arrays and objects are nested more than {MAX_DEPTH} deep").at_byte(self.at as u64)
+        error!(
+            Limit,
+            "arrays and objects are nested more than {MAX_DEPTH} deep"
+        )
+        .at_byte(self.at as u64)
     }
 
     /// Checks that nothing but white space is left.
     #[inline]
     pub fn finish(&mut self) -> Result<()> {
-        if self.at == self.end { Ok(()) } else { self.parse(Jiter::finish) }
+        if self.at == self.end {
+            Ok(())
+        } else {
+            self.parse(Jiter::finish)
+        }
     }
 
     /// Checks the whole JSON text, wherever the position is.
     pub fn check(&self) -> Result<()> {
-        let mut whole = Cursor { at: self.start, tape: Vec::new(), ..*self };
+        let mut whole = Cursor {
+            at: self.start,
+            tape: Vec::new(),
+            ..*self
+        };
         whole.skip(0).and_then(|()| whole.finish())
     }
 }

@@ -52,7 +52,9 @@ impl Fraction {
         let zeros = (self.digits | 1).leading_zeros();
         // The exact product is less than 2 above this one. If both ends round alike, so does all between them.
         let low = ((u128::from(self.digits << zeros) * u128::from(reciprocal)) >> 64) as i64;
-        let unit = f64::from_bits(u64::from(self.negative) << 63 | u64::from(1023 + 64 - shift - zeros) << 52);
+        let unit = f64::from_bits(
+            u64::from(self.negative) << 63 | u64::from(1023 + 64 - shift - zeros) << 52,
+        );
         (low as f64 == (low + 2) as f64 || self.digits == 0).then_some(low as f64 * unit)
     }
 }
@@ -97,14 +99,23 @@ fn digits(text: &Window, at: usize, len: usize) -> u64 {
 #[inline(always)]
 pub(crate) fn short_number<'a>(text: &Window) -> Option<(Number<'a>, usize)> {
     let negative = text[0] == b'-';
-    let (start, stops) = (usize::from(negative), non_digits(text) ^ u64::from(negative));
+    let (start, stops) = (
+        usize::from(negative),
+        non_digits(text) ^ u64::from(negative),
+    );
     let point = stops.trailing_zeros() as usize;
-    if !(start + 1..start + LONGEST).contains(&point) || ((text[start] == b'0') & (point > start + 1)) {
+    if !(start + 1..start + LONGEST).contains(&point)
+        || ((text[start] == b'0') & (point > start + 1))
+    {
         return None;
     }
     let whole = digits(text, start, point - start);
     if (text[point] != b'.') & (text[point] | 0x20 != b'e') {
-        let value = if negative { -(whole as i64) } else { whole as i64 };
+        let value = if negative {
+            -(whole as i64)
+        } else {
+            whole as i64
+        };
         return (!negative | (whole != 0)).then_some((Number::Int(value), point));
     }
     let (mut all, mut scale, mut end) = (whole, 0, point);
@@ -114,15 +125,27 @@ pub(crate) fn short_number<'a>(text: &Window) -> Option<(Number<'a>, usize)> {
         if !(1..=LONGEST).contains(&scale) || end >= 32 {
             return None;
         }
-        all = whole.checked_mul(POWERS[scale])?.checked_add(digits(text, point + 1, scale))?;
+        all = whole
+            .checked_mul(POWERS[scale])?
+            .checked_add(digits(text, point + 1, scale))?;
     }
     if all >= POWERS[17] || whole >> f64::MANTISSA_DIGITS > 0 {
         return None;
     }
     if text[end] | 0x20 != b'e' {
-        return Some((Number::Float(Some(Fraction { digits: all, scale: scale as u8, negative })), end));
+        return Some((
+            Number::Float(Some(Fraction {
+                digits: all,
+                scale: scale as u8,
+                negative,
+            })),
+            end,
+        ));
     }
     let exponent = end + 1 + usize::from(matches!(text[end + 1], b'+' | b'-'));
-    let len = text[exponent..][..3].iter().position(|byte| !byte.is_ascii_digit()).filter(|&len| len > 0)?;
+    let len = text[exponent..][..3]
+        .iter()
+        .position(|byte| !byte.is_ascii_digit())
+        .filter(|&len| len > 0)?;
     Some((Number::Float(None), exponent + len))
 }

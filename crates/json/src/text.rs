@@ -19,7 +19,9 @@ impl Escape {
     pub fn covers(self, c: char) -> bool {
         match self {
             Escape::Minimal => c < ' ',
-            Escape::Controls => c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'),
+            Escape::Controls => {
+                c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            }
             Escape::Ascii => !matches!(c, ' '..='~'),
         }
     }
@@ -30,15 +32,21 @@ impl Escape {
             return;
         }
         let before = std::mem::take(json);
-        let before = simdutf8::basic::from_utf8(&before).map_or_else(|_| String::from_utf8_lossy(&before), Into::into);
+        let before = simdutf8::basic::from_utf8(&before)
+            .map_or_else(|_| String::from_utf8_lossy(&before), Into::into);
         let mut rest = &*before;
         json.reserve(rest.len() + rest.len() / 8);
         while let (plain, other) = rest.split_at(len_below_delete(rest.as_bytes()))
             && let Some(c) = other.chars().next()
         {
             let is_escaped = self.covers(c);
-            json.extend_from_slice(&rest.as_bytes()[..plain.len() + if is_escaped { 0 } else { c.len_utf8() }]);
-            c.encode_utf16(&mut [0; 2]).iter().filter(|_| is_escaped).for_each(|&unit| write_unit(unit, json));
+            json.extend_from_slice(
+                &rest.as_bytes()[..plain.len() + if is_escaped { 0 } else { c.len_utf8() }],
+            );
+            c.encode_utf16(&mut [0; 2])
+                .iter()
+                .filter(|_| is_escaped)
+                .for_each(|&unit| write_unit(unit, json));
             rest = &other[c.len_utf8()..];
         }
         json.extend_from_slice(rest.as_bytes());
@@ -47,9 +55,18 @@ impl Escape {
 
 /// The number of bytes before the first that is DEL or not ASCII.
 fn len_below_delete(text: &[u8]) -> usize {
-    let is_low = |block: &&[u8; 16]| u8x16::from(**block).saturating_add(u8x16::splat(1)).to_bitmask() == 0;
+    let is_low = |block: &&[u8; 16]| {
+        u8x16::from(**block)
+            .saturating_add(u8x16::splat(1))
+            .to_bitmask()
+            == 0
+    };
     let whole = 16 * text.as_chunks().0.iter().take_while(is_low).count();
-    whole + text[whole..].iter().take_while(|&&byte| byte < 0x7f).count()
+    whole
+        + text[whole..]
+            .iter()
+            .take_while(|&&byte| byte < 0x7f)
+            .count()
 }
 
 /// A set bit for each quote, backslash and control character.
@@ -79,12 +96,27 @@ pub(crate) fn plain_len(text: &[u8]) -> usize {
 
 #[inline(always)]
 fn specials_of_64(block: &[u8; 64]) -> u64 {
-    block.as_chunks().0.iter().enumerate().fold(0, |all, (index, part)| all | u64::from(specials(part)) << (16 * index))
+    block
+        .as_chunks()
+        .0
+        .iter()
+        .enumerate()
+        .fold(0, |all, (index, part)| {
+            all | u64::from(specials(part)) << (16 * index)
+        })
 }
 
 /// The letter after the backslash in each escape of two characters, and the byte that it stands for.
-const ESCAPES: [(u8, u8); 8] =
-    [(b'"', b'"'), (b'\\', b'\\'), (b'/', b'/'), (b'b', 8), (b't', 9), (b'n', 10), (b'f', 12), (b'r', 13)];
+const ESCAPES: [(u8, u8); 8] = [
+    (b'"', b'"'),
+    (b'\\', b'\\'),
+    (b'/', b'/'),
+    (b'b', 8),
+    (b't', 9),
+    (b'n', 10),
+    (b'f', 12),
+    (b'r', 13),
+];
 
 /// [`ESCAPES`] by letter and by byte, with 0 where there is none.
 pub(crate) const TABLES: ([u8; 256], [u8; 256]) = {
@@ -128,7 +160,8 @@ pub(crate) fn unescape(text: &[u8], out: &mut Vec<u8>) -> Option<(usize, usize)>
                     (2, 1)
                 }
                 (b'"', _) => return Some((taken + at + 1, given + to)),
-                _ => character(&window[at..]).map(|(len, c)| (len, c.encode_utf8(&mut room[to..]).len()))?,
+                _ => character(&window[at..])
+                    .map(|(len, c)| (len, c.encode_utf8(&mut room[to..]).len()))?,
             };
             (from, to) = (at + len, to + decoded);
             found &= (u64::MAX << len) << at;
@@ -152,7 +185,12 @@ fn character(text: &[u8]) -> Option<(usize, char)> {
     };
     let unit = |at: usize| {
         let digits = text[at..].strip_prefix(b"\\u")?.first_chunk::<4>()?;
-        u16::try_from(digits.iter().fold(0, |unit, &digit| unit << 4 | DIGITS[usize::from(digit)])).ok()
+        u16::try_from(
+            digits
+                .iter()
+                .fold(0, |unit, &digit| unit << 4 | DIGITS[usize::from(digit)]),
+        )
+        .ok()
     };
     let first = unit(0)?;
     match char::from_u32(first.into()) {
@@ -179,7 +217,8 @@ pub(crate) fn write_utf8(text: &[u8], out: &mut Vec<u8>) {
     #[cfg(target_arch = "x86_64")]
     let text = crate::avx512::escape(text, out);
     // Most values need no escape, which one more block, overlapping the others, shows with no loop over the tail.
-    let clean = |last| specials(last) == 0 && text.as_chunks().0.iter().all(|block| specials(block) == 0);
+    let clean =
+        |last| specials(last) == 0 && text.as_chunks().0.iter().all(|block| specials(block) == 0);
     let mut rest = text;
     if !text.last_chunk().is_some_and(clean) {
         while let Some(window) = rest.first_chunk::<128>() {
@@ -233,7 +272,10 @@ pub(crate) fn compact(mut json: &[u8], out: &mut Vec<u8>) {
                 out.extend_from_slice(&json[..len]);
             }
             b'N' | b'I' | b'-' if !json.get(1).is_some_and(u8::is_ascii_digit) => {
-                len += json[1..].iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+                len += json[1..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_alphabetic())
+                    .count();
                 write_utf8(&json[..len], out);
             }
             _ => out.push(first),

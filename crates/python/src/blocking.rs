@@ -22,7 +22,10 @@ pub struct Signals {
 
 impl Signals {
     pub fn new() -> Signals {
-        Signals { thread: thread::current().id(), checked: Instant::now() }
+        Signals {
+            thread: thread::current().id(),
+            checked: Instant::now(),
+        }
     }
 
     pub fn check(&mut self) -> lath::Result<()> {
@@ -39,9 +42,10 @@ impl Signals {
     pub fn check_in_stream(&mut self) -> lath::Result<()> {
         self.check().inspect_err(|error| {
             let repeat = |py: Python<'_>| match raised(error) {
-                Some(raised) if raised.is_instance_of::<PyKeyboardInterrupt>(py) => {
-                    py.import("_thread")?.call_method0("interrupt_main").map(drop)
-                }
+                Some(raised) if raised.is_instance_of::<PyKeyboardInterrupt>(py) => py
+                    .import("_thread")?
+                    .call_method0("interrupt_main")
+                    .map(drop),
                 _ => Ok(()),
             };
             Python::try_attach(repeat);
@@ -56,14 +60,16 @@ pub fn wait_for<T: Send + 'static>(
 ) -> Result<T> {
     let outcome = py.detach(|| {
         let ((sender, receiver), mut signals) = (mpsc::channel(), Signals::new());
-        let worker = thread::Builder::new().name("lath".to_owned()).spawn(move || drop(sender.send(work())))?;
+        let worker = thread::Builder::new()
+            .name("lath".to_owned())
+            .spawn(move || drop(sender.send(work())))?;
         loop {
             match receiver.recv_timeout(PATIENCE) {
                 Ok(outcome) => return outcome,
                 Err(RecvTimeoutError::Timeout) => signals.check()?,
-                Err(RecvTimeoutError::Disconnected) => {
-                    std::panic::resume_unwind(worker.join().expect_err("only a panic sends nothing"))
-                }
+                Err(RecvTimeoutError::Disconnected) => std::panic::resume_unwind(
+                    worker.join().expect_err("only a panic sends nothing"),
+                ),
             }
         }
     });
@@ -78,13 +84,19 @@ pub struct InProgress<T> {
 
 impl<T> InProgress<T> {
     pub fn new(state: T) -> InProgress<T> {
-        InProgress { process: std::process::id(), state: Mutex::new(Some(state)) }
+        InProgress {
+            process: std::process::id(),
+            state: Mutex::new(Some(state)),
+        }
     }
 
     /// Whoever holds the lock for long must have released the GIL. The state is `None` once somebody has taken it.
     pub fn lock(&self) -> lath::Result<MutexGuard<'_, Option<T>>> {
         if self.process != std::process::id() {
-            return Err(Error::new(ErrorKind::Usage, "this was started before a fork; start it anew in this process"));
+            return Err(Error::new(
+                ErrorKind::Usage,
+                "this was started before a fork; start it anew in this process",
+            ));
         }
         Ok(self.state.lock().unwrap_or_else(PoisonError::into_inner))
     }
@@ -93,13 +105,19 @@ impl<T> InProgress<T> {
 impl<T> Drop for InProgress<T> {
     fn drop(&mut self) {
         if self.process != std::process::id() {
-            std::mem::forget(self.state.get_mut().unwrap_or_else(PoisonError::into_inner).take());
+            std::mem::forget(
+                self.state
+                    .get_mut()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .take(),
+            );
         }
     }
 }
 
 impl<T, I: Iterator<Item = lath::Result<T>>> InProgress<I> {
     pub fn next(&self) -> Option<lath::Result<T>> {
-        self.lock().map_or_else(|error| Some(Err(error)), |mut items| items.as_mut()?.next())
+        self.lock()
+            .map_or_else(|error| Some(Err(error)), |mut items| items.as_mut()?.next())
     }
 }

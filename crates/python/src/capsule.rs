@@ -41,8 +41,12 @@ impl Held for ArrowArrayStream {
 
 /// The exporter of the schema that a consumer requests, if it requests one. The capsule stays the consumer's.
 pub fn requested(exporter: &Exporter, capsule: Option<&Capsule<'_>>) -> Result<Exporter> {
-    let Some(capsule) = capsule else { return Ok(exporter.clone()) };
-    let schema = capsule.pointer_checked(Some(ArrowSchema::NAME))?.cast::<ArrowSchema>();
+    let Some(capsule) = capsule else {
+        return Ok(exporter.clone());
+    };
+    let schema = capsule
+        .pointer_checked(Some(ArrowSchema::NAME))?
+        .cast::<ArrowSchema>();
     // SAFETY: by the protocol, a capsule of this name holds this struct, and the capsule outlives the call.
     Ok(exporter.requesting(unsafe { schema.as_ref() })?)
 }

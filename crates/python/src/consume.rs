@@ -30,12 +30,22 @@ pub fn consume(data: &Bound<'_, PyAny>, consumer: &mut dyn Consumer) -> Result<(
         return Ok(());
     }
     let refuse = |object: &Bound<'_, PyAny>| {
-        let expected = "Arrow data, such as a pyarrow, Polars or DuckDB table, or an iterable of those";
-        Err(PyTypeError::new_err(format!("expected {expected}, not {}", object.get_type().name()?)).into())
+        let expected =
+            "Arrow data, such as a pyarrow, Polars or DuckDB table, or an iterable of those";
+        Err(PyTypeError::new_err(format!(
+            "expected {expected}, not {}",
+            object.get_type().name()?
+        ))
+        .into())
     };
-    let is_plain =
-        data.is_instance_of::<PyDict>() || data.is_instance_of::<PyString>() || data.is_instance_of::<PyBytes>();
-    let Some(items) = data.try_iter().ok().filter(|_| !is_plain && data.hasattr("__iter__").unwrap_or(false)) else {
+    let is_plain = data.is_instance_of::<PyDict>()
+        || data.is_instance_of::<PyString>()
+        || data.is_instance_of::<PyBytes>();
+    let Some(items) = data
+        .try_iter()
+        .ok()
+        .filter(|_| !is_plain && data.hasattr("__iter__").unwrap_or(false))
+    else {
         return refuse(data);
     };
     for item in items {
@@ -58,24 +68,38 @@ fn consume_one(data: &Bound<'_, PyAny>, consumer: &mut dyn Consumer) -> Result<b
             for start in (0..batch.num_rows()).step_by(step) {
                 signals.check()?;
                 let piece = batch.slice(start..batch.num_rows().min(start.saturating_add(step)));
-                let columns = piece.columns().iter().map(with_own_numbers).collect::<lath::Result<_>>()?;
-                consumer.write(&Batch::from_columns(piece.schema().clone(), piece.num_rows(), columns)?)?;
+                let columns = piece
+                    .columns()
+                    .iter()
+                    .map(with_own_numbers)
+                    .collect::<lath::Result<_>>()?;
+                consumer.write(&Batch::from_columns(
+                    piece.schema().clone(),
+                    piece.num_rows(),
+                    columns,
+                )?)?;
             }
         }
         Ok::<(), lath::Error>(())
     };
     if data.hasattr("__arrow_c_stream__")? {
         let stream = ArrowArrayStream::take(&capsule_of(data, "__arrow_c_stream__")?)?;
-        let fed = data
-            .py()
-            .detach(|| Importer::from_stream(stream).and_then(|(importer, mut batches)| feed(&importer, &mut batches)));
+        let fed = data.py().detach(|| {
+            Importer::from_stream(stream)
+                .and_then(|(importer, mut batches)| feed(&importer, &mut batches))
+        });
         // If the stream failed because of Ctrl-C, that is what to raise.
         data.py().check_signals()?;
         fed?;
     } else if data.hasattr("__arrow_c_array__")? {
-        let (schema, array): (Capsule<'_>, Capsule<'_>) = data.call_method0("__arrow_c_array__")?.extract()?;
-        let (importer, array) = (Importer::new(&ArrowSchema::take(&schema)?)?, ArrowArray::take(&array)?);
-        data.py().detach(|| feed(&importer, &mut std::iter::once(importer.batch(array))))?;
+        let (schema, array): (Capsule<'_>, Capsule<'_>) =
+            data.call_method0("__arrow_c_array__")?.extract()?;
+        let (importer, array) = (
+            Importer::new(&ArrowSchema::take(&schema)?)?,
+            ArrowArray::take(&array)?,
+        );
+        data.py()
+            .detach(|| feed(&importer, &mut std::iter::once(importer.batch(array))))?;
     } else {
         return Ok(false);
     }
@@ -93,11 +117,22 @@ fn with_own_numbers(column: &Column) -> lath::Result<Column> {
             };
             Data::Fixed(Buffer::build(values.len(), copy)?.into_bytes())
         }
-        Data::List { offsets, items } => {
-            Data::List { offsets: offsets.clone(), items: with_own_numbers(items)?.into() }
-        }
-        Data::Struct(fields) => Data::Struct(fields.iter().map(with_own_numbers).collect::<lath::Result<_>>()?),
+        Data::List { offsets, items } => Data::List {
+            offsets: offsets.clone(),
+            items: with_own_numbers(items)?.into(),
+        },
+        Data::Struct(fields) => Data::Struct(
+            fields
+                .iter()
+                .map(with_own_numbers)
+                .collect::<lath::Result<_>>()?,
+        ),
         _ => return Ok(column.clone()),
     };
-    Column::new(column.ty().clone(), column.len(), column.validity().cloned(), data)
+    Column::new(
+        column.ty().clone(),
+        column.len(),
+        column.validity().cloned(),
+        data,
+    )
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, mpsc};
 
 use lath::{Crew, Limits};
 use lath_dataset::{
-    Dataset, Division, FindOptions, Format, Location, Missing, Partition, ReadOptions, Sourced, Survey,
+    Dataset, Division, FindOptions, Format, Location, Missing, Partition, ReadOptions, Sourced,
+    Survey,
 };
 use lath_interchange::{Exporter, Options};
 use pyo3::prelude::*;
@@ -19,10 +20,14 @@ use crate::schema::{Schema, type_of};
 use crate::settings::Settings;
 use crate::storage::{StorageOptions, location};
 
-pub const FORMATS: [(&str, Format); 2] = [("parquet", Format::Parquet), ("jsonl", Format::JsonLines)];
+pub const FORMATS: [(&str, Format); 2] =
+    [("parquet", Format::Parquet), ("jsonl", Format::JsonLines)];
 
 fn locations(inputs: Vec<PathBuf>, options: &StorageOptions) -> Vec<Location> {
-    inputs.into_iter().map(|path| location(path, options)).collect()
+    inputs
+        .into_iter()
+        .map(|path| location(path, options))
+        .collect()
 }
 
 /// The files of a dataset, or the pieces of a partition.
@@ -41,24 +46,39 @@ impl Files {
         options: Option<&Bound<'_, PyDict>>,
     ) -> Result<Files> {
         let settings = Settings::new(py, options)?;
-        let mut find = settings.choice("format", &FORMATS)?.into_iter().fold(FindOptions::new(), FindOptions::format);
-        find = settings.names("extensions")?.into_iter().fold(find, FindOptions::extensions);
+        let mut find = settings
+            .choice("format", &FORMATS)?
+            .into_iter()
+            .fold(FindOptions::new(), FindOptions::format);
+        find = settings
+            .names("extensions")?
+            .into_iter()
+            .fold(find, FindOptions::extensions);
         find = settings.apply(find, "recursive", FindOptions::recursive)?;
         find = settings.apply(find, "allow_empty", FindOptions::allow_empty)?;
         settings.finish()?;
         let read = reading.options.clone();
-        Ok(Files(Arc::new(wait_for(py, move || read.prune(&find.open(locations(inputs, &storage_options))?))?)))
+        Ok(Files(Arc::new(wait_for(py, move || {
+            read.prune(&find.open(locations(inputs, &storage_options))?)
+        })?)))
     }
 
     #[staticmethod]
     fn parse(text: &str, inputs: Vec<PathBuf>, storage_options: StorageOptions) -> Result<Files> {
-        let partition = text.parse::<Partition>()?.with_locations(&locations(inputs, &storage_options))?;
+        let partition = text
+            .parse::<Partition>()?
+            .with_locations(&locations(inputs, &storage_options))?;
         Ok(Files(Arc::new(Dataset::clone(&partition))))
     }
 
     #[getter]
     fn paths(&self) -> Vec<&str> {
-        let mut paths: Vec<_> = self.0.pieces().iter().map(|piece| piece.file.path()).collect();
+        let mut paths: Vec<_> = self
+            .0
+            .pieces()
+            .iter()
+            .map(|piece| piece.file.path())
+            .collect();
         paths.dedup();
         paths
     }
@@ -70,15 +90,29 @@ impl Files {
 
     /// The text of each partition.
     #[pyo3(signature = (whole_files, **options))]
-    fn divide(&self, py: Python<'_>, whole_files: bool, options: Option<&Bound<'_, PyDict>>) -> Result<Vec<String>> {
+    fn divide(
+        &self,
+        py: Python<'_>,
+        whole_files: bool,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> Result<Vec<String>> {
         let (settings, dataset) = (Settings::new(py, options)?, self.0.clone());
-        let division = match (settings.take("files_per_partition")?, settings.size("blocksize")?) {
+        let division = match (
+            settings.take("files_per_partition")?,
+            settings.size("blocksize")?,
+        ) {
             (Some(count), _) => Division::Files(count),
             (None, Some(bytes)) if whole_files => Division::WholeFiles(bytes as u64),
             (None, Some(bytes)) => Division::Blocksize(bytes as u64),
             (None, None) => return Err(usage("give blocksize or files_per_partition")),
         };
-        wait_for(py, move || Ok(dataset.partitions(division)?.iter().map(Partition::to_string).collect()))
+        wait_for(py, move || {
+            Ok(dataset
+                .partitions(division)?
+                .iter()
+                .map(Partition::to_string)
+                .collect())
+        })
     }
 }
 
@@ -97,14 +131,27 @@ pub struct Reading {
 
 /// The errors that were skipped, each with the position of its handler. lath's threads only queue them, because a
 /// consumer may hold the GIL while it waits for those threads.
-struct Skipped(mpsc::Receiver<(usize, lath::Error)>, Arc<[Option<Py<PyAny>>; 2]>);
+struct Skipped(
+    mpsc::Receiver<(usize, lath::Error)>,
+    Arc<[Option<Py<PyAny>>; 2]>,
+);
 
 impl Skipped {
     fn report(&self) -> lath::Result<()> {
         for (position, error) in self.0.try_iter() {
-            let (handler, error) = (&self.1[position], described(error.to_string(), error.kind(), error.place()));
-            let call = |py: Python<'_>| handler.as_ref().map(|handler| handler.call1(py, (error,)).map(drop));
-            Python::try_attach(call).flatten().transpose().map_err(carried)?;
+            let (handler, error) = (
+                &self.1[position],
+                described(error.to_string(), error.kind(), error.place()),
+            );
+            let call = |py: Python<'_>| {
+                handler
+                    .as_ref()
+                    .map(|handler| handler.call1(py, (error,)).map(drop))
+            };
+            Python::try_attach(call)
+                .flatten()
+                .transpose()
+                .map_err(carried)?;
         }
         Ok(())
     }
@@ -128,21 +175,39 @@ impl Reading {
 }
 
 fn selection(settings: &Settings<'_>, limits: &Limits) -> Result<ReadOptions> {
-    let mut read = settings.names("columns")?.into_iter().fold(ReadOptions::new(), ReadOptions::select);
+    let mut read = settings
+        .names("columns")?
+        .into_iter()
+        .fold(ReadOptions::new(), ReadOptions::select);
     if let Some(filter) = settings.object("filter")? {
         read = read.filter(filter_of(&filter, limits)?);
     }
     if let Some(schema) = settings.object("schema")? {
         read = read.schema(Schema::new(&schema)?.columns);
     }
-    for (path, ty) in settings.take::<Bound<'_, PyDict>>("schema_overrides")?.iter().flatten() {
+    for (path, ty) in settings
+        .take::<Bound<'_, PyDict>>("schema_overrides")?
+        .iter()
+        .flatten()
+    {
         read = read.override_type(path.extract::<String>()?, type_of(&ty)?);
     }
-    let missing = [("fill_some", Missing::FillSome), ("fill_all", Missing::FillAll), ("fail", Missing::Fail)];
-    read = settings.choice("missing", &missing)?.into_iter().fold(read, ReadOptions::missing);
+    let missing = [
+        ("fill_some", Missing::FillSome),
+        ("fill_all", Missing::FillAll),
+        ("fail", Missing::Fail),
+    ];
+    read = settings
+        .choice("missing", &missing)?
+        .into_iter()
+        .fold(read, ReadOptions::missing);
     read = settings.apply(read, "hive", ReadOptions::hive)?;
-    read = settings.apply(read, "file_column", |read, name: String| read.file_column(name))?;
-    read = settings.apply(read, "row_column", |read, name: String| read.row_column(name))?;
+    read = settings.apply(read, "file_column", |read, name: String| {
+        read.file_column(name)
+    })?;
+    read = settings.apply(read, "row_column", |read, name: String| {
+        read.row_column(name)
+    })?;
     settings.apply(read, "limit", ReadOptions::limit)
 }
 
@@ -150,7 +215,11 @@ fn selection(settings: &Settings<'_>, limits: &Limits) -> Result<ReadOptions> {
 impl Reading {
     #[new]
     #[pyo3(signature = (interleaved, **options))]
-    fn new(py: Python<'_>, interleaved: bool, options: Option<&Bound<'_, PyDict>>) -> Result<Reading> {
+    fn new(
+        py: Python<'_>,
+        interleaved: bool,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> Result<Reading> {
         let settings = Settings::new(py, options)?;
         let (limits, mut export) = (settings.limits()?, settings.export()?);
         let mut read = selection(&settings, &limits)?.limits(limits);
@@ -159,20 +228,34 @@ impl Reading {
             export.large.push("binary_content".to_owned());
         } else {
             read = read.batch_rows(settings.take("batch_rows")?.unwrap_or(BATCH_ROWS));
-            read = settings.size("batch_bytes")?.into_iter().fold(read, ReadOptions::batch_bytes);
+            read = settings
+                .size("batch_bytes")?
+                .into_iter()
+                .fold(read, ReadOptions::batch_bytes);
         }
         let threads = settings.take("threads")?.unwrap_or(0);
         read = read.threads(threads);
         read = settings.apply(read, "strict", ReadOptions::strict)?;
         read = settings.apply(read, "verify_checksums", ReadOptions::verify_checksums)?;
-        read =
-            settings.size("max_zstd_window")?.into_iter().fold(read, |read, bytes| read.max_zstd_window(bytes as u64));
-        let handler = |name| Ok::<_, crate::error::Failure>(settings.object(name)?.map(Bound::unbind));
+        read = settings
+            .size("max_zstd_window")?
+            .into_iter()
+            .fold(read, |read, bytes| read.max_zstd_window(bytes as u64));
+        let handler =
+            |name| Ok::<_, crate::error::Failure>(settings.object(name)?.map(Bound::unbind));
         let handlers = Arc::new([handler("on_bad_line")?, handler("on_bad_file")?]);
         settings.finish()?;
-        let reading =
-            Reading { options: read, export, limits, converters: if interleaved { 1 } else { threads }, handlers };
-        Ok(Reading { options: reading.reporting().0, ..reading })
+        let reading = Reading {
+            options: read,
+            export,
+            limits,
+            converters: if interleaved { 1 } else { threads },
+            handlers,
+        };
+        Ok(Reading {
+            options: reading.reporting().0,
+            ..reading
+        })
     }
 
     /// What the files' footers and lines show of their types, as text.
@@ -186,8 +269,16 @@ impl Reading {
     fn scan(&self, py: Python<'_>, files: &Files, survey: &str) -> Result<Scan> {
         let survey: Survey = py.detach(|| survey.parse())?;
         let exporter = Exporter::new(&self.options.schema_of(&survey)?, &self.export)?;
-        let source = Source::Dataset(Arc::new(Surveyed { reading: self.clone(), dataset: files.0.clone(), survey }));
-        Ok(Scan { source, exporter, limit: self.limits.decoded_bytes_for(files.size()) })
+        let source = Source::Dataset(Arc::new(Surveyed {
+            reading: self.clone(),
+            dataset: files.0.clone(),
+            survey,
+        }));
+        Ok(Scan {
+            source,
+            exporter,
+            limit: self.limits.decoded_bytes_for(files.size()),
+        })
     }
 }
 
@@ -195,7 +286,9 @@ impl Reading {
 pub fn merge_surveys(py: Python<'_>, surveys: Vec<String>) -> Result<String> {
     wait_for(py, move || {
         let mut all = Survey::default();
-        surveys.iter().try_for_each(|text| all.merge(text.parse()?))?;
+        surveys
+            .iter()
+            .try_for_each(|text| all.merge(text.parse()?))?;
         Ok(all.to_string())
     })
 }
@@ -203,7 +296,12 @@ pub fn merge_surveys(py: Python<'_>, surveys: Vec<String>) -> Result<String> {
 /// A note on each field of JSON Lines that stays JSON text.
 #[pyfunction]
 pub fn kept_as_text(survey: &str) -> Result<Vec<String>> {
-    Ok(survey.parse::<Survey>()?.kept_as_text().iter().map(ToString::to_string).collect())
+    Ok(survey
+        .parse::<Survey>()?
+        .kept_as_text()
+        .iter()
+        .map(ToString::to_string)
+        .collect())
 }
 
 pub struct Surveyed {
@@ -217,12 +315,16 @@ impl Surveyed {
         Crew::new(self.reading.converters)
     }
 
-    pub fn batches(&self) -> lath::Result<impl Iterator<Item = lath::Result<Sourced>> + Send + use<>> {
+    pub fn batches(
+        &self,
+    ) -> lath::Result<impl Iterator<Item = lath::Result<Sourced>> + Send + use<>> {
         let (options, skipped) = self.reading.reporting();
         let mut batches = options.batches(&self.dataset, &self.survey)?;
         Ok(std::iter::from_fn(move || {
             let next = batches.next();
-            skipped.report().map_or_else(|error| Some(Err(error)), |()| next)
+            skipped
+                .report()
+                .map_or_else(|error| Some(Err(error)), |()| next)
         }))
     }
 }

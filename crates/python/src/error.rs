@@ -34,18 +34,39 @@ impl From<lath::Error> for Failure {
         if let Some(raised) = raised(&error) {
             return Failure(Python::attach(|py| raised.clone_ref(py)));
         }
-        Failure(match cause.and_then(io::Error::raw_os_error).filter(|_| cfg!(unix)) {
-            Some(errno) => PyOSError::new_err((errno, error.to_string())),
-            None => io::Error::new(cause.map_or(io::ErrorKind::Other, io::Error::kind), error.to_string()).into(),
-        })
+        Failure(
+            match cause
+                .and_then(io::Error::raw_os_error)
+                .filter(|_| cfg!(unix))
+            {
+                Some(errno) => PyOSError::new_err((errno, error.to_string())),
+                None => io::Error::new(
+                    cause.map_or(io::ErrorKind::Other, io::Error::kind),
+                    error.to_string(),
+                )
+                .into(),
+            },
+        )
     }
 }
 
 /// A `lath.Error`.
 pub fn described(text: String, kind: ErrorKind, place: &Place) -> PyErr {
-    let Place { file, row_group, line, column, row, page, byte, .. } = place.clone();
-    let kind =
-        if kind == ErrorKind::NotParquet { "not_parquet".to_owned() } else { format!("{kind:?}").to_lowercase() };
+    let Place {
+        file,
+        row_group,
+        line,
+        column,
+        row,
+        page,
+        byte,
+        ..
+    } = place.clone();
+    let kind = if kind == ErrorKind::NotParquet {
+        "not_parquet".to_owned()
+    } else {
+        format!("{kind:?}").to_lowercase()
+    };
     Error::new_err((text, kind, file, row_group, line, column, row, page, byte))
 }
 

@@ -21,7 +21,10 @@ impl Col {
 
     fn __richcmp__(&self, value: &Bound<'_, PyAny>, operator: CompareOp) -> Result<Expr> {
         if value.is_none() {
-            return Err(PyTypeError::new_err("no value compares with None; use is_null() or is_not_null()").into());
+            return Err(PyTypeError::new_err(
+                "no value compares with None; use is_null() or is_not_null()",
+            )
+            .into());
         }
         let (column, value) = (lath::col(&self.0), literal(value)?);
         Ok(Expr(match operator {
@@ -35,14 +38,19 @@ impl Col {
     }
 
     fn between(&self, low: &Bound<'_, PyAny>, high: &Bound<'_, PyAny>) -> Result<Expr> {
-        Ok(Expr(lath::col(&self.0).between(literal(low)?, literal(high)?)))
+        Ok(Expr(
+            lath::col(&self.0).between(literal(low)?, literal(high)?),
+        ))
     }
 
     fn is_in(&self, values: &Bound<'_, PyAny>) -> Result<Expr> {
         if values.is_instance_of::<PyString>() || values.is_instance_of::<PyBytes>() {
             return Err(PyTypeError::new_err("is_in takes a list of values, not one value").into());
         }
-        let values = values.try_iter()?.map(|value| literal(&value?)).collect::<Result<Vec<_>>>()?;
+        let values = values
+            .try_iter()?
+            .map(|value| literal(&value?))
+            .collect::<Result<Vec<_>>>()?;
         Ok(Expr(lath::col(&self.0).is_in(values)))
     }
 
@@ -63,10 +71,11 @@ pub fn filter_of(given: &Bound<'_, PyAny>, limits: &Limits) -> Result<lath::Expr
     match (given.cast::<Expr>(), given.extract::<String>()) {
         (Ok(expr), _) => Ok(expr.get().0.clone()),
         (_, Ok(text)) => Ok(lath::Expr::parse(&text, limits)?),
-        _ => {
-            Err(PyTypeError::new_err(format!("a filter is text or a lath.Expr, not {}", given.get_type().name()?))
-                .into())
-        }
+        _ => Err(PyTypeError::new_err(format!(
+            "a filter is text or a lath.Expr, not {}",
+            given.get_type().name()?
+        ))
+        .into()),
     }
 }
 
@@ -91,7 +100,9 @@ impl Expr {
 
     /// `a and b`, and `1 < col("x") < 3`, would silently drop a test.
     fn __bool__(&self) -> PyResult<bool> {
-        Err(PyTypeError::new_err("a filter has no truth value; combine filters with &, | and ~"))
+        Err(PyTypeError::new_err(
+            "a filter has no truth value; combine filters with &, | and ~",
+        ))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {

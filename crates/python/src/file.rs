@@ -32,14 +32,24 @@ pub struct File {
 
 impl File {
     fn reader(&self) -> Result<Reader> {
-        self.reader.lock().unwrap_or_else(PoisonError::into_inner).clone().ok_or_else(|| usage("the file is closed"))
+        self.reader
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+            .ok_or_else(|| usage("the file is closed"))
     }
 
     fn builder(&self, settings: &Settings<'_>) -> Result<(ScanBuilder, Options)> {
         let reader = self.reader()?;
-        let filter = settings.object("filter")?.map(|given| expr::filter_of(&given, reader.limits())).transpose()?;
+        let filter = settings
+            .object("filter")?
+            .map(|given| expr::filter_of(&given, reader.limits()))
+            .transpose()?;
         let rows = settings.take::<Bound<'_, PyRange>>("rows")?;
-        let options = Options { every_row: filter.is_none() && rows.is_none(), ..settings.export()? };
+        let options = Options {
+            every_row: filter.is_none() && rows.is_none(),
+            ..settings.export()?
+        };
         let mut scan = filter.into_iter().fold(reader.scan(), ScanBuilder::filter);
         if let Some(rows) = rows {
             let (start, stop) = (rows.start()?, rows.stop()?);
@@ -48,13 +58,28 @@ impl File {
             }
             scan = scan.rows(start as u64..stop.max(start) as u64);
         }
-        scan = settings.names("columns")?.into_iter().fold(scan, ScanBuilder::select);
-        scan = settings.apply(scan, "row_groups", |scan, chosen: Vec<usize>| scan.row_groups(chosen))?;
+        scan = settings
+            .names("columns")?
+            .into_iter()
+            .fold(scan, ScanBuilder::select);
+        scan = settings.apply(scan, "row_groups", |scan, chosen: Vec<usize>| {
+            scan.row_groups(chosen)
+        })?;
         scan = settings.apply(scan, "text_as_binary", ScanBuilder::text_as_binary)?;
         scan = settings.apply(scan, "threads", ScanBuilder::threads)?;
-        scan = settings.size("batch_bytes")?.into_iter().fold(scan, ScanBuilder::batch_bytes);
+        scan = settings
+            .size("batch_bytes")?
+            .into_iter()
+            .fold(scan, ScanBuilder::batch_bytes);
         scan = scan.batch_rows(settings.take("batch_rows")?.unwrap_or(BATCH_ROWS));
-        Ok((if self.is_object { scan.threads(1) } else { scan }, options))
+        Ok((
+            if self.is_object {
+                scan.threads(1)
+            } else {
+                scan
+            },
+            options,
+        ))
     }
 }
 
@@ -65,15 +90,20 @@ impl File {
     fn new(source: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) -> Result<File> {
         let (py, settings) = (source.py(), Settings::new(source.py(), options)?);
         let builder = Reader::builder().limits(settings.limits()?);
-        let builder = settings.apply(builder, "verify_checksums", lath::ReaderBuilder::verify_checksums)?;
+        let builder = settings.apply(
+            builder,
+            "verify_checksums",
+            lath::ReaderBuilder::verify_checksums,
+        )?;
         let storage = Storage::of(source, "read", &settings)?;
         settings.finish()?;
         let is_object = matches!(storage, Storage::Object(_));
         let reader = match storage {
             Storage::Path(path) if path.is_dir() => {
-                return Err(
-                    PyIsADirectoryError::new_err(format!("{path:?} is a folder; lath.dataset reads those")).into()
-                );
+                return Err(PyIsADirectoryError::new_err(format!(
+                    "{path:?} is a folder; lath.dataset reads those"
+                ))
+                .into());
             }
             Storage::Path(path) => py.detach(|| builder.open(path))?,
             Storage::Memory(bytes) => py.detach(|| builder.from_bytes(bytes))?,
@@ -81,12 +111,21 @@ impl File {
             Storage::Object(file) => py.detach(|| builder.from_source(ObjectSource::new(file)?))?,
         };
         let options = options.cloned().unwrap_or_else(|| PyDict::new(py));
-        Ok(File { reader: Mutex::new(Some(reader)), is_object, arguments: (source.clone().unbind(), options.unbind()) })
+        Ok(File {
+            reader: Mutex::new(Some(reader)),
+            is_object,
+            arguments: (source.clone().unbind(), options.unbind()),
+        })
     }
 
-    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyTuple>, &Py<PyDict>)> {
+    fn __getnewargs_ex__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyTuple>, &Py<PyDict>)> {
         if self.is_object {
-            return Err(PyTypeError::new_err("a lath.File that reads a file object cannot be pickled"));
+            return Err(PyTypeError::new_err(
+                "a lath.File that reads a file object cannot be pickled",
+            ));
         }
         Ok((PyTuple::new(py, [&self.arguments.0])?, &self.arguments.1))
     }
@@ -94,7 +133,8 @@ impl File {
     #[pyo3(signature = (**options))]
     fn batches(&self, py: Python<'_>, options: Option<&Bound<'_, PyDict>>) -> Result<Scan> {
         let settings = Settings::new(py, options)?;
-        let ((builder, options), requested) = (self.builder(&settings)?, settings.object("schema")?);
+        let ((builder, options), requested) =
+            (self.builder(&settings)?, settings.object("schema")?);
         settings.finish()?;
         let schema = builder.clone().build()?.schema().clone();
         let exporter = Exporter::new(&schema, &options.of_file(&self.reader()?, &schema))?;
@@ -103,7 +143,11 @@ impl File {
             None => exporter,
         };
         let limit = self.reader()?.limits().decoded_bytes_for(self.size()?);
-        Ok(Scan { source: Source::File(Box::new(builder)), exporter, limit })
+        Ok(Scan {
+            source: Source::File(Box::new(builder)),
+            exporter,
+            limit,
+        })
     }
 
     #[pyo3(signature = (**options))]
@@ -117,11 +161,16 @@ impl File {
         py: Python<'py>,
         requested_schema: Option<&Capsule<'py>>,
     ) -> Result<Capsule<'py>> {
-        self.batches(py, None)?.__arrow_c_stream__(py, requested_schema)
+        self.batches(py, None)?
+            .__arrow_c_stream__(py, requested_schema)
     }
 
     #[pyo3(signature = (**options))]
-    fn plan<'py>(&self, py: Python<'py>, options: Option<&Bound<'py, PyDict>>) -> Result<Bound<'py, PyDict>> {
+    fn plan<'py>(
+        &self,
+        py: Python<'py>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> Result<Bound<'py, PyDict>> {
         let settings = Settings::new(py, options)?;
         let (builder, _) = self.builder(&settings)?;
         settings.finish()?;
@@ -151,7 +200,11 @@ impl File {
     #[getter]
     fn metadata<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
         let reader = self.reader()?;
-        let entries = reader.metadata().key_values().iter().map(|entry| (&entry.key[..], entry.value.as_deref()));
+        let entries = reader
+            .metadata()
+            .key_values()
+            .iter()
+            .map(|entry| (&entry.key[..], entry.value.as_deref()));
         Ok(entries.into_py_dict(py)?)
     }
 
@@ -180,11 +233,20 @@ impl File {
 
     fn probe(&self, column: &str, value: &Bound<'_, PyAny>) -> Result<Vec<String>> {
         let (reader, literal) = (self.reader()?, value::literal(value)?);
-        Ok(value.py().detach(|| reader.probe(column, literal))?.iter().map(ToString::to_string).collect())
+        Ok(value
+            .py()
+            .detach(|| reader.probe(column, literal))?
+            .iter()
+            .map(ToString::to_string)
+            .collect())
     }
 
     fn close(&self) {
-        let reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let reader = self
+            .reader
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
         drop(reader);
     }
 
@@ -198,16 +260,28 @@ impl File {
     }
 
     fn __repr__(&self) -> String {
-        let Ok(reader) = self.reader() else { return "closed lath.File".to_owned() };
-        let name = reader.name().map(|name| format!(" {name:?}")).unwrap_or_default();
-        format!("lath.File{name} of {} rows\n{}", reader.num_rows(), Schema::from(reader.schema()).__repr__())
+        let Ok(reader) = self.reader() else {
+            return "closed lath.File".to_owned();
+        };
+        let name = reader
+            .name()
+            .map(|name| format!(" {name:?}"))
+            .unwrap_or_default();
+        format!(
+            "lath.File{name} of {} rows\n{}",
+            reader.num_rows(),
+            Schema::from(reader.schema()).__repr__()
+        )
     }
 }
 
 /// Each finding as an exception, with whether it is an error.
 #[pyfunction]
 #[pyo3(signature = (source, **options))]
-pub fn validate(source: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) -> Result<Vec<(PyErr, bool)>> {
+pub fn validate(
+    source: &Bound<'_, PyAny>,
+    options: Option<&Bound<'_, PyDict>>,
+) -> Result<Vec<(PyErr, bool)>> {
     let settings = Settings::new(source.py(), options)?;
     let limits = settings.limits()?;
     let validator = settings.apply(Validator::new().limits(limits), "deep", Validator::deep)?;
@@ -219,13 +293,21 @@ pub fn validate(source: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) 
             Storage::Path(path) => validator.open(path),
             Storage::Memory(bytes) => validator.from_bytes(bytes),
             Storage::Object(file) => validator.from_source(ObjectSource::new(file)?),
-            Storage::Url(location) => match location.file()?.reader_with(Reader::builder().limits(limits)) {
-                Err(error) if error.kind() != ErrorKind::Io => return Ok(vec![(Failure::from(error).into(), true)]),
+            Storage::Url(location) => match location
+                .file()?
+                .reader_with(Reader::builder().limits(limits))
+            {
+                Err(error) if error.kind() != ErrorKind::Io => {
+                    return Ok(vec![(Failure::from(error).into(), true)]);
+                }
                 file => validator.check(&file?),
             },
         };
         let describe = |finding: &lath::Finding| {
-            (described(finding.to_string(), finding.kind(), finding.place()), finding.severity() == Severity::Error)
+            (
+                described(finding.to_string(), finding.kind(), finding.place()),
+                finding.severity() == Severity::Error,
+            )
         };
         Ok(report?.findings().iter().map(describe).collect())
     })

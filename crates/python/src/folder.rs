@@ -26,7 +26,11 @@ fn json_lines(settings: &Settings<'_>) -> Result<WriteOptions> {
         Codec::Zstd(level) => Compression::Zstd(level),
         _ => return Err(usage("JSON Lines can be compressed only with gzip or zstd")),
     };
-    let escape = if settings.take("ascii")?.unwrap_or(false) { Escape::Ascii } else { Escape::Minimal };
+    let escape = if settings.take("ascii")?.unwrap_or(false) {
+        Escape::Ascii
+    } else {
+        Escape::Minimal
+    };
     Ok(WriteOptions::json_lines(compression, escape))
 }
 
@@ -42,7 +46,9 @@ pub struct Folder {
 
 impl Folder {
     fn selecting(&self) -> WriteOptions {
-        self.columns.iter().fold(self.options.clone(), WriteOptions::select)
+        self.columns
+            .iter()
+            .fold(self.options.clone(), WriteOptions::select)
     }
 }
 
@@ -55,7 +61,8 @@ impl Folder {
         let threads = settings.take("threads")?.unwrap_or(0);
         let mut write = match settings.choice("format", &FORMATS)? {
             Some(Format::JsonLines) => json_lines(&settings)?,
-            _ => Parquet::new(&settings).map(|parquet| WriteOptions::parquet(move |file| parquet.apply(file)))?,
+            _ => Parquet::new(&settings)
+                .map(|parquet| WriteOptions::parquet(move |file| parquet.apply(file)))?,
         };
         let modes = [
             ("create", Mode::Create),
@@ -63,17 +70,32 @@ impl Folder {
             ("resume", Mode::Resume),
             ("overwrite", Mode::Overwrite),
         ];
-        write = settings.choice("mode", &modes)?.into_iter().fold(write.threads(threads), WriteOptions::mode);
-        write =
-            settings.size("max_file_bytes")?.into_iter().fold(write, |write, bytes| write.max_file_bytes(bytes as u64));
+        write = settings
+            .choice("mode", &modes)?
+            .into_iter()
+            .fold(write.threads(threads), WriteOptions::mode);
+        write = settings
+            .size("max_file_bytes")?
+            .into_iter()
+            .fold(write, |write, bytes| write.max_file_bytes(bytes as u64));
         let whole_batches = settings.take("whole_batches")?.unwrap_or(false);
-        write = settings.apply(write, "extension", |write, extension: String| write.extension(&extension))?;
-        write = settings.apply(write, "fingerprint", |write, text: String| write.fingerprint(text))?;
-        let schema =
-            settings.object("schema")?.map(|schema| Schema::new(&schema)).transpose()?.map(|schema| schema.columns);
+        write = settings.apply(write, "extension", |write, extension: String| {
+            write.extension(&extension)
+        })?;
+        write = settings.apply(write, "fingerprint", |write, text: String| {
+            write.fingerprint(text)
+        })?;
+        let schema = settings
+            .object("schema")?
+            .map(|schema| Schema::new(&schema))
+            .transpose()?
+            .map(|schema| schema.columns);
         let folder = Folder {
             location: location(path, &settings.take("storage_options")?.unwrap_or_default()),
-            options: schema.iter().fold(write.whole_batches(whole_batches), WriteOptions::fingerprint),
+            options: schema.iter().fold(
+                write.whole_batches(whole_batches),
+                WriteOptions::fingerprint,
+            ),
             columns: settings.names("columns")?,
             schema,
             whole_batches,
@@ -82,11 +104,21 @@ impl Folder {
     }
 
     /// Returns the job's ticket.
-    fn begin(&self, py: Python<'_>, partitions: Vec<String>, reading: Option<&Reading>) -> Result<String> {
-        let options = reading.iter().fold(self.selecting(), |write, reading| write.fingerprint(&reading.options));
+    fn begin(
+        &self,
+        py: Python<'_>,
+        partitions: Vec<String>,
+        reading: Option<&Reading>,
+    ) -> Result<String> {
+        let options = reading.iter().fold(self.selecting(), |write, reading| {
+            write.fingerprint(&reading.options)
+        });
         let location = self.location.clone();
         wait_for(py, move || {
-            let inputs = partitions.iter().map(|text| text.parse()).collect::<lath::Result<Vec<Partition>>>()?;
+            let inputs = partitions
+                .iter()
+                .map(|text| text.parse())
+                .collect::<lath::Result<Vec<Partition>>>()?;
             Ok(options.begin(location, &inputs)?.ticket())
         })
     }
@@ -97,19 +129,45 @@ impl Folder {
         if let Some(receipt) = py.detach(|| job.finished(task))? {
             return Ok(receipt.to_string());
         }
-        let writer = self.schema.as_ref().map(|schema| job.writer(task, schema)).transpose()?;
-        let mut running = Task { job, task, writer, whole_batches: self.whole_batches };
+        let writer = self
+            .schema
+            .as_ref()
+            .map(|schema| job.writer(task, schema))
+            .transpose()?;
+        let mut running = Task {
+            job,
+            task,
+            writer,
+            whole_batches: self.whole_batches,
+        };
         consume(data, &mut running)?;
         // With no table there are no columns to select from.
-        let empty = || self.options.join(&self.location, ticket)?.writer(task, &lath::Schema::default());
-        Ok(py.detach(|| running.writer.map_or_else(empty, Ok)?.finish())?.to_string())
+        let empty = || {
+            self.options
+                .join(&self.location, ticket)?
+                .writer(task, &lath::Schema::default())
+        };
+        Ok(py
+            .detach(|| running.writer.map_or_else(empty, Ok)?.finish())?
+            .to_string())
     }
 
     /// Returns the name, rows and size of each part.
-    fn commit(&self, py: Python<'_>, ticket: &str, receipts: Vec<String>) -> Result<Vec<(String, u64, u64)>> {
-        let receipts = receipts.iter().map(|text| text.parse()).collect::<lath::Result<Vec<_>>>()?;
+    fn commit(
+        &self,
+        py: Python<'_>,
+        ticket: &str,
+        receipts: Vec<String>,
+    ) -> Result<Vec<(String, u64, u64)>> {
+        let receipts = receipts
+            .iter()
+            .map(|text| text.parse())
+            .collect::<lath::Result<Vec<_>>>()?;
         let parts = py.detach(|| self.options.join(&self.location, ticket)?.commit(receipts))?;
-        Ok(parts.into_iter().map(|part| (part.name, part.rows, part.size)).collect())
+        Ok(parts
+            .into_iter()
+            .map(|part| (part.name, part.rows, part.size))
+            .collect())
     }
 }
 
@@ -129,10 +187,17 @@ impl Consumer for Task {
     }
 
     fn write(&mut self, batch: &Batch) -> lath::Result<()> {
-        self.writer.as_mut().expect("a table is announced before its rows").write(batch)
+        self.writer
+            .as_mut()
+            .expect("a table is announced before its rows")
+            .write(batch)
     }
 
     fn rows_at_once(&self) -> usize {
-        if self.whole_batches { usize::MAX } else { BATCH_ROWS }
+        if self.whole_batches {
+            usize::MAX
+        } else {
+            BATCH_ROWS
+        }
     }
 }

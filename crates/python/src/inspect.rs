@@ -35,11 +35,19 @@ pub fn leaves<'py>(py: Python<'py>, metadata: &Metadata) -> Result<Records<'py>>
 pub fn row_groups<'py>(py: Python<'py>, metadata: &Metadata) -> Result<Records<'py>> {
     let key = |key: &lath::SortingColumn| {
         let column = metadata.leaves().get(key.leaf).map(Leaf::name);
-        Ok(record!(py, "column" => column, "descending" => key.descending, "nulls_first" => key.nulls_first))
+        Ok(
+            record!(py, "column" => column, "descending" => key.descending, "nulls_first" => key.nulls_first),
+        )
     };
     let describe = |group: &lath::RowGroup| {
-        let keys = group.sorted_by.iter().map(key).collect::<Result<Records<'_>>>()?;
-        Ok(record!(py, "first_row" => group.first_row, "rows" => group.num_rows, "sorted_by" => keys))
+        let keys = group
+            .sorted_by
+            .iter()
+            .map(key)
+            .collect::<Result<Records<'_>>>()?;
+        Ok(
+            record!(py, "first_row" => group.first_row, "rows" => group.num_rows, "sorted_by" => keys),
+        )
     };
     metadata.row_groups().iter().map(describe).collect()
 }
@@ -66,7 +74,12 @@ pub fn by_chunk<'py>(
     Ok(records)
 }
 
-pub fn chunk<'py>(py: Python<'py>, file: &Reader, row_group: usize, leaf: usize) -> Result<Records<'py>> {
+pub fn chunk<'py>(
+    py: Python<'py>,
+    file: &Reader,
+    row_group: usize,
+    leaf: usize,
+) -> Result<Records<'py>> {
     let chunk = file.metadata().chunk(row_group, leaf)?;
     Ok(vec![record!(py,
         "codec" => chunk.compression.to_string(),
@@ -82,7 +95,11 @@ pub fn chunk<'py>(py: Python<'py>, file: &Reader, row_group: usize, leaf: usize)
 
 fn bounds<'py>(py: Python<'py>, found: &Statistics) -> Result<Bound<'py, PyDict>> {
     let value = |bound: &Option<lath::Bound>| {
-        bound.as_ref().and_then(lath::Bound::value).map(|value| to_python(py, value)).transpose()
+        bound
+            .as_ref()
+            .and_then(lath::Bound::value)
+            .map(|value| to_python(py, value))
+            .transpose()
     };
     Ok(record!(py,
         "min" => value(&found.min)?,
@@ -94,29 +111,59 @@ fn bounds<'py>(py: Python<'py>, found: &Statistics) -> Result<Bound<'py, PyDict>
     ))
 }
 
-pub fn statistics<'py>(py: Python<'py>, file: &Reader, row_group: usize, leaf: usize) -> Result<Records<'py>> {
-    Ok(vec![bounds(py, &file.metadata().statistics(row_group, leaf)?)?])
+pub fn statistics<'py>(
+    py: Python<'py>,
+    file: &Reader,
+    row_group: usize,
+    leaf: usize,
+) -> Result<Records<'py>> {
+    Ok(vec![bounds(
+        py,
+        &file.metadata().statistics(row_group, leaf)?,
+    )?])
 }
 
-pub fn pages<'py>(py: Python<'py>, file: &Reader, row_group: usize, leaf: usize) -> Result<Records<'py>> {
-    let read = || Ok::<_, lath::Error>((file.page_locations(row_group, leaf)?, file.column_index(row_group, leaf)?));
-    let (locations, index) = py.detach(read)?;
-    let describe = |(page, lath::PageLocation { bytes, rows, .. }): (usize, &lath::PageLocation)| {
-        let record = record!(py,
-            "first_row" => rows.start,
-            "rows" => rows.end - rows.start,
-            "offset" => bytes.start,
-            "stored" => bytes.end - bytes.start,
-        );
-        let found = index.as_ref().filter(|index| page < index.len()).map(|index| index.page(page));
-        record.update(bounds(py, &found.unwrap_or_default())?.as_mapping())?;
-        Ok(record)
+pub fn pages<'py>(
+    py: Python<'py>,
+    file: &Reader,
+    row_group: usize,
+    leaf: usize,
+) -> Result<Records<'py>> {
+    let read = || {
+        Ok::<_, lath::Error>((
+            file.page_locations(row_group, leaf)?,
+            file.column_index(row_group, leaf)?,
+        ))
     };
-    locations.iter().flatten().enumerate().map(describe).collect()
+    let (locations, index) = py.detach(read)?;
+    let describe =
+        |(page, lath::PageLocation { bytes, rows, .. }): (usize, &lath::PageLocation)| {
+            let record = record!(py,
+                "first_row" => rows.start,
+                "rows" => rows.end - rows.start,
+                "offset" => bytes.start,
+                "stored" => bytes.end - bytes.start,
+            );
+            let found = index
+                .as_ref()
+                .filter(|index| page < index.len())
+                .map(|index| index.page(page));
+            record.update(bounds(py, &found.unwrap_or_default())?.as_mapping())?;
+            Ok(record)
+        };
+    locations
+        .iter()
+        .flatten()
+        .enumerate()
+        .map(describe)
+        .collect()
 }
 
 pub fn plan<'py>(py: Python<'py>, plan: &Plan) -> Result<Bound<'py, PyDict>> {
-    let skipped = plan.skipped.iter().map(|group| (group.index, group.by.map(|by| by.to_string())));
+    let skipped = plan
+        .skipped
+        .iter()
+        .map(|group| (group.index, group.by.map(|by| by.to_string())));
     Ok(record!(py,
         "row_groups" => plan.row_groups.iter().map(|group| group.index).collect::<Vec<_>>(),
         "skipped" => pyo3::types::IntoPyDict::into_py_dict(skipped, py)?,

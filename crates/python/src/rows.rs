@@ -53,18 +53,26 @@ impl Table {
         py: Python<'py>,
         requested_schema: Option<&Capsule<'py>>,
     ) -> Result<Capsule<'py>> {
-        let (own, wanted) = (self.exporter.clone(), capsule::requested(&self.exporter, requested_schema)?);
+        let (own, wanted) = (
+            self.exporter.clone(),
+            capsule::requested(&self.exporter, requested_schema)?,
+        );
         let arrays = self.arrays.clone().into_iter();
         let stream = match wanted.agrees_with(&own) {
             true => own.stream(arrays.map(Ok)),
-            false => wanted.stream(wanted.arrays(arrays.map(move |array| own.batch(array)), Crew::new(1))),
+            false => wanted
+                .stream(wanted.arrays(arrays.map(move |array| own.batch(array)), Crew::new(1))),
         };
         stream.into_capsule(py)
     }
 
     fn __repr__(this: &Bound<'_, Table>) -> PyResult<String> {
         let (class, table) = (this.get_type().name()?, this.get());
-        Ok(format!("lath.{class} of {} rows\n{}", table.num_rows(), table.schema().__repr__()))
+        Ok(format!(
+            "lath.{class} of {} rows\n{}",
+            table.num_rows(),
+            table.schema().__repr__()
+        ))
     }
 }
 
@@ -81,7 +89,11 @@ pub struct Batch {
 
 impl From<&Sourced> for Batch {
     fn from(sourced: &Sourced) -> Batch {
-        Batch { origins: sourced.origins.clone(), source_files: sourced.source_files(), oversize: sourced.oversize }
+        Batch {
+            origins: sourced.origins.clone(),
+            source_files: sourced.source_files(),
+            oversize: sourced.oversize,
+        }
     }
 }
 
@@ -92,9 +104,12 @@ impl Batch {
         let describe = |origin: &lath_dataset::Origin| {
             let rows = match origin.kept {
                 Some(_) => origin.row_numbers().collect::<Vec<_>>().into_pyobject(py)?,
-                None => PyRange::new(py, origin.rows.start as isize, origin.rows.end as isize)?.into_any(),
+                None => PyRange::new(py, origin.rows.start as isize, origin.rows.end as isize)?
+                    .into_any(),
             };
-            Ok(record!(py, "file" => &*origin.file, "rows" => rows, "first_byte" => origin.first_byte))
+            Ok(
+                record!(py, "file" => &*origin.file, "rows" => rows, "first_byte" => origin.first_byte),
+            )
         };
         self.origins.iter().map(describe).collect()
     }
@@ -105,10 +120,16 @@ impl Batch {
         requested_schema: Option<&Capsule<'py>>,
     ) -> Result<(Capsule<'py>, Capsule<'py>)> {
         let (py, Table { exporter, arrays }) = (this.py(), this.as_super().get());
-        let (wanted, mut array) = (capsule::requested(exporter, requested_schema)?, arrays[0].clone());
+        let (wanted, mut array) = (
+            capsule::requested(exporter, requested_schema)?,
+            arrays[0].clone(),
+        );
         if !wanted.agrees_with(exporter) {
             array = py.detach(|| wanted.array(exporter.batch(array)?))?;
         }
-        Ok((wanted.arrow_schema().into_capsule(py)?, ArrowArray::from(array).into_capsule(py)?))
+        Ok((
+            wanted.arrow_schema().into_capsule(py)?,
+            ArrowArray::from(array).into_capsule(py)?,
+        ))
     }
 }

@@ -57,7 +57,11 @@ impl Scan {
 
     pub fn read(&self, py: Python<'_>) -> Result<Table> {
         let read = || {
-            let (mut arrays, mut tally, mut signals) = (Vec::new(), lath_interchange::Tally::default(), Signals::new());
+            let (mut arrays, mut tally, mut signals) = (
+                Vec::new(),
+                lath_interchange::Tally::default(),
+                Signals::new(),
+            );
             for array in self.source.arrays(&self.exporter)? {
                 let array = array?;
                 if tally.add(&array) > self.limit {
@@ -72,21 +76,31 @@ impl Scan {
             }
             Ok(arrays)
         };
-        Ok(Table { exporter: self.exporter.clone(), arrays: py.detach(read)? })
+        Ok(Table {
+            exporter: self.exporter.clone(),
+            arrays: py.detach(read)?,
+        })
     }
 
     fn __iter__(&self, py: Python<'_>) -> Result<Batches> {
         let exporter = self.exporter.clone();
         let start = || -> lath::Result<Items<(Array, Batch)>> {
             let Source::Dataset(dataset) = &self.source else {
-                return Ok(Box::new(self.source.arrays(&exporter)?.map(|array| Ok((array?, Batch::default())))));
+                return Ok(Box::new(
+                    self.source
+                        .arrays(&exporter)?
+                        .map(|array| Ok((array?, Batch::default()))),
+                ));
             };
             Ok(Box::new(dataset.batches()?.map(move |sourced| {
                 let (batch, sourced) = sourced.map(|sourced| (Batch::from(&sourced), sourced))?;
                 Ok((exporter.array(sourced.batch)?, batch))
             })))
         };
-        Ok(Batches { exporter: self.exporter.clone(), items: InProgress::new(py.detach(start)?) })
+        Ok(Batches {
+            exporter: self.exporter.clone(),
+            items: InProgress::new(py.detach(start)?),
+        })
     }
 
     #[pyo3(signature = (requested_schema = None))]
@@ -96,8 +110,15 @@ impl Scan {
         requested_schema: Option<&Capsule<'py>>,
     ) -> Result<Capsule<'py>> {
         let exporter = capsule::requested(&self.exporter, requested_schema)?;
-        let (arrays, mut signals) = (InProgress::new(py.detach(|| self.source.arrays(&exporter))?), Signals::new());
-        let next = move || signals.check_in_stream().map_or_else(|error| Some(Err(error)), |()| arrays.next());
+        let (arrays, mut signals) = (
+            InProgress::new(py.detach(|| self.source.arrays(&exporter))?),
+            Signals::new(),
+        );
+        let next = move || {
+            signals
+                .check_in_stream()
+                .map_or_else(|error| Some(Err(error)), |()| arrays.next())
+        };
         exporter.stream(std::iter::from_fn(next)).into_capsule(py)
     }
 
@@ -121,8 +142,16 @@ impl Batches {
     fn __next__(&self, py: Python<'_>) -> Result<Option<Py<Batch>>> {
         // `list(scan)` runs no bytecode, so nothing else would.
         py.check_signals()?;
-        let Some((array, batch)) = py.detach(|| self.items.next()).transpose()? else { return Ok(None) };
-        let table = Table { exporter: self.exporter.clone(), arrays: vec![array] };
-        Ok(Some(Py::new(py, PyClassInitializer::from(table).add_subclass(batch))?))
+        let Some((array, batch)) = py.detach(|| self.items.next()).transpose()? else {
+            return Ok(None);
+        };
+        let table = Table {
+            exporter: self.exporter.clone(),
+            arrays: vec![array],
+        };
+        Ok(Some(Py::new(
+            py,
+            PyClassInitializer::from(table).add_subclass(batch),
+        )?))
     }
 }

@@ -24,13 +24,19 @@ impl PartialEq for Schema {
 
 impl From<&lath::Schema> for Schema {
     fn from(columns: &lath::Schema) -> Schema {
-        Schema { columns: columns.clone(), exporter: None }
+        Schema {
+            columns: columns.clone(),
+            exporter: None,
+        }
     }
 }
 
 impl From<&Exporter> for Schema {
     fn from(exporter: &Exporter) -> Schema {
-        Schema { columns: exporter.schema().clone(), exporter: Some(exporter.clone()) }
+        Schema {
+            columns: exporter.schema().clone(),
+            exporter: Some(exporter.clone()),
+        }
     }
 }
 
@@ -50,37 +56,63 @@ impl Schema {
             return Ok(Schema::from(&schema.get().columns));
         }
         if let Ok(types) = columns.cast::<PyDict>() {
-            let field =
-                |(name, ty): (Bound<'_, PyAny>, _)| Ok(Field::optional(name.extract::<String>()?, type_of(&ty)?));
-            return Ok(Schema::from(&lath::Schema::new(types.iter().map(field).collect::<Result<Vec<_>>>()?)));
+            let field = |(name, ty): (Bound<'_, PyAny>, _)| {
+                Ok(Field::optional(name.extract::<String>()?, type_of(&ty)?))
+            };
+            return Ok(Schema::from(&lath::Schema::new(
+                types.iter().map(field).collect::<Result<Vec<_>>>()?,
+            )));
         }
         match columns.cast::<PyBytes>() {
-            Ok(file) => Ok(Reader::from_bytes(file.as_bytes().to_vec())?.schema().into()),
-            Err(_) => Ok(Importer::new(&capsule::schema_of(columns)?)?.schema().into()),
+            Ok(file) => Ok(Reader::from_bytes(file.as_bytes().to_vec())?
+                .schema()
+                .into()),
+            Err(_) => Ok(Importer::new(&capsule::schema_of(columns)?)?
+                .schema()
+                .into()),
         }
     }
 
     #[getter]
     fn names(&self) -> Vec<&str> {
-        self.columns.fields().iter().map(|field| &field.name[..]).collect()
+        self.columns
+            .fields()
+            .iter()
+            .map(|field| &field.name[..])
+            .collect()
     }
 
     #[getter]
     fn fields<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyDict>>> {
-        let describe = |Field { name, ty, nullable, id }: &Field| {
-            Ok(record!(py, "name" => name, "type" => ty.to_string(), "nullable" => nullable, "id" => id))
+        let describe = |Field {
+                            name,
+                            ty,
+                            nullable,
+                            id,
+                        }: &Field| {
+            Ok(
+                record!(py, "name" => name, "type" => ty.to_string(), "nullable" => nullable, "id" => id),
+            )
         };
         self.columns.fields().iter().map(describe).collect()
     }
 
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> Result<Capsule<'py>> {
-        let exporter = self.exporter.clone().map_or_else(|| Exporter::new(&self.columns, &Options::default()), Ok)?;
+        let exporter = self
+            .exporter
+            .clone()
+            .map_or_else(|| Exporter::new(&self.columns, &Options::default()), Ok)?;
         exporter.arrow_schema().into_capsule(py)
     }
 
     /// A schema's one exact form is a Parquet file with no rows.
     fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyType>, (Vec<u8>,))> {
-        Ok((py.get_type::<Schema>(), (Writer::builder(self.columns.clone()).from_writer(Vec::new())?.finish()?,)))
+        Ok((
+            py.get_type::<Schema>(),
+            (Writer::builder(self.columns.clone())
+                .from_writer(Vec::new())?
+                .finish()?,),
+        ))
     }
 
     fn __len__(&self) -> usize {

@@ -14,7 +14,10 @@ pub struct Settings<'py>(Bound<'py, PyDict>);
 
 impl<'py> Settings<'py> {
     pub fn new(py: Python<'py>, given: Option<&Bound<'py, PyDict>>) -> Result<Settings<'py>> {
-        Ok(Settings(given.map_or_else(|| Ok(PyDict::new(py)), |given| given.copy())?))
+        Ok(Settings(given.map_or_else(
+            || Ok(PyDict::new(py)),
+            |given| given.copy(),
+        )?))
     }
 
     pub fn object(&self, name: &str) -> Result<Option<Bound<'py, PyAny>>> {
@@ -24,11 +27,18 @@ impl<'py> Settings<'py> {
     }
 
     pub fn take<T: FromPyObjectOwned<'py>>(&self, name: &str) -> Result<Option<T>> {
-        self.object(name)?.map(|value| extract(&value, name)).transpose()
+        self.object(name)?
+            .map(|value| extract(&value, name))
+            .transpose()
     }
 
     /// Passes a setting to a builder's method, if it is given.
-    pub fn apply<B, T: FromPyObjectOwned<'py>>(&self, builder: B, name: &str, set: impl FnMut(B, T) -> B) -> Result<B> {
+    pub fn apply<B, T: FromPyObjectOwned<'py>>(
+        &self,
+        builder: B,
+        name: &str,
+        set: impl FnMut(B, T) -> B,
+    ) -> Result<B> {
         Ok(self.take(name)?.into_iter().fold(builder, set))
     }
 
@@ -36,7 +46,10 @@ impl<'py> Settings<'py> {
     pub fn names(&self, name: &str) -> Result<Option<Vec<String>>> {
         let names = |value: Bound<'py, PyAny>| match value.is_instance_of::<PyString>() {
             true => Ok(vec![extract(&value, name)?]),
-            false => value.try_iter()?.map(|item| extract(&item?, name)).collect(),
+            false => value
+                .try_iter()?
+                .map(|item| extract(&item?, name))
+                .collect(),
         };
         self.object(name)?.map(names).transpose()
     }
@@ -53,9 +66,17 @@ impl<'py> Settings<'py> {
     /// What one of a few words stands for.
     pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
         let choose = |word: String| {
-            let words = || choices.iter().map(|choice| choice.0).collect::<Vec<_>>().join(", ");
+            let words = || {
+                choices
+                    .iter()
+                    .map(|choice| choice.0)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            };
             let choice = choices.iter().find(|choice| choice.0 == word);
-            choice.map(|choice| choice.1).ok_or_else(|| usage(format!("{name} is one of {}, not {word:?}", words())))
+            choice
+                .map(|choice| choice.1)
+                .ok_or_else(|| usage(format!("{name} is one of {}, not {word:?}", words())))
         };
         self.take(name)?.map(choose).transpose()
     }
@@ -63,17 +84,25 @@ impl<'py> Settings<'py> {
     /// Refuses whatever is left.
     pub fn finish(self) -> Result<()> {
         match self.0.keys().iter().next() {
-            Some(name) => Err(PyTypeError::new_err(format!("unexpected keyword argument {name:?}")).into()),
+            Some(name) => {
+                Err(PyTypeError::new_err(format!("unexpected keyword argument {name:?}")).into())
+            }
             None => Ok(()),
         }
     }
 
     pub fn codec(&self, default: &str) -> Result<Codec> {
-        Ok(Codec::named(self.take::<String>("codec")?.as_deref().unwrap_or(default), self.take("level")?)?)
+        Ok(Codec::named(
+            self.take::<String>("codec")?.as_deref().unwrap_or(default),
+            self.take("level")?,
+        )?)
     }
 
     pub fn limits(&self) -> Result<Limits> {
-        let (given, mut limits) = (Settings::new(self.0.py(), self.take("limits")?.as_ref())?, Limits::default());
+        let (given, mut limits) = (
+            Settings::new(self.0.py(), self.take("limits")?.as_ref())?,
+            Limits::default(),
+        );
         limits.footer_size = given.size("footer_size")?.unwrap_or(limits.footer_size);
         limits.page_size = given.size("page_size")?.unwrap_or(limits.page_size);
         limits.depth = given.take("depth")?.unwrap_or(limits.depth);
@@ -82,19 +111,33 @@ impl<'py> Settings<'py> {
     }
 
     pub fn export(&self) -> Result<Options> {
-        let strings = [("offsets", Strings::Offsets), ("large", Strings::Large), ("views", Strings::Views)];
-        let units = [("ns", TimeUnit::Nanos), ("us", TimeUnit::Micros), ("ms", TimeUnit::Millis)];
+        let strings = [
+            ("offsets", Strings::Offsets),
+            ("large", Strings::Large),
+            ("views", Strings::Views),
+        ];
+        let units = [
+            ("ns", TimeUnit::Nanos),
+            ("us", TimeUnit::Micros),
+            ("ms", TimeUnit::Millis),
+        ];
         let usual = Options::default();
         Ok(Options {
             strings: self.choice("strings", &strings)?.unwrap_or(usual.strings),
-            int96_unit: self.choice("int96_unit", &units)?.unwrap_or(usual.int96_unit),
+            int96_unit: self
+                .choice("int96_unit", &units)?
+                .unwrap_or(usual.int96_unit),
             ..usual
         })
     }
 }
 
 fn extract<'py, T: FromPyObjectOwned<'py>>(value: &Bound<'py, PyAny>, name: &str) -> Result<T> {
-    let refuse =
-        |error: T::Error| PyTypeError::new_err(format!("argument '{name}': {}", error.into().value(value.py())));
+    let refuse = |error: T::Error| {
+        PyTypeError::new_err(format!(
+            "argument '{name}': {}",
+            error.into().value(value.py())
+        ))
+    };
     Ok(value.extract::<T>().map_err(refuse)?)
 }

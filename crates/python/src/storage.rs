@@ -20,7 +20,11 @@ use crate::settings::Settings;
 pub type StorageOptions = BTreeMap<String, String>;
 
 pub fn location(path: PathBuf, options: &StorageOptions) -> Location {
-    options.iter().fold(Location::new(path), |location, (key, value)| location.option(key, value))
+    options
+        .iter()
+        .fold(Location::new(path), |location, (key, value)| {
+            location.option(key, value)
+        })
 }
 
 pub enum Storage {
@@ -36,27 +40,41 @@ impl Storage {
         let options: StorageOptions = settings.take("storage_options")?.unwrap_or_default();
         if let Ok(buffer) = PyMemoryView::from(given) {
             // Only `bytes` cannot change under the reader.
-            let bytes =
-                if given.is_instance_of::<PyBytes>() { given.clone() } else { buffer.call_method0("tobytes")? };
-            return Ok(Storage::Memory(Bytes::from_owner(bytes.extract::<PyBackedBytes>().map_err(PyErr::from)?)));
+            let bytes = if given.is_instance_of::<PyBytes>() {
+                given.clone()
+            } else {
+                buffer.call_method0("tobytes")?
+            };
+            return Ok(Storage::Memory(Bytes::from_owner(
+                bytes.extract::<PyBackedBytes>().map_err(PyErr::from)?,
+            )));
         }
         match given.extract::<PathBuf>() {
             Ok(path) if Format::from_name(&path.to_string_lossy()) == Some(Format::JsonLines) => {
-                Err(usage("that is the name of JSON Lines, for which there are lath.dataset and lath.write_dataset"))
+                Err(usage(
+                    "that is the name of JSON Lines, for which there are lath.dataset and lath.write_dataset",
+                ))
             }
-            Ok(path) if path.to_string_lossy().contains("://") => Ok(Storage::Url(location(path, &options))),
+            Ok(path) if path.to_string_lossy().contains("://") => {
+                Ok(Storage::Url(location(path, &options)))
+            }
             Ok(path) => Ok(Storage::Path(path)),
             Err(_) if given.hasattr(method)? => Ok(Storage::Object(given.clone().unbind())),
             Err(_) => {
                 let found = given.get_type().name()?;
-                Err(PyTypeError::new_err(format!("expected a path, a URL or a binary file, not {found}")).into())
+                Err(PyTypeError::new_err(format!(
+                    "expected a path, a URL or a binary file, not {found}"
+                ))
+                .into())
             }
         }
     }
 }
 
 fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
-    Python::try_attach(work).ok_or_else(|| io::Error::other("Python is shutting down"))?.map_err(io::Error::other)
+    Python::try_attach(work)
+        .ok_or_else(|| io::Error::other("Python is shutting down"))?
+        .map_err(io::Error::other)
 }
 
 /// A binary file that can seek.
@@ -72,7 +90,10 @@ impl ObjectSource {
             file.call_method1(py, "seek", (0, 2))?;
             file.call_method0(py, "tell")?.extract(py)
         })?;
-        Ok(ObjectSource { file: Mutex::new(file), size })
+        Ok(ObjectSource {
+            file: Mutex::new(file),
+            size,
+        })
     }
 }
 
@@ -83,12 +104,17 @@ impl lath::Source for ObjectSource {
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         with_python(|py| {
-            let file = self.file.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
+            let file = self
+                .file
+                .lock_py_attached(py)
+                .unwrap_or_else(PoisonError::into_inner);
             file.call_method1(py, "seek", (range.start,))?;
             let (mut bytes, wanted) = (Vec::new(), (range.end - range.start) as usize);
             // An unbuffered file may give less than is asked for.
             while bytes.len() < wanted {
-                let part: PyBackedBytes = file.call_method1(py, "read", (wanted - bytes.len(),))?.extract(py)?;
+                let part: PyBackedBytes = file
+                    .call_method1(py, "read", (wanted - bytes.len(),))?
+                    .extract(py)?;
                 match part.len() {
                     0 => break,
                     len if len == wanted => return Ok(Bytes::from_owner(part)),
@@ -105,12 +131,18 @@ pub struct ObjectSink(pub Py<PyAny>);
 
 impl Write for ObjectSink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written: Option<usize> = with_python(|py| self.0.call_method1(py, "write", (bytes,))?.extract(py))?;
+        let written: Option<usize> =
+            with_python(|py| self.0.call_method1(py, "write", (bytes,))?.extract(py))?;
         Ok(written.map_or(bytes.len(), |written| written.min(bytes.len())))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        with_python(|py| self.0.bind(py).getattr_opt("flush")?.map_or(Ok(()), |flush| flush.call0().map(drop)))
+        with_python(|py| {
+            self.0
+                .bind(py)
+                .getattr_opt("flush")?
+                .map_or(Ok(()), |flush| flush.call0().map(drop))
+        })
     }
 }
 

@@ -4,7 +4,10 @@ use lath::{Literal, Row, Schema, Value};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyBytes, PyDate, PyDateTime, PyDict, PyFloat, PyList, PyString, PyTime, PyType, PyTzInfo};
+use pyo3::types::{
+    PyBool, PyBytes, PyDate, PyDateTime, PyDict, PyFloat, PyList, PyString, PyTime, PyType,
+    PyTzInfo,
+};
 use pyo3::{IntoPyObjectExt, intern};
 
 use crate::error::Result;
@@ -23,8 +26,12 @@ pub fn to_python<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Bound<'py, 
     // What Python's classes cannot hold stays text, so that nothing is rounded.
     let moment = |class: Bound<'py, PyType>, nanos: i128| {
         let text = value.to_string();
-        match (nanos % 1000 == 0).then(|| class.call_method1(intern!(py, "fromisoformat"), (&text,))) {
-            Some(Err(error)) if error.is_instance_of::<PyValueError>(py) => text.into_bound_py_any(py),
+        match (nanos % 1000 == 0)
+            .then(|| class.call_method1(intern!(py, "fromisoformat"), (&text,)))
+        {
+            Some(Err(error)) if error.is_instance_of::<PyValueError>(py) => {
+                text.into_bound_py_any(py)
+            }
             parsed => parsed.unwrap_or_else(|| text.into_bound_py_any(py)),
         }
     };
@@ -43,29 +50,46 @@ pub fn to_python<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Bound<'py, 
         Value::Time(time) => moment(py.get_type::<PyTime>(), time.nanos()),
         Value::Timestamp(at) => moment(py.get_type::<PyDateTime>(), at.nanos()),
         Value::Int96(at) => moment(py.get_type::<PyDateTime>(), at.nanos()),
-        Value::Interval(span) => (span.months, span.days, u64::from(span.millis) * 1_000_000).into_bound_py_any(py),
+        Value::Interval(span) => {
+            (span.months, span.days, u64::from(span.millis) * 1_000_000).into_bound_py_any(py)
+        }
         Value::List(items) => list(py, items.iter().map(|item| to_python(py, item))),
         Value::Map(map) => list(
             py,
-            map.entries().map(|(key, value)| (to_python(py, key)?, to_python(py, value)?).into_bound_py_any(py)),
+            map.entries().map(|(key, value)| {
+                (to_python(py, key)?, to_python(py, value)?).into_bound_py_any(py)
+            }),
         ),
         Value::Struct(row) => row_to_python(py, &keys(py, row.schema()), row),
         _ => value.to_string().into_bound_py_any(py),
     }
 }
 
-fn list<'py>(py: Python<'py>, items: impl Iterator<Item = PyResult<Bound<'py, PyAny>>>) -> PyResult<Bound<'py, PyAny>> {
+fn list<'py>(
+    py: Python<'py>,
+    items: impl Iterator<Item = PyResult<Bound<'py, PyAny>>>,
+) -> PyResult<Bound<'py, PyAny>> {
     Ok(PyList::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any())
 }
 
 pub fn keys<'py>(py: Python<'py>, schema: &Schema) -> Vec<Bound<'py, PyString>> {
-    schema.fields().iter().map(|field| PyString::intern(py, &field.name)).collect()
+    schema
+        .fields()
+        .iter()
+        .map(|field| PyString::intern(py, &field.name))
+        .collect()
 }
 
 /// A dictionary with the [`keys`] of the row's schema.
-pub fn row_to_python<'py>(py: Python<'py>, keys: &[Bound<'py, PyString>], row: Row<'_>) -> PyResult<Bound<'py, PyAny>> {
+pub fn row_to_python<'py>(
+    py: Python<'py>,
+    keys: &[Bound<'py, PyString>],
+    row: Row<'_>,
+) -> PyResult<Bound<'py, PyAny>> {
     let fields = PyDict::new(py);
-    keys.iter().zip(row.iter()).try_for_each(|(key, (_, value))| fields.set_item(key, to_python(py, value)?))?;
+    keys.iter()
+        .zip(row.iter())
+        .try_for_each(|(key, (_, value))| fields.set_item(key, to_python(py, value)?))?;
     Ok(fields.into_any())
 }
 
@@ -85,14 +109,26 @@ pub fn literal(value: &Bound<'_, PyAny>) -> Result<Literal> {
         value.extract::<f64>()?.into()
     } else if value.is_instance_of::<PyDateTime>() {
         let is_aware = !value.call_method0("utcoffset")?.is_none();
-        let text = if is_aware { iso(&value.call_method1("astimezone", (PyTzInfo::utc(py)?,))?)? } else { iso(value)? };
-        text.replace("+00:00", "Z").parse::<lath::Timestamp>()?.into()
+        let text = if is_aware {
+            iso(&value.call_method1("astimezone", (PyTzInfo::utc(py)?,))?)?
+        } else {
+            iso(value)?
+        };
+        text.replace("+00:00", "Z")
+            .parse::<lath::Timestamp>()?
+            .into()
     } else if value.is_instance_of::<PyDate>() {
         iso(value)?.parse::<lath::Date>()?.into()
     } else if value.is_instance_of::<PyTime>() {
-        iso(value)?.replace("+00:00", "Z").parse::<lath::Time>()?.into()
+        iso(value)?
+            .replace("+00:00", "Z")
+            .parse::<lath::Time>()?
+            .into()
     } else if value.is_instance(decimal(py)?)? {
-        value.call_method1("__format__", ("f",))?.to_string().parse()?
+        value
+            .call_method1("__format__", ("f",))?
+            .to_string()
+            .parse()?
     } else if value.is_instance(uuid(py)?)? {
         value.to_string().parse::<lath::Uuid>()?.into()
     } else if value.hasattr("__index__")? {
@@ -100,8 +136,10 @@ pub fn literal(value: &Bound<'_, PyAny>) -> Result<Literal> {
     } else if value.is_instance(&py.import("numbers")?.getattr("Real")?)? {
         value.extract::<f64>()?.into()
     } else {
-        return Err(
-            PyTypeError::new_err(format!("a column cannot be compared with {}", value.get_type().name()?)).into()
-        );
+        return Err(PyTypeError::new_err(format!(
+            "a column cannot be compared with {}",
+            value.get_type().name()?
+        ))
+        .into());
     })
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use lath::{Batch, Codec, Encoding, Error, ErrorKind, KeyValue, PageVersion, SortKey, WriterBuilder};
+use lath::{
+    Batch, Codec, Encoding, Error, ErrorKind, KeyValue, PageVersion, SortKey, WriterBuilder,
+};
 use lath_dataset::Upload;
 use lath_interchange::Importer;
 use pyo3::prelude::*;
@@ -41,7 +43,10 @@ impl AsRef<[u8]> for Text {
     }
 }
 
-fn step<T: Clone + Send + Sync + 'static>(given: Option<T>, set: fn(WriterBuilder, T) -> WriterBuilder) -> Step {
+fn step<T: Clone + Send + Sync + 'static>(
+    given: Option<T>,
+    set: fn(WriterBuilder, T) -> WriterBuilder,
+) -> Step {
     Box::new(move |builder| given.iter().cloned().fold(builder, set))
 }
 
@@ -50,23 +55,44 @@ fn each<T: Clone + Send + Sync + 'static>(
     given: Vec<(String, T)>,
     set: fn(WriterBuilder, String, T) -> WriterBuilder,
 ) -> Step {
-    Box::new(move |builder| given.iter().cloned().fold(builder, |builder, (column, value)| set(builder, column, value)))
+    Box::new(move |builder| {
+        given
+            .iter()
+            .cloned()
+            .fold(builder, |builder, (column, value)| {
+                set(builder, column, value)
+            })
+    })
 }
 
 impl Parquet {
     pub fn new(settings: &Settings<'_>) -> Result<Parquet> {
         let codec = settings.codec("snappy")?;
-        let by_column =
-            |name| Ok::<BTreeMap<String, String>, crate::error::Failure>(settings.take(name)?.unwrap_or_default());
-        let codecs =
-            by_column("column_codecs")?.into_iter().map(|(column, name)| Ok((column, Codec::named(&name, None)?)));
-        let encodings =
-            by_column("column_encodings")?.into_iter().map(|(column, name)| Ok((column, name.parse::<Encoding>()?)));
+        let by_column = |name| {
+            Ok::<BTreeMap<String, String>, crate::error::Failure>(
+                settings.take(name)?.unwrap_or_default(),
+            )
+        };
+        let codecs = by_column("column_codecs")?
+            .into_iter()
+            .map(|(column, name)| Ok((column, Codec::named(&name, None)?)));
+        let encodings = by_column("column_encodings")?
+            .into_iter()
+            .map(|(column, name)| Ok((column, name.parse::<Encoding>()?)));
         let rate = settings.take("bloom_filter_rate")?.unwrap_or(0.01);
-        let blooms = settings.names("bloom_filters")?.into_iter().flatten().map(|column| (column, rate));
-        let keys =
-            settings.names("sorted_by")?.map(|keys| keys.iter().map(|key| SortKey::parse(key)).collect::<Vec<_>>());
-        let version = settings.take("v2_pages")?.map(|v2| if v2 { PageVersion::V2 } else { PageVersion::V1 });
+        let blooms = settings
+            .names("bloom_filters")?
+            .into_iter()
+            .flatten()
+            .map(|column| (column, rate));
+        let keys = settings.names("sorted_by")?.map(|keys| {
+            keys.iter()
+                .map(|key| SortKey::parse(key))
+                .collect::<Vec<_>>()
+        });
+        let version = settings
+            .take("v2_pages")?
+            .map(|v2| if v2 { PageVersion::V2 } else { PageVersion::V1 });
         let steps = vec![
             step(Some(codec), WriterBuilder::codec),
             step(settings.take("compact")?, WriterBuilder::compact),
@@ -74,29 +100,55 @@ impl Parquet {
             step(settings.take("statistics")?, WriterBuilder::statistics),
             step(settings.take("page_index")?, WriterBuilder::page_index),
             step(settings.take("checksums")?, WriterBuilder::checksums),
-            step(settings.take("row_group_rows")?, WriterBuilder::row_group_rows),
-            step(settings.size("row_group_bytes")?, WriterBuilder::row_group_bytes),
+            step(
+                settings.take("row_group_rows")?,
+                WriterBuilder::row_group_rows,
+            ),
+            step(
+                settings.size("row_group_bytes")?,
+                WriterBuilder::row_group_bytes,
+            ),
             step(settings.take("page_rows")?, WriterBuilder::page_rows),
             step(settings.size("page_bytes")?, WriterBuilder::page_bytes),
             step(settings.take("threads")?, WriterBuilder::threads),
             step(version, WriterBuilder::page_version),
             step(keys, WriterBuilder::sorted_by),
-            each(codecs.collect::<lath::Result<_>>()?, WriterBuilder::column_codec),
-            each(encodings.collect::<lath::Result<_>>()?, WriterBuilder::column_encoding),
+            each(
+                codecs.collect::<lath::Result<_>>()?,
+                WriterBuilder::column_codec,
+            ),
+            each(
+                encodings.collect::<lath::Result<_>>()?,
+                WriterBuilder::column_encoding,
+            ),
             each(blooms.collect(), WriterBuilder::bloom_filter),
         ];
-        Ok(Parquet { steps: Arc::new(steps), metadata: metadata(settings)?.unwrap_or_default() })
+        Ok(Parquet {
+            steps: Arc::new(steps),
+            metadata: metadata(settings)?.unwrap_or_default(),
+        })
     }
 
     pub fn apply(&self, builder: WriterBuilder) -> WriterBuilder {
-        self.steps.iter().fold(builder.metadata(self.metadata.clone()), |builder, step| step(builder))
+        self.steps
+            .iter()
+            .fold(builder.metadata(self.metadata.clone()), |builder, step| {
+                step(builder)
+            })
     }
 }
 
 fn metadata(settings: &Settings<'_>) -> Result<Option<Vec<KeyValue>>> {
-    let Some(given) = settings.take::<Bound<'_, PyDict>>("metadata")? else { return Ok(None) };
+    let Some(given) = settings.take::<Bound<'_, PyDict>>("metadata")? else {
+        return Ok(None);
+    };
     Ok(Some(
-        given.items().extract::<Vec<(Text, Text)>>()?.iter().map(|(key, value)| KeyValue::new(key, value)).collect(),
+        given
+            .items()
+            .extract::<Vec<(Text, Text)>>()?
+            .iter()
+            .map(|(key, value)| KeyValue::new(key, value))
+            .collect(),
     ))
 }
 
@@ -115,15 +167,30 @@ enum Output {
 
 impl Consumer for Output {
     fn start(&mut self, importer: &Importer) -> lath::Result<()> {
-        let Output::Waiting { storage, append, settings } = self else { return Ok(()) };
-        let is_kept = |entry: &KeyValue| !*append && settings.metadata.iter().all(|given| given.key != entry.key);
+        let Output::Waiting {
+            storage,
+            append,
+            settings,
+        } = self
+        else {
+            return Ok(());
+        };
+        let is_kept = |entry: &KeyValue| {
+            !*append && settings.metadata.iter().all(|given| given.key != entry.key)
+        };
         let builder = settings.apply(importer.writer(is_kept));
         *self = match storage.take() {
             Some(Storage::Path(path)) if *append => Output::Path(builder.append(path)?),
             Some(Storage::Path(path)) => Output::Path(builder.create(path)?),
-            Some(Storage::Url(location)) => Output::Upload(builder.from_writer(location.create()?)?),
-            Some(Storage::Object(file)) => Output::Upload(builder.from_writer(Box::new(ObjectSink(file)) as _)?),
-            _ => unreachable!("a writer waits with a place to write to, and is dropped if that fails"),
+            Some(Storage::Url(location)) => {
+                Output::Upload(builder.from_writer(location.create()?)?)
+            }
+            Some(Storage::Object(file)) => {
+                Output::Upload(builder.from_writer(Box::new(ObjectSink(file)) as _)?)
+            }
+            _ => unreachable!(
+                "a writer waits with a place to write to, and is dropped if that fails"
+            ),
         };
         Ok(())
     }
@@ -144,7 +211,10 @@ pub struct Writer(InProgress<Output>);
 
 impl Writer {
     fn take(&self) -> Result<Output> {
-        self.0.lock()?.take().ok_or_else(|| usage("the writer has failed, or another thread is using it"))
+        self.0
+            .lock()?
+            .take()
+            .ok_or_else(|| usage("the writer has failed, or another thread is using it"))
     }
 }
 
@@ -154,15 +224,24 @@ impl Writer {
     #[pyo3(signature = (target, **options))]
     fn new(target: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) -> Result<Writer> {
         let given = Settings::new(target.py(), options)?;
-        let (storage, append) = (Storage::of(target, "write", &given)?, given.take("append")?.unwrap_or(false));
+        let (storage, append) = (
+            Storage::of(target, "write", &given)?,
+            given.take("append")?.unwrap_or(false),
+        );
         match (&storage, append) {
             (Storage::Memory(_), _) => return Err(usage("to write to memory, pass an io.BytesIO")),
-            (Storage::Url(_) | Storage::Object(_), true) => return Err(usage("append needs a local path")),
+            (Storage::Url(_) | Storage::Object(_), true) => {
+                return Err(usage("append needs a local path"));
+            }
             _ => {}
         }
         let (settings, schema) = (Parquet::new(&given)?, given.object("schema")?);
         given.finish()?;
-        let mut output = Output::Waiting { storage: Some(storage), append, settings };
+        let mut output = Output::Waiting {
+            storage: Some(storage),
+            append,
+            settings,
+        };
         if let Some(schema) = schema {
             let importer = Importer::new(&capsule::schema_of(&schema)?)?;
             target.py().detach(|| output.start(&importer))?;
@@ -179,7 +258,9 @@ impl Writer {
 
     fn finish(&self, py: Python<'_>) -> Result<()> {
         match self.take()? {
-            Output::Waiting { .. } => return Err(usage("nothing was written, so the file needs a schema")),
+            Output::Waiting { .. } => {
+                return Err(usage("nothing was written, so the file needs a schema"));
+            }
             Output::Path(writer) => py.detach(|| writer.finish().map(drop))?,
             Output::Upload(writer) => py.detach(|| writer.finish()?.commit())?,
             Output::Closed => {}
@@ -189,7 +270,11 @@ impl Writer {
     }
 
     fn abort(&self, py: Python<'_>) {
-        let output = self.0.lock().ok().map(|mut output| output.replace(Output::Closed));
+        let output = self
+            .0
+            .lock()
+            .ok()
+            .map(|mut output| output.replace(Output::Closed));
         py.detach(|| drop(output));
     }
 

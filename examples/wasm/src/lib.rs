@@ -27,5 +27,9 @@ pub extern "C" fn summarize() -> usize {
 
 fn total_fare(file: Vec<u8>) -> lath::Result<String> {
     let fares: Vec<f64> = lath::Reader::from_bytes(file)?.read_column("fare")?;
-    Ok(format!("{} trips, {} in fares", fares.len(), fares.iter().sum::<f64>()))
+    Ok(format!(
+        "{} trips, {} in fares",
+        fares.len(),
+        fares.iter().sum::<f64>()
+    ))
 }

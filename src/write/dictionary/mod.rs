@@ -53,7 +53,11 @@ impl Dictionary {
     pub fn page(&self) -> Cow<'_, [u8]> {
         match &self.0 {
             Entries::Numbers(4, numbers) => {
-                let entries: Vec<[u8; 4]> = numbers.keys().iter().map(|&key| (key as u32).to_le_bytes()).collect();
+                let entries: Vec<[u8; 4]> = numbers
+                    .keys()
+                    .iter()
+                    .map(|&key| (key as u32).to_le_bytes())
+                    .collect();
                 entries.into_flattened().into()
             }
             Entries::Numbers(_, numbers) => bytemuck::cast_slice(numbers.keys()).into(),
@@ -63,10 +67,13 @@ impl Dictionary {
 
     pub fn for_each(&self, mut visit: impl FnMut(&[u8])) {
         match &self.0 {
-            Entries::Numbers(width, numbers) => {
-                numbers.keys().iter().for_each(|key| visit(&key.to_le_bytes()[..*width]))
+            Entries::Numbers(width, numbers) => numbers
+                .keys()
+                .iter()
+                .for_each(|key| visit(&key.to_le_bytes()[..*width])),
+            Entries::Strings(strings) => {
+                (0..self.len()).for_each(|number| visit(strings.entry(number)))
             }
-            Entries::Strings(strings) => (0..self.len()).for_each(|number| visit(strings.entry(number))),
         }
     }
 
@@ -78,9 +85,15 @@ impl Dictionary {
         }
         let mut out = bytemuck::cast_slice_mut(indices.grow(4 * values.len()));
         match (&mut self.0, values) {
-            (Entries::Numbers(4, numbers), Values::Fixed(_, bytes)) => numbers.index(cast::<i32>(bytes), out),
-            (Entries::Numbers(_, numbers), Values::Fixed(_, bytes)) => numbers.index(cast::<i64>(bytes), out),
-            (Entries::Strings(strings), Values::Fixed(width, bytes)) => strings.index_fixed(bytes, *width, out),
+            (Entries::Numbers(4, numbers), Values::Fixed(_, bytes)) => {
+                numbers.index(cast::<i32>(bytes), out)
+            }
+            (Entries::Numbers(_, numbers), Values::Fixed(_, bytes)) => {
+                numbers.index(cast::<i64>(bytes), out)
+            }
+            (Entries::Strings(strings), Values::Fixed(width, bytes)) => {
+                strings.index_fixed(bytes, *width, out)
+            }
             (Entries::Strings(strings), Values::Views(runs)) => {
                 for (views, buffers) in runs {
                     strings.index_views(views, buffers, out);
@@ -99,7 +112,9 @@ impl Dictionary {
 
     /// The least and greatest of the byte arrays that `indices` name, if that is quicker than comparing each of them.
     pub fn range(&self, indices: &[u32]) -> Option<ByteRange<'_>> {
-        let Entries::Strings(strings) = &self.0 else { return None };
+        let Entries::Strings(strings) = &self.0 else {
+            return None;
+        };
         if self.len() > 4 * indices.len() {
             return None;
         }
@@ -139,6 +154,9 @@ impl Runs {
     #[inline(always)]
     fn note(&mut self, numbers: &[u32]) {
         let last = numbers.len() - 1;
-        self.likely = [last / 4, last / 2, last].iter().fold(0, |all, &at| all | numbers[at] ^ numbers[0]) == 0;
+        self.likely = [last / 4, last / 2, last]
+            .iter()
+            .fold(0, |all, &at| all | numbers[at] ^ numbers[0])
+            == 0;
     }
 }

@@ -18,7 +18,12 @@ impl Seed {
 
     fn get() -> Seed {
         static SEED: OnceLock<Seed> = OnceLock::new();
-        *SEED.get_or_init(|| Seed(RandomState::new().hash_one(0), RandomState::new().hash_one(1)))
+        *SEED.get_or_init(|| {
+            Seed(
+                RandomState::new().hash_one(0),
+                RandomState::new().hash_one(1),
+            )
+        })
     }
 
     #[inline(always)]
@@ -30,7 +35,8 @@ impl Seed {
     /// A hash whose top bits are the best.
     #[inline(always)]
     pub fn hash(self, key: u128) -> u64 {
-        self.mix(key as u64, (key >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        self.mix(key as u64, (key >> 64) as u64)
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
     /// Hashes 8 bytes or more.
@@ -40,7 +46,9 @@ impl Seed {
         if len > 128 {
             return twox_hash::XxHash64::oneshot(self.0, bytes);
         }
-        let ahead = (0..(len - 1) / 16).fold(0, |hash, pair| self.mix(word(16 * pair), word(16 * pair + 8) ^ hash));
+        let ahead = (0..(len - 1) / 16).fold(0, |hash, pair| {
+            self.mix(word(16 * pair), word(16 * pair + 8) ^ hash)
+        });
         self.mix(word(len.saturating_sub(16)), word(len - 8) ^ ahead)
     }
 }
@@ -56,7 +64,12 @@ pub(super) struct Table<K> {
 impl<K: Copy + Eq + Into<u128>> Table<K> {
     /// A table of distinct `keys`, about to be asked for `values` more.
     pub fn new(keys: Vec<K>, values: usize) -> Table<K> {
-        let mut table = Table { keys, slots: Vec::new(), shift: 0, seed: Seed::get() };
+        let mut table = Table {
+            keys,
+            slots: Vec::new(),
+            shift: 0,
+            seed: Seed::get(),
+        };
         table.resize(values.min(1024) / 4);
         table
     }

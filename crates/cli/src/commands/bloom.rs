@@ -35,14 +35,29 @@ pub struct Bloom {
 
 impl Bloom {
     pub fn run(self, stores: &Stores) -> Result {
-        let literal = |text: &String| if self.hex { bytes(text) } else { Ok(text.into()) };
-        let literals = self.values.iter().map(literal).collect::<Result<Vec<_>>>()?;
+        let literal = |text: &String| {
+            if self.hex {
+                bytes(text)
+            } else {
+                Ok(text.into())
+            }
+        };
+        let literals = self
+            .values
+            .iter()
+            .map(literal)
+            .collect::<Result<Vec<_>>>()?;
         let file = input::parquet(&self.file, stores)?;
         let answers = file.probe_all(&self.column, &literals)?;
         let mut table = Table::new(["value", "row_group", "answer"]);
         for (value, answers) in self.values.iter().zip(answers) {
-            let row = |(row_group, answer): (usize, Presence)| [Cell::of(value), row_group.into(), Cell::of(answer)];
-            answers.into_iter().enumerate().for_each(|answer| table.push(row(answer)));
+            let row = |(row_group, answer): (usize, Presence)| {
+                [Cell::of(value), row_group.into(), Cell::of(answer)]
+            };
+            answers
+                .into_iter()
+                .enumerate()
+                .for_each(|answer| table.push(row(answer)));
         }
         Report::new().with("answers", table).print(self.style)
     }
@@ -50,6 +65,10 @@ impl Bloom {
 
 fn bytes(hexadecimal: &str) -> Result<Literal> {
     let digits = hexadecimal.strip_prefix("0x").unwrap_or(hexadecimal);
-    let refusal = |_| Failure::usage(format!("{hexadecimal:?} is not pairs of hexadecimal digits"));
+    let refusal = |_| {
+        Failure::usage(format!(
+            "{hexadecimal:?} is not pairs of hexadecimal digits"
+        ))
+    };
     format!("x'{digits}'").parse().map_err(refusal)
 }

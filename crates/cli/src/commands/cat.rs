@@ -47,13 +47,18 @@ enum Format {
 
 impl Cat {
     pub fn run(mut self, stores: &Stores) -> Result {
-        let is_preview = self.format.is_none() && terminal::is_terminal() && self.selection.limit.is_none();
+        let is_preview =
+            self.format.is_none() && terminal::is_terminal() && self.selection.limit.is_none();
         if is_preview {
             // One row more shows whether there are more.
             self.selection.limit = Some(PREVIEW_ROWS + 1);
         }
         let rows = self.selection.open(&self.inputs, stores)?;
-        match self.format.unwrap_or(if terminal::is_terminal() { Format::Table } else { Format::Jsonl }) {
+        match self.format.unwrap_or(if terminal::is_terminal() {
+            Format::Table
+        } else {
+            Format::Jsonl
+        }) {
             Format::Table => print_table(rows, is_preview),
             Format::Jsonl => print_lines(rows, self.selection.threads),
         }
@@ -61,7 +66,10 @@ impl Cat {
 }
 
 fn print_lines(mut rows: Rows, threads: usize) -> Result {
-    let mut out = WriteOptions::new().escape(terminal::json_escape()).threads(threads).writer(Stdout)?;
+    let mut out = WriteOptions::new()
+        .escape(terminal::json_escape())
+        .threads(threads)
+        .writer(Stdout)?;
     let outcome = rows.batches.try_for_each(|batch| out.write(&batch?));
     // The rows before any damage are still worth having.
     Ok(outcome.and(out.finish().map(drop))?)
@@ -81,22 +89,32 @@ fn print_table(mut rows: Rows, is_preview: bool) -> Result {
     let outcome = rows.batches.try_for_each(|batch| {
         batch?.rows().try_for_each(|row| {
             count += 1;
-            if is_preview && count > PREVIEW_ROWS { Ok(()) } else { pages.push(row.iter().map(|(_, value)| value)) }
+            if is_preview && count > PREVIEW_ROWS {
+                Ok(())
+            } else {
+                pages.push(row.iter().map(|(_, value)| value))
+            }
         })
     });
     outcome.and(pages.flush())?;
     let hidden = fields.len() - pages.shown.as_ref().map_or(0, Grid::columns);
     if hidden > 0 {
-        terminal::say(format_args!("({hidden} of {} columns do not fit; choose some with --columns)", fields.len()));
+        terminal::say(format_args!(
+            "({hidden} of {} columns do not fit; choose some with --columns)",
+            fields.len()
+        ));
     }
     if is_preview && count > PREVIEW_ROWS {
-        terminal::say(format_args!("(the first {PREVIEW_ROWS} rows; for more, use --limit N or --format table)"));
+        terminal::say(format_args!(
+            "(the first {PREVIEW_ROWS} rows; for more, use --limit N or --format table)"
+        ));
     }
     Ok(())
 }
 
 fn is_number(ty: &Type) -> bool {
-    ["int", "uint", "float", "decimal"].contains(&ty.name().trim_end_matches(char::is_numeric)) && *ty != Type::Int96
+    ["int", "uint", "float", "decimal"].contains(&ty.name().trim_end_matches(char::is_numeric))
+        && *ty != Type::Int96
 }
 
 /// A table that is printed a page at a time. The header is repeated when the columns have to change.
@@ -113,19 +131,32 @@ struct Pages {
 impl Pages {
     fn push<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> Result {
         let cell = |value: Value<'_>| {
-            let mut start = Start { text: String::new(), room: self.screen.unwrap_or(usize::MAX) };
+            let mut start = Start {
+                text: String::new(),
+                room: self.screen.unwrap_or(usize::MAX),
+            };
             // This fails just when the screen could show no more of the value.
             let _ = write!(start, "{value}");
             escaped(&start.text)
         };
         let row: Vec<String> = values.map(cell).collect();
-        self.bytes += row.iter().map(|cell| size_of::<String>() + cell.len()).sum::<usize>();
+        self.bytes += row
+            .iter()
+            .map(|cell| size_of::<String>() + cell.len())
+            .sum::<usize>();
         self.rows.push(row);
-        if self.rows.len() >= PAGE_ROWS || self.bytes >= PAGE_BYTES { self.flush() } else { Ok(()) }
+        if self.rows.len() >= PAGE_ROWS || self.bytes >= PAGE_BYTES {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     fn flush(&mut self) -> Result {
-        self.rows.iter().chain([&self.header]).for_each(|row| self.full.widen(row));
+        self.rows
+            .iter()
+            .chain([&self.header])
+            .for_each(|row| self.full.widen(row));
         let (mut grid, mut text) = (self.full.clone(), String::new());
         self.screen.into_iter().for_each(|screen| grid.fit(screen));
         if self.shown.as_ref() != Some(&grid) {
@@ -133,7 +164,9 @@ impl Pages {
             grid.write_row(&self.header, &mut text);
             grid.write_rule(&mut text);
         }
-        self.rows.drain(..).for_each(|row| grid.write_row(&row, &mut text));
+        self.rows
+            .drain(..)
+            .for_each(|row| grid.write_row(&row, &mut text));
         (self.shown, self.bytes) = (Some(grid), 0);
         terminal::print(text)
     }

@@ -18,7 +18,10 @@ use crate::terminal::{self, Stdout};
 
 /// Convert between Parquet and JSON Lines, join or divide files, or rewrite them with other settings
 #[derive(clap::Args)]
-#[command(override_usage = "lath convert [OPTIONS] <INPUT>... <OUTPUT>", mut_arg("names", with_output))]
+#[command(
+    override_usage = "lath convert [OPTIONS] <INPUT>... <OUTPUT>",
+    mut_arg("names", with_output)
+)]
 #[command(after_help = "\
 Examples:
   lath convert events.jsonl.gz events.parquet
@@ -62,12 +65,18 @@ fn with_output(inputs: clap::Arg) -> clap::Arg {
 
 impl Convert {
     pub fn run(mut self, stores: &Stores) -> Result {
-        self.output = self.inputs.take_last().ok_or_else(|| Failure::usage("give an <OUTPUT> after the input"))?;
+        self.output = self
+            .inputs
+            .take_last()
+            .ok_or_else(|| Failure::usage("give an <OUTPUT> after the input"))?;
         let output = stores.locate(&self.output)?;
         if output.to_string().ends_with('/') || !self.is_stdout() && self.output.is_dir() {
             return self.write_folder(output, stores);
         }
-        let (format, opened) = (self.file_format(&output)?, self.selection.choose(&self.inputs, stores)?);
+        let (format, opened) = (
+            self.file_format(&output)?,
+            self.selection.choose(&self.inputs, stores)?,
+        );
         if let Opened::Many(found) = &opened {
             self.check_replacing(found, &output)?;
         }
@@ -91,16 +100,26 @@ impl Convert {
     }
 
     fn file_format(&self, output: &Location) -> Result<Format> {
-        let unknown = "end the output's name in .parquet or .jsonl, or in / for a folder, or give --to";
-        let format = self.to.or(Format::from_name(&output.to_string())).ok_or_else(|| Failure::usage(unknown))?;
+        let unknown =
+            "end the output's name in .parquet or .jsonl, or in / for a folder, or give --to";
+        let format = self
+            .to
+            .or(Format::from_name(&output.to_string()))
+            .ok_or_else(|| Failure::usage(unknown))?;
         if self.folder != Folder::default() {
-            return Err(Failure::usage("the options under \"Writing a folder\" need an output that ends in /"));
+            return Err(Failure::usage(
+                "the options under \"Writing a folder\" need an output that ends in /",
+            ));
         }
         if self.append && (format != Format::Parquet || self.is_stdout() || output.is_url()) {
-            return Err(Failure::usage("--append needs a Parquet file on this machine, or a folder, as the output"));
+            return Err(Failure::usage(
+                "--append needs a Parquet file on this machine, or a folder, as the output",
+            ));
         }
         if self.is_stdout() && terminal::is_terminal() {
-            return Err(Failure::usage("standard output is a terminal; redirect it, or use `lath cat`"));
+            return Err(Failure::usage(
+                "standard output is a terminal; redirect it, or use `lath cat`",
+            ));
         }
         Ok(format)
     }
@@ -113,11 +132,21 @@ impl Convert {
         }
         let real = |path: &str| std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let target = real(&output.to_string());
-        let is_output = |path: &str| Path::new(path).file_name() == target.file_name() && real(path) == target;
-        if found.dataset.pieces().iter().any(|piece| is_output(piece.file.path()))
-            && !found.named.iter().any(|input| is_output(&input.to_string()))
+        let is_output =
+            |path: &str| Path::new(path).file_name() == target.file_name() && real(path) == target;
+        if found
+            .dataset
+            .pieces()
+            .iter()
+            .any(|piece| is_output(piece.file.path()))
+            && !found
+                .named
+                .iter()
+                .any(|input| is_output(&input.to_string()))
         {
-            return Err(Failure::usage(format!("{output} is among the files of the input; write it somewhere else")));
+            return Err(Failure::usage(format!(
+                "{output} is among the files of the input; write it somewhere else"
+            )));
         }
         if found.named.len() > 1 && !self.append && !self.overwrite {
             return Err(Failure::usage(format!(
@@ -128,32 +157,56 @@ impl Convert {
     }
 
     fn write_file(&self, rows: Rows, format: Format, output: &Location) -> Result {
-        let (progress, threads) = (Progress::start("converting", rows.expected), self.selection.threads);
+        let (progress, threads) = (
+            Progress::start("converting", rows.expected),
+            self.selection.threads,
+        );
         let batches = rows.batches.map(|batch| {
-            batch.inspect(|batch| progress.add(batch.num_rows())).map_err(|error| error.in_file(self.inputs.label()))
+            batch
+                .inspect(|batch| progress.add(batch.num_rows()))
+                .map_err(|error| error.in_file(self.inputs.label()))
         });
-        let blame = |error: Error| if self.is_stdout() { error } else { error.in_file(output) };
+        let blame = |error: Error| {
+            if self.is_stdout() {
+                error
+            } else {
+                error.in_file(output)
+            }
+        };
         if format == Format::Jsonl {
-            let by_suffix = (!self.is_stdout()).then(|| Compression::from_name(&output.to_string()));
+            let by_suffix =
+                (!self.is_stdout()).then(|| Compression::from_name(&output.to_string()));
             let (compression, escape) = self.settings.json_lines(by_suffix)?;
-            let options = lath_json::WriteOptions::new().compression(compression).escape(escape).threads(threads);
+            let options = lath_json::WriteOptions::new()
+                .compression(compression)
+                .escape(escape)
+                .threads(threads);
             return Ok(write_lines(options.writer(self.create(output)?)?, batches).map_err(blame)?);
         }
         if rows.schema.fields().is_empty() {
             let message = "it has no columns, and a Parquet file needs one; name some with --columns or --type";
-            return Err(Error::new(ErrorKind::Schema, message).in_file(self.inputs.label()).into());
+            return Err(Error::new(ErrorKind::Schema, message)
+                .in_file(self.inputs.label())
+                .into());
         }
-        let builder = self.settings.parquet(rows.file)?(lath::Writer::builder(rows.schema)).threads(threads);
+        let builder =
+            self.settings.parquet(rows.file)?(lath::Writer::builder(rows.schema)).threads(threads);
         if self.append {
             return Ok(write_parquet(builder.append(self.path(output))?, batches).map(drop)?);
         }
-        let written = builder.from_writer(self.create(output)?).and_then(|writer| write_parquet(writer, batches));
+        let written = builder
+            .from_writer(self.create(output)?)
+            .and_then(|writer| write_parquet(writer, batches));
         Ok(written.map_err(blame)?.commit()?)
     }
 
     /// The output on this machine. Its name need not be UTF-8.
     fn path(&self, output: &Location) -> PathBuf {
-        if self.output.to_str().is_some() { output.to_string().into() } else { self.output.clone() }
+        if self.output.to_str().is_some() {
+            output.to_string().into()
+        } else {
+            self.output.clone()
+        }
     }
 
     fn create(&self, output: &Location) -> lath::Result<Box<dyn Upload>> {
@@ -172,16 +225,22 @@ impl Convert {
         }
         let found = self.inputs.find(stores)?;
         let options = self.folder_options(&output, found.reader())?;
-        self.folder.write_files(&found, &self.selection, stores, options, output)
+        self.folder
+            .write_files(&found, &self.selection, stores, options, output)
     }
 
     fn folder_options(&self, output: &Location, source: Option<Reader>) -> Result<WriteOptions> {
         let name = output.to_string();
         let name = name.trim_end_matches('/');
-        let options = match self.to.or(Format::from_name(name)).unwrap_or(Format::Parquet) {
+        let options = match self
+            .to
+            .or(Format::from_name(name))
+            .unwrap_or(Format::Parquet)
+        {
             Format::Parquet => WriteOptions::parquet(self.settings.parquet(source)?),
             Format::Jsonl => {
-                let by_suffix = Some(Compression::from_name(name)).filter(|named| *named != Compression::None);
+                let by_suffix =
+                    Some(Compression::from_name(name)).filter(|named| *named != Compression::None);
                 let (compression, escape) = self.settings.json_lines(by_suffix)?;
                 WriteOptions::json_lines(compression, escape)
             }
@@ -191,7 +250,9 @@ impl Convert {
             (_, true) => Mode::Overwrite,
             _ => Mode::Create,
         };
-        Ok(self.folder.apply(options.threads(self.selection.threads), mode))
+        Ok(self
+            .folder
+            .apply(options.threads(self.selection.threads), mode))
     }
 }
 

@@ -15,7 +15,9 @@ const LISTED: usize = 30;
 
 /// Sum up a Parquet file, with each column's share of the bytes
 #[derive(clap::Args)]
-#[command(after_help = "Only the footer is read. Of more than 30 columns, the largest 30 are listed.")]
+#[command(
+    after_help = "Only the footer is read. Of more than 30 columns, the largest 30 are listed."
+)]
 pub struct Info {
     /// A Parquet file or its URL, or - for standard input
     file: PathBuf,
@@ -37,17 +39,33 @@ struct Totals {
 
 impl Info {
     pub fn run(self, stores: &Stores) -> Result {
-        let (file, label) = (input::parquet(&self.file, stores)?, input::label(&self.file));
+        let (file, label) = (
+            input::parquet(&self.file, stores)?,
+            input::label(&self.file),
+        );
         let metadata = file.metadata();
         let totals = (0..metadata.leaves().len()).map(|leaf| Totals::of(metadata, leaf));
-        let mut totals = totals.collect::<lath::Result<Vec<_>>>().map_err(|error| error.in_file(&label))?;
+        let mut totals = totals
+            .collect::<lath::Result<Vec<_>>>()
+            .map_err(|error| error.in_file(&label))?;
         let stored: f64 = totals.iter().map(|totals| totals.stored as f64).sum();
-        let unlisted = if self.all || self.style.json { 0 } else { totals.len().saturating_sub(LISTED) };
+        let unlisted = if self.all || self.style.json {
+            0
+        } else {
+            totals.len().saturating_sub(LISTED)
+        };
         if unlisted > 0 {
             totals.sort_by_key(|totals| Reverse(totals.stored));
             totals.truncate(LISTED);
         }
-        let mut columns = Table::new(["column", "type", "codecs", "uncompressed", "stored", "share"]);
+        let mut columns = Table::new([
+            "column",
+            "type",
+            "codecs",
+            "uncompressed",
+            "stored",
+            "share",
+        ]);
         for totals in totals {
             let leaf = &metadata.leaves()[totals.leaf];
             columns.push([
@@ -59,7 +77,10 @@ impl Info {
                 Cell::Share(totals.stored as f64 / stored.max(1.0)),
             ]);
         }
-        let keys = metadata.key_values().iter().map(|entry| Cell::of(String::from_utf8_lossy(&entry.key)));
+        let keys = metadata
+            .key_values()
+            .iter()
+            .map(|entry| Cell::of(String::from_utf8_lossy(&entry.key)));
         Report::new()
             .with("file", label)
             .with("size", Cell::Bytes(metadata.file_size()))
@@ -71,7 +92,9 @@ impl Info {
             .with("columns", columns)
             .print(self.style)?;
         if unlisted > 0 {
-            terminal::print(format_args!("and {unlisted} smaller columns; --all lists them\n"))
+            terminal::print(format_args!(
+                "and {unlisted} smaller columns; --all lists them\n"
+            ))
         } else {
             Ok(())
         }
@@ -80,7 +103,10 @@ impl Info {
 
 impl Totals {
     fn of(metadata: &Metadata, leaf: usize) -> lath::Result<Totals> {
-        let mut totals = Totals { leaf, ..Totals::default() };
+        let mut totals = Totals {
+            leaf,
+            ..Totals::default()
+        };
         for row_group in 0..metadata.row_groups().len() {
             let chunk = metadata.chunk(row_group, leaf)?;
             totals.stored = totals.stored.saturating_add(chunk.compressed_size);

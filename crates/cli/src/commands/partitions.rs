@@ -40,14 +40,21 @@ impl Partitions {
         if self.style.json {
             report = report.with("partitions", shown.iter().map(Cell::of).collect::<Cell>());
         }
-        let report = report.with("total_partitions", all.len()).with("total_files", dataset.pieces().len());
-        report.with("total_size", Cell::Bytes(dataset.size())).print(self.style)
+        let report = report
+            .with("total_partitions", all.len())
+            .with("total_files", dataset.pieces().len());
+        report
+            .with("total_size", Cell::Bytes(dataset.size()))
+            .print(self.style)
     }
 }
 
 fn pieces(partitions: &[Partition]) -> Table {
     let mut table = Table::new(["partition", "file", "part", "start", "end", "size"]);
-    for (partition, piece) in partitions.iter().flat_map(|it| it.pieces().iter().map(move |piece| (it, piece))) {
+    for (partition, piece) in partitions
+        .iter()
+        .flat_map(|it| it.pieces().iter().map(move |piece| (it, piece)))
+    {
         let (part, start, end): (_, Cell, Cell) = match &piece.span {
             Span::Whole => ("whole", Cell::Absent, Cell::Absent),
             Span::RowGroups(range) => ("row groups", range.start.into(), range.end.into()),

@@ -27,14 +27,21 @@ pub struct Schema {
 impl Schema {
     pub fn run(self, stores: &Stores) -> Result {
         if self.leaves {
-            let name = self.inputs.only().ok_or_else(|| Failure::usage("--leaves takes one Parquet file"))?;
+            let name = self
+                .inputs
+                .only()
+                .ok_or_else(|| Failure::usage("--leaves takes one Parquet file"))?;
             let file = input::parquet(name, stores)?;
             let all = file.metadata().leaves();
-            return Report::new().with("leaves", leaves(all, 0..all.len(), |_| None)).print(self.style);
+            return Report::new()
+                .with("leaves", leaves(all, 0..all.len(), |_| None))
+                .print(self.style);
         }
         let schema = schema_of(&self.inputs, stores)?;
         if self.style.json {
-            return Report::new().with("fields", fields(schema.fields())).print(self.style);
+            return Report::new()
+                .with("fields", fields(schema.fields()))
+                .print(self.style);
         }
         terminal::print(tree(&schema))
     }
@@ -42,16 +49,34 @@ impl Schema {
 
 /// The lines of the type tree, safe for a terminal.
 pub fn tree(schema: &lath::Schema) -> String {
-    schema.to_string().lines().map(|line| terminal::escaped(line) + "\n").collect()
+    schema
+        .to_string()
+        .lines()
+        .map(|line| terminal::escaped(line) + "\n")
+        .collect()
 }
 
 /// The type tree, for JSON.
 pub fn fields(list: &[Field]) -> Cell {
     let describe = |field: &Field| {
-        let (name, children) = (Report::new().with("name", field.name.as_str()), field.ty.children());
-        let typed = name.with("type", if children.is_empty() { Cell::of(&field.ty) } else { field.ty.name().into() });
+        let (name, children) = (
+            Report::new().with("name", field.name.as_str()),
+            field.ty.children(),
+        );
+        let typed = name.with(
+            "type",
+            if children.is_empty() {
+                Cell::of(&field.ty)
+            } else {
+                field.ty.name().into()
+            },
+        );
         let report = typed.with("nullable", field.nullable).with("id", field.id);
-        if children.is_empty() { report } else { report.with("fields", fields(children)) }
+        if children.is_empty() {
+            report
+        } else {
+            report.with("fields", fields(children))
+        }
     };
     list.iter().map(describe).collect()
 }
@@ -62,10 +87,21 @@ pub fn leaves(
     chosen: impl IntoIterator<Item = usize>,
     note: impl Fn(usize) -> Option<String>,
 ) -> Table {
-    let mut table =
-        Table::new(["leaf", "column", "type", "physical", "repetition", "max_definition", "max_repetition", "note"]);
+    let mut table = Table::new([
+        "leaf",
+        "column",
+        "type",
+        "physical",
+        "repetition",
+        "max_definition",
+        "max_repetition",
+        "note",
+    ]);
     for (index, leaf) in chosen.into_iter().map(|index| (index, &leaves[index])) {
-        let ignored = || leaf.annotation_ignored.then(|| "its annotation is unknown or does not fit".to_owned());
+        let ignored = || {
+            leaf.annotation_ignored
+                .then(|| "its annotation is unknown or does not fit".to_owned())
+        };
         table.push([
             index.into(),
             leaf.name().into(),

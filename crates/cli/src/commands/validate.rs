@@ -11,8 +11,10 @@ use crate::{input, terminal};
 
 /// Check Parquet files, and list every problem with its place
 #[derive(clap::Args)]
-#[command(after_help = "An error means that a reader may fail or get a wrong answer, and gives the exit code 1. \
-                        A warning is a quirk that readers live with, and leaves it at 0.")]
+#[command(
+    after_help = "An error means that a reader may fail or get a wrong answer, and gives the exit code 1. \
+                        A warning is a quirk that readers live with, and leaves it at 0."
+)]
 pub struct Validate {
     /// Parquet files or their URLs, or - for standard input
     #[arg(required = true)]
@@ -37,29 +39,59 @@ impl Validate {
                 files.push(as_json(name, &report));
                 continue;
             }
-            let lines = report.findings().iter().map(Finding::to_string).chain([summary(&name, &report)]);
-            terminal::print(lines.map(|line| terminal::escaped(&line) + "\n").collect::<String>())?;
+            let lines = report
+                .findings()
+                .iter()
+                .map(Finding::to_string)
+                .chain([summary(&name, &report)]);
+            terminal::print(
+                lines
+                    .map(|line| terminal::escaped(&line) + "\n")
+                    .collect::<String>(),
+            )?;
         }
         if self.style.json {
-            let report = Report::new().with("valid", all_valid).with("deep", self.deep);
-            report.with("files", Cell::from_iter(files)).print(self.style)?;
+            let report = Report::new()
+                .with("valid", all_valid)
+                .with("deep", self.deep);
+            report
+                .with("files", Cell::from_iter(files))
+                .print(self.style)?;
         }
-        if all_valid { Ok(()) } else { Err(Failure::Silent(1)) }
+        if all_valid {
+            Ok(())
+        } else {
+            Err(Failure::Silent(1))
+        }
     }
 
     /// A file that cannot be opened or read is one more finding, so that the files after it are still checked.
     fn check(&self, file: &Path, stores: &Stores) -> Result<lath::Report> {
-        let validator = Validator::new().deep(self.deep).threads(self.threads.unwrap_or(0));
+        let validator = Validator::new()
+            .deep(self.deep)
+            .threads(self.threads.unwrap_or(0));
         match input::parquet(file, stores).and_then(|reader| Ok(validator.check(&reader)?)) {
-            Err(Failure::Error(error)) if error.kind() != ErrorKind::Usage => Ok(Finding::from(error).into()),
+            Err(Failure::Error(error)) if error.kind() != ErrorKind::Usage => {
+                Ok(Finding::from(error).into())
+            }
             outcome => outcome,
         }
     }
 }
 
 fn summary(name: &str, report: &lath::Report) -> String {
-    let mut line = format!("{name}: {}", if report.is_valid() { "valid" } else { "invalid" });
-    for (count, severity) in [(report.errors(), Severity::Error), (report.warnings(), Severity::Warning)] {
+    let mut line = format!(
+        "{name}: {}",
+        if report.is_valid() {
+            "valid"
+        } else {
+            "invalid"
+        }
+    );
+    for (count, severity) in [
+        (report.errors(), Severity::Error),
+        (report.warnings(), Severity::Warning),
+    ] {
         if count > 0 {
             line += &format!(", {count} {severity}{}", if count == 1 { "" } else { "s" });
         }
@@ -81,6 +113,11 @@ fn as_json(name: String, report: &lath::Report) -> Report {
             .with("byte", place.byte)
     };
     let findings: Cell = report.findings().iter().map(describe).collect();
-    let counts = Report::new().with("file", name).with("valid", report.is_valid()).with("errors", report.errors());
-    counts.with("warnings", report.warnings()).with("findings", findings)
+    let counts = Report::new()
+        .with("file", name)
+        .with("valid", report.is_valid())
+        .with("errors", report.errors());
+    counts
+        .with("warnings", report.warnings())
+        .with("findings", findings)
 }

@@ -7,20 +7,31 @@ use crate::run::{each, lath};
 const INDEXED: &str = "indexed.pyarrow-v1.parquet";
 
 fn answers(arguments: &[&str]) -> Value {
-    each(&lath(&[&["bloom", "--json", INDEXED], arguments].concat()).json()["answers"], "answer")
+    each(
+        &lath(&[&["bloom", "--json", INDEXED], arguments].concat()).json()["answers"],
+        "answer",
+    )
 }
 
 #[test]
 fn each_value_gets_an_answer_from_each_row_group() {
-    let expected = json!(["absent", "maybe", "absent", "absent", "absent", "absent", "absent", "absent"]);
+    let expected = json!([
+        "absent", "maybe", "absent", "absent", "absent", "absent", "absent", "absent"
+    ]);
     assert_eq!(answers(&["id", "300", "-5"]), expected);
-    assert_eq!(answers(&["city", "Hà Nội"]), json!(["absent", "absent", "maybe", "maybe"]));
+    assert_eq!(
+        answers(&["city", "Hà Nội"]),
+        json!(["absent", "absent", "maybe", "maybe"])
+    );
     assert_eq!(answers(&["fare", "1.25"]), json!(vec!["no filter"; 4]));
 }
 
 #[test]
 fn bytes_are_given_in_hexadecimal() {
-    assert_eq!(answers(&["city", "--hex", "0x4163637261"]), json!(["absent", "maybe", "maybe", "maybe"]));
+    assert_eq!(
+        answers(&["city", "--hex", "0x4163637261"]),
+        json!(["absent", "maybe", "maybe", "maybe"])
+    );
     lath(&["bloom", INDEXED, "city", "--hex", "41f"]).fails(2, "not pairs of hexadecimal digits");
 }
 

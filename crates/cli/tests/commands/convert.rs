@@ -17,7 +17,15 @@ struct Output {
 impl Output {
     fn new() -> Output {
         let directory = tempfile::tempdir().unwrap();
-        Output { path: directory.path().join("out.parquet").to_str().unwrap().to_owned(), directory }
+        Output {
+            path: directory
+                .path()
+                .join("out.parquet")
+                .to_str()
+                .unwrap()
+                .to_owned(),
+            directory,
+        }
     }
 
     fn convert(&self, input: &str, options: &[&str]) -> Ran {
@@ -47,19 +55,48 @@ fn trips() -> Batch {
 }
 
 fn group_rows(file: &Reader) -> Vec<u64> {
-    file.metadata().row_groups().iter().map(|group| group.num_rows).collect()
+    file.metadata()
+        .row_groups()
+        .iter()
+        .map(|group| group.num_rows)
+        .collect()
 }
 
 #[test]
 fn each_codec_keeps_the_rows() {
     use Compression::*;
     let output = Output::new();
-    for (name, codec) in [("none", Uncompressed), ("zstd", Zstd), ("gzip", Gzip), ("lz4", Lz4Raw), ("brotli", Brotli)] {
+    for (name, codec) in [
+        ("none", Uncompressed),
+        ("zstd", Zstd),
+        ("gzip", Gzip),
+        ("lz4", Lz4Raw),
+        ("brotli", Brotli),
+    ] {
         let file = output.converted(TRIPS, &["--codec", name]);
-        assert_eq!((file.metadata().chunk(0, 0).unwrap().compression, rows(&file)), (codec, trips()));
+        assert_eq!(
+            (
+                file.metadata().chunk(0, 0).unwrap().compression,
+                rows(&file)
+            ),
+            (codec, trips())
+        );
     }
-    assert_eq!(output.converted(TRIPS, &[]).metadata().chunk(0, 0).unwrap().compression, Snappy);
-    let size = |level| output.converted(TRIPS, &["--codec=gzip", "--level", level]).metadata().file_size();
+    assert_eq!(
+        output
+            .converted(TRIPS, &[])
+            .metadata()
+            .chunk(0, 0)
+            .unwrap()
+            .compression,
+        Snappy
+    );
+    let size = |level| {
+        output
+            .converted(TRIPS, &["--codec=gzip", "--level", level])
+            .metadata()
+            .file_size()
+    };
     assert!(size("9") < size("0"));
 }
 
@@ -67,64 +104,126 @@ fn each_codec_keeps_the_rows() {
 fn row_groups_and_pages_are_cut_anew() {
     let output = Output::new();
     let file = output.converted(TRIPS, &["--row-group-rows=90", "--page-rows=30"]);
-    assert_eq!((group_rows(&file), rows(&file)), (vec![90, 90, 20], trips()));
+    assert_eq!(
+        (group_rows(&file), rows(&file)),
+        (vec![90, 90, 20], trips())
+    );
     assert_eq!(file.page_locations(0, 0).unwrap().unwrap().len(), 3);
     // An id takes 8 bytes.
-    assert_eq!(group_rows(&output.converted(TRIPS, &["--columns=id", "--row-group-bytes=1KiB"])), [128, 72]);
-    assert_eq!(group_rows(&output.converted(TRIPS, &["--columns=id", "--row-group-bytes=1.2 kB"])), [150, 50]);
+    assert_eq!(
+        group_rows(&output.converted(TRIPS, &["--columns=id", "--row-group-bytes=1KiB"])),
+        [128, 72]
+    );
+    assert_eq!(
+        group_rows(&output.converted(TRIPS, &["--columns=id", "--row-group-bytes=1.2 kB"])),
+        [150, 50]
+    );
 }
 
 #[test]
 fn a_columns_encoding_wins_over_the_one_for_all() {
-    let options = ["--columns=id,fare,tip", "--encoding=fare=alp", "--encoding=BYTE_STREAM_SPLIT"];
+    let options = [
+        "--columns=id,fare,tip",
+        "--encoding=fare=alp",
+        "--encoding=BYTE_STREAM_SPLIT",
+    ];
     let file = Output::new().converted(TRIPS, &options);
     let encoding = |leaf| file.metadata().page_counts(0, leaf).unwrap()[0].encoding;
-    assert_eq!([0, 1, 2].map(encoding), [Encoding::ByteStreamSplit, Encoding::Alp, Encoding::ByteStreamSplit]);
+    assert_eq!(
+        [0, 1, 2].map(encoding),
+        [
+            Encoding::ByteStreamSplit,
+            Encoding::Alp,
+            Encoding::ByteStreamSplit
+        ]
+    );
 }
 
 #[test]
 fn bloom_filters_are_added_to_the_named_columns() {
     let file = Output::new().converted(TRIPS, &["--bloom=city", "--bloom-rate=0.0001"]);
     let probe = |column, value| file.probe(column, value).unwrap()[0];
-    let answers = [probe("city", "Oslo"), probe("city", "Oxford"), probe("driver", "Ada")];
-    assert_eq!(answers, [Presence::Maybe, Presence::Absent, Presence::NoFilter]);
+    let answers = [
+        probe("city", "Oslo"),
+        probe("city", "Oxford"),
+        probe("driver", "Ada"),
+    ];
+    assert_eq!(
+        answers,
+        [Presence::Maybe, Presence::Absent, Presence::NoFilter]
+    );
 }
 
 #[test]
 fn field_ids_and_metadata_stay_but_an_account_of_the_schema_goes_when_that_changes() {
     let (input, output) = (Output::new(), Output::new());
-    let schema =
-        Schema::new([Field { id: Some(7), ..Field::required("a", Type::Int32) }, Field::optional("b", Type::Int64)]);
-    let entries = [("owner", "fleet"), ("pandas", "{}"), ("owner", "depot")].map(|(k, v)| KeyValue::new(k, v));
-    let mut writer = Writer::builder(schema.clone()).metadata(entries.clone()).create(&input.path).unwrap();
-    writer.write(&Batch::new([("a", [1]), ("b", [2])]).unwrap()).unwrap();
+    let schema = Schema::new([
+        Field {
+            id: Some(7),
+            ..Field::required("a", Type::Int32)
+        },
+        Field::optional("b", Type::Int64),
+    ]);
+    let entries = [("owner", "fleet"), ("pandas", "{}"), ("owner", "depot")]
+        .map(|(k, v)| KeyValue::new(k, v));
+    let mut writer = Writer::builder(schema.clone())
+        .metadata(entries.clone())
+        .create(&input.path)
+        .unwrap();
+    writer
+        .write(&Batch::new([("a", [1]), ("b", [2])]).unwrap())
+        .unwrap();
     writer.finish().unwrap();
 
     let whole = output.converted(&input.path, &[]);
-    assert_eq!((whole.schema(), whole.metadata().key_values()), (&schema, &entries[..]));
+    assert_eq!(
+        (whole.schema(), whole.metadata().key_values()),
+        (&schema, &entries[..])
+    );
     let part = output.converted(&input.path, &["--columns=a"]);
     assert_eq!(part.schema().fields(), &schema.fields()[..1]);
-    assert_eq!(part.metadata().key_values(), [entries[0].clone(), entries[2].clone()]);
+    assert_eq!(
+        part.metadata().key_values(),
+        [entries[0].clone(), entries[2].clone()]
+    );
     let relabelled = output.converted(&input.path, &["--metadata=owner=a=b"]);
-    assert_eq!(relabelled.metadata().key_values(), [entries[1].clone(), KeyValue::new("owner", "a=b")]);
+    assert_eq!(
+        relabelled.metadata().key_values(),
+        [entries[1].clone(), KeyValue::new("owner", "a=b")]
+    );
 }
 
 #[test]
 fn a_file_can_be_rewritten_in_place_and_appended_to_itself() {
     let output = Output::new();
     output.converted(TRIPS, &[]);
-    assert_eq!(rows(&output.converted(&output.path, &["--codec=zstd", "--compact", "--v2-pages"])), trips());
+    assert_eq!(
+        rows(&output.converted(&output.path, &["--codec=zstd", "--compact", "--v2-pages"])),
+        trips()
+    );
     let twice = output.converted(&output.path, &["--append"]);
-    assert_eq!((group_rows(&twice), rows(&twice).slice(200..400)), (vec![200, 200], trips()));
-    assert_eq!(twice.metadata().chunk(0, 0).unwrap().compression, Compression::Zstd);
+    assert_eq!(
+        (group_rows(&twice), rows(&twice).slice(200..400)),
+        (vec![200, 200], trips())
+    );
+    assert_eq!(
+        twice.metadata().chunk(0, 0).unwrap().compression,
+        Compression::Zstd
+    );
     assert_eq!(output.files(), 1);
 }
 
 #[test]
 fn a_true_order_is_recorded() {
     let file = Output::new().converted(TRIPS, &["--sorted-by", "id, fare DESC nulls first"]);
-    let keys = file.metadata().row_groups()[0].sorted_by.iter().map(|key| (key.leaf, key.descending, key.nulls_first));
-    assert_eq!(keys.collect::<Vec<_>>(), [(0, false, false), (3, true, true)]);
+    let keys = file.metadata().row_groups()[0]
+        .sorted_by
+        .iter()
+        .map(|key| (key.leaf, key.descending, key.nulls_first));
+    assert_eq!(
+        keys.collect::<Vec<_>>(),
+        [(0, false, false), (3, true, true)]
+    );
 }
 
 #[test]
@@ -134,7 +233,12 @@ fn a_failure_names_its_cause_and_leaves_the_old_output_alone() {
     let before = fs::read(&output.path).unwrap();
     for (input, options, code, message) in [
         (TRIPS, &["--sorted-by=id desc"][..], 1, "row 1"),
-        (TRIPS, &["--append", "--columns=id"], 1, "\"city\" is missing"),
+        (
+            TRIPS,
+            &["--append", "--columns=id"],
+            1,
+            "\"city\" is missing",
+        ),
         (TRIPS, &["--bloom=ctiy"], 1, "no column \"ctiy\""),
         (TRIPS, &["--encoding=city=alp"], 2, "column \"city\""),
         (TRIPS, &["--encoding=delta"], 2, "delta_binary_packed"),
@@ -145,7 +249,10 @@ fn a_failure_names_its_cause_and_leaves_the_old_output_alone() {
         ("footer.encrypted", &["--from=parquet"], 1, "encrypted"),
     ] {
         output.convert(input, options).fails(code, message);
-        assert!(fs::read(&output.path).unwrap() == before && output.files() == 1, "{options:?}");
+        assert!(
+            fs::read(&output.path).unwrap() == before && output.files() == 1,
+            "{options:?}"
+        );
     }
 }
 
@@ -158,7 +265,10 @@ fn an_append_does_not_create_a_file() {
 
 #[test]
 fn parquet_goes_through_pipes() {
-    let ran = lath_with_input(&["convert", "-", "-", "--from=parquet", "--to=parquet"], &fs::read(TRIPS).unwrap());
+    let ran = lath_with_input(
+        &["convert", "-", "-", "--from=parquet", "--to=parquet"],
+        &fs::read(TRIPS).unwrap(),
+    );
     assert_eq!(ran.code, Some(0), "{}", ran.stderr);
     assert_eq!(rows(&Reader::from_bytes(ran.stdout).unwrap()), trips());
 }

@@ -11,7 +11,10 @@ const TESTDATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata");
 pub fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lath"));
     command.args(arguments).current_dir(TESTDATA);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     command
 }
 
@@ -34,7 +37,11 @@ pub fn run(command: &mut Command, input: &[u8]) -> Ran {
         scope.spawn(move || stdin.write_all(input));
         child.wait_with_output().unwrap()
     });
-    Ran { code: output.status.code(), stdout: output.stdout, stderr: String::from_utf8(output.stderr).unwrap() }
+    Ran {
+        code: output.status.code(),
+        stdout: output.stdout,
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
 }
 
 /// The bytes of a file of `testdata/`.
@@ -45,7 +52,12 @@ pub fn testdata(name: &str) -> Vec<u8> {
 /// The `key` of each object in a JSON array.
 #[track_caller]
 pub fn each(objects: &Value, key: &str) -> Value {
-    objects.as_array().unwrap().iter().map(|object| object.get(key).unwrap().clone()).collect()
+    objects
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|object| object.get(key).unwrap().clone())
+        .collect()
 }
 
 /// A run that has ended.
@@ -72,13 +84,20 @@ impl Ran {
     /// The JSON Lines that a successful run printed.
     #[track_caller]
     pub fn lines(self) -> Vec<Value> {
-        self.text().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.text()
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// Checks that the run failed with `code`, and that its standard error holds `message`.
     #[track_caller]
     pub fn fails(self, code: i32, message: &str) {
-        assert!(self.stderr.contains(message), "{message:?} is not in {:?}", self.stderr);
+        assert!(
+            self.stderr.contains(message),
+            "{message:?} is not in {:?}",
+            self.stderr
+        );
         assert_eq!(self.code, Some(code), "{}", self.stderr);
     }
 }

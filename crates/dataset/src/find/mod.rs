@@ -48,7 +48,10 @@ impl FindOptions {
 
     /// Looks only for this format's [suffixes](Format::from_name), and takes every file to be of this format.
     pub fn format(self, format: Format) -> FindOptions {
-        FindOptions { format: Some(format), ..self }
+        FindOptions {
+            format: Some(format),
+            ..self
+        }
     }
 
     /// Looks for these suffixes, such as `txt` or `.jsonl.gz`, in any case. The empty one matches every name.
@@ -57,17 +60,31 @@ impl FindOptions {
             "" => String::new(),
             bare => format!(".{}", bare.to_lowercase()),
         };
-        FindOptions { extensions: Some(extensions.into_iter().map(|text| dotted(text.as_ref())).collect()), ..self }
+        FindOptions {
+            extensions: Some(
+                extensions
+                    .into_iter()
+                    .map(|text| dotted(text.as_ref()))
+                    .collect(),
+            ),
+            ..self
+        }
     }
 
     /// Whether folders inside a folder are searched. Default: true. Symbolic links to folders never are.
     pub fn recursive(self, recursive: bool) -> FindOptions {
-        FindOptions { shallow: !recursive, ..self }
+        FindOptions {
+            shallow: !recursive,
+            ..self
+        }
     }
 
     /// Whether a folder or glob may give no file. Default: false. A path that does not exist is an error either way.
     pub fn allow_empty(self, allow_empty: bool) -> FindOptions {
-        FindOptions { allow_empty, ..self }
+        FindOptions {
+            allow_empty,
+            ..self
+        }
     }
 
     /// Finds the data in these files, folders and globs.
@@ -81,14 +98,31 @@ impl FindOptions {
         }
         let (mut pieces, mut seen) = (Vec::new(), (inputs.len() > 1).then(Seen::default));
         let inputs: Vec<_> = inputs.into_iter().map(Arc::new).collect();
-        let searched = inputs.chunks(SEARCHES_AT_ONCE).flat_map(|some| self.search_each(some));
+        let searched = inputs
+            .chunks(SEARCHES_AT_ONCE)
+            .flat_map(|some| self.search_each(some));
         for (input, (location, found)) in inputs.iter().zip(searched).enumerate() {
-            let Found { objects, shown, search } = found?;
+            let Found {
+                objects,
+                shown,
+                search,
+            } = found?;
             for object in objects {
-                if seen.as_mut().map_or(Ok(true), |seen| seen.add(location, &object))? {
+                if seen
+                    .as_mut()
+                    .map_or(Ok(true), |seen| seen.add(location, &object))?
+                {
                     let file = DataFile::new(object, shown, self.format, input, location.clone())?;
-                    let file = DataFile { search: search.clone(), ..file };
-                    pieces.push(Piece { size: file.size(), file, span: Span::Whole, rank: pieces.len() as u64 });
+                    let file = DataFile {
+                        search: search.clone(),
+                        ..file
+                    };
+                    pieces.push(Piece {
+                        size: file.size(),
+                        file,
+                        span: Span::Whole,
+                        rank: pieces.len() as u64,
+                    });
                 }
             }
         }
@@ -99,16 +133,28 @@ impl FindOptions {
     fn search_each(&self, inputs: &[Arc<Location>]) -> Vec<Result<Found>> {
         let search = &|location: &Location| {
             let (path, shown) = location.whole_path()?;
-            self.search(location, &path, shown).map_err(|error| error.in_file(location))
+            self.search(location, &path, shown)
+                .map_err(|error| error.in_file(location))
         };
         thread::scope(|scope| {
-            let spawn = |location| thread::Builder::new().spawn_scoped(scope, move || search(location)).ok();
-            let threads: Vec<_> =
-                inputs.iter().map(|input| (inputs.len() > 1 && input.is_url()).then(|| spawn(input))?).collect();
-            let finish = |(thread, input): (Option<thread::ScopedJoinHandle<_>>, &Arc<Location>)| match thread {
-                Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                None => search(input),
+            let spawn = |location| {
+                thread::Builder::new()
+                    .spawn_scoped(scope, move || search(location))
+                    .ok()
             };
+            let threads: Vec<_> = inputs
+                .iter()
+                .map(|input| (inputs.len() > 1 && input.is_url()).then(|| spawn(input))?)
+                .collect();
+            let finish =
+                |(thread, input): (Option<thread::ScopedJoinHandle<_>>, &Arc<Location>)| {
+                    match thread {
+                        Some(thread) => thread
+                            .join()
+                            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                        None => search(input),
+                    }
+                };
             threads.into_iter().zip(inputs).map(finish).collect()
         })
     }
@@ -116,15 +162,22 @@ impl FindOptions {
     fn search(&self, location: &Location, path: &str, shown: usize) -> Result<Found> {
         let store = &**location.store()?;
         if let Some(object) = store.stat(path)? {
-            return Ok(Found { objects: vec![object], shown, search: None });
+            return Ok(Found {
+                objects: vec![object],
+                shown,
+                search: None,
+            });
         }
         if location.is_http() {
             return Err(not_found("there is no such file"));
         }
         let (root, glob) = split_glob(store, path, shown)?;
         let exists = glob.is_empty() || store.is_folder(&root)?;
-        let (found, is_output) =
-            if exists { self.list(store, &root, &Pattern::new(glob, !self.shallow)?)? } else { (Vec::new(), false) };
+        let (found, is_output) = if exists {
+            self.list(store, &root, &Pattern::new(glob, !self.shallow)?)?
+        } else {
+            (Vec::new(), false)
+        };
         if found.is_empty() && !self.allow_empty && !is_output {
             let kind = match (&self.extensions, self.format) {
                 (Some(extensions), _) => format!("file that ends in {}", extensions.join(" or ")),
@@ -135,13 +188,33 @@ impl FindOptions {
             return Err(not_found(&format!("no {kind} is found there")));
         }
         self.check_unambiguous(&found)?;
-        let FindOptions { format, extensions, shallow, .. } = self.clone();
-        let search = Search { root, glob: glob.to_owned(), format, extensions, shallow };
-        Ok(Found { objects: found, shown, search: Some(Arc::new(search)) })
+        let FindOptions {
+            format,
+            extensions,
+            shallow,
+            ..
+        } = self.clone();
+        let search = Search {
+            root,
+            glob: glob.to_owned(),
+            format,
+            extensions,
+            shallow,
+        };
+        Ok(Found {
+            objects: found,
+            shown,
+            search: Some(Arc::new(search)),
+        })
     }
 
     /// The data below `root` in order, and whether the root is a folder that was written with no rows.
-    fn list(&self, store: &(dyn Store + 'static), root: &str, pattern: &Pattern) -> Result<(Vec<Object>, bool)> {
+    fn list(
+        &self,
+        store: &(dyn Store + 'static),
+        root: &str,
+        pattern: &Pattern,
+    ) -> Result<(Vec<Object>, bool)> {
         let is_data = |path: &str| self.is_data(pattern, path);
         let wanted = |path: &str, is_folder: bool| match split_name(path) {
             _ if is_folder => pattern.enters(path),
@@ -150,16 +223,20 @@ impl FindOptions {
         };
         let mut listed = store.list(root, pattern.descends(), &wanted)?;
         listed.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        let (manifests, mut found): (Vec<_>, Vec<_>) =
-            listed.into_iter().partition(|object| split_name(&object.path).1 == MANIFEST);
+        let (manifests, mut found): (Vec<_>, Vec<_>) = listed
+            .into_iter()
+            .partition(|object| split_name(&object.path).1 == MANIFEST);
         let (mut strays, mut is_output) = (HashSet::new(), false);
         for folder in manifests.iter().map(|object| split_name(&object.path).0) {
-            let Some(manifest) = Manifest::load(store, folder)? else { continue };
+            let Some(manifest) = Manifest::load(store, folder)? else {
+                continue;
+            };
             let below = &found[found.partition_point(|object| *object.path < *folder)..];
             let below = &below[..below.partition_point(|object| object.path.starts_with(folder))];
             let is_wanted = |name: &str| is_data(&format!("{}{name}", &folder[root.len()..]));
             strays.extend(strays_among(below, folder, &manifest, &is_wanted)?);
-            is_output |= folder == root && manifest.fingerprint.is_some() && manifest.parts.is_empty();
+            is_output |=
+                folder == root && manifest.fingerprint.is_some() && manifest.parts.is_empty();
         }
         found.retain(|object| !strays.contains(&object.path));
         Ok((found, is_output))
@@ -167,18 +244,28 @@ impl FindOptions {
 
     /// `path` starts below the root.
     fn is_data(&self, pattern: &Pattern, path: &str) -> bool {
-        let (Some(why), (_, name)) = (pattern.matches(path), split_name(path)) else { return false };
+        let (Some(why), (_, name)) = (pattern.matches(path), split_name(path)) else {
+            return false;
+        };
         match &self.extensions {
-            Some(extensions) => extensions.iter().any(|extension| name.to_lowercase().ends_with(extension)),
+            Some(extensions) => extensions
+                .iter()
+                .any(|extension| name.to_lowercase().ends_with(extension)),
             None if why == Match::Named => true,
-            None => Format::from_name(name).is_some_and(|format| self.format.is_none_or(|only| only == format)),
+            None => Format::from_name(name)
+                .is_some_and(|format| self.format.is_none_or(|only| only == format)),
         }
     }
 
     /// A `.json` file beside Parquet files is as likely to describe them as to be more of the same.
     fn check_unambiguous(&self, found: &[Object]) -> Result<()> {
-        let is_json =
-            |object: &&Object| object.path.rsplit('.').next().is_some_and(|end| end.eq_ignore_ascii_case("json"));
+        let is_json = |object: &&Object| {
+            object
+                .path
+                .rsplit('.')
+                .next()
+                .is_some_and(|end| end.eq_ignore_ascii_case("json"))
+        };
         let is_parquet = |object: &Object| Format::from_name(&object.path) == Some(Format::Parquet);
         match found.iter().find(is_json) {
             Some(json) if self.extensions.is_none() && found.iter().any(is_parquet) => Err(error!(
@@ -212,8 +299,14 @@ pub(crate) struct Search {
 impl Search {
     /// Whether a file at this [canonical](Store::canonical) path would be among its results.
     pub fn would_find(&self, store: &dyn Store, path: &str) -> Result<bool> {
-        let Some(below) = path.strip_prefix(&as_folder(&store.canonical(&self.root))) else { return Ok(false) };
-        let options = FindOptions { format: self.format, extensions: self.extensions.clone(), ..FindOptions::new() };
+        let Some(below) = path.strip_prefix(&as_folder(&store.canonical(&self.root))) else {
+            return Ok(false);
+        };
+        let options = FindOptions {
+            format: self.format,
+            extensions: self.extensions.clone(),
+            ..FindOptions::new()
+        };
         Ok(options.is_data(&Pattern::new(&self.glob, !self.shallow)?, below))
     }
 }
@@ -240,18 +333,30 @@ fn strays_among(
     manifest: &Manifest,
     is_wanted: &dyn Fn(&str) -> bool,
 ) -> Result<Vec<String>> {
-    let names: HashSet<&str> = files.iter().map(|object| &object.path[folder.len()..]).collect();
-    if let Some(part) = manifest.parts.iter().find(|part| is_wanted(&part.name) && !names.contains(&*part.name)) {
+    let names: HashSet<&str> = files
+        .iter()
+        .map(|object| &object.path[folder.len()..])
+        .collect();
+    if let Some(part) = manifest
+        .parts
+        .iter()
+        .find(|part| is_wanted(&part.name) && !names.contains(&*part.name))
+    {
         let message = format!("this part is missing; to read what is left, delete {MANIFEST}");
         return Err(not_found(&message).in_file(format!("{folder}{}", part.name)));
     }
     let owned = manifest.owned();
-    let strays: Vec<String> =
-        names.iter().filter(|name| owned.is_stray(name)).map(|name| format!("{folder}{name}")).collect();
+    let strays: Vec<String> = names
+        .iter()
+        .filter(|name| owned.is_stray(name))
+        .map(|name| format!("{folder}{name}"))
+        .collect();
     if manifest.fingerprint.is_none() && strays.len() == files.len() && !files.is_empty() {
-        return Err(
-            error!(Truncated, "the write to this folder has not finished; resume or overwrite it").in_file(folder)
-        );
+        return Err(error!(
+            Truncated,
+            "the write to this folder has not finished; resume or overwrite it"
+        )
+        .in_file(folder));
     }
     Ok(strays)
 }
@@ -275,19 +380,34 @@ impl Seen {
         if name.starts_with("part-") && !self.owned.contains_key(folder) {
             let manifest = match Manifest::load(store, folder) {
                 // A bucket that may be read but not listed says this of every key that it lacks.
-                Err(error) if error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied) => {
+                Err(error)
+                    if error
+                        .io_error()
+                        .is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied) =>
+                {
                     None
                 }
                 manifest => manifest?,
             };
-            self.owned.insert(folder.to_owned(), manifest.unwrap_or_default().owned());
+            self.owned
+                .insert(folder.to_owned(), manifest.unwrap_or_default().owned());
         }
-        if self.owned.get(folder).is_some_and(|owned| owned.is_stray(name)) {
+        if self
+            .owned
+            .get(folder)
+            .is_some_and(|owned| owned.is_stray(name))
+        {
             let message = "it is left from a write that was replaced or has not finished; name its folder instead";
             return Err(error!(Usage, "{message}").in_file(&object.path));
         }
-        let folder = self.folders.entry(folder.to_owned()).or_insert_with(|| as_folder(&store.canonical(folder)));
+        let folder = self
+            .folders
+            .entry(folder.to_owned())
+            .or_insert_with(|| as_folder(&store.canonical(folder)));
         // Options may lead one URL to different servers.
-        Ok(self.files.insert(format!("{folder}{name}{:?}", location.is_url().then_some(&location.options))))
+        Ok(self.files.insert(format!(
+            "{folder}{name}{:?}",
+            location.is_url().then_some(&location.options)
+        )))
     }
 }

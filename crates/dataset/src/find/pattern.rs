@@ -37,11 +37,18 @@ impl Pattern {
         let step = |part: &str| match part {
             "**" => Ok(Step::AnyFolders),
             _ => glob::Pattern::new(part).map(Step::Name).map_err(|cause| {
-                error!(Usage, "there is no such file or folder, and {part:?} is not a glob: {}", cause.msg)
+                error!(
+                    Usage,
+                    "there is no such file or folder, and {part:?} is not a glob: {}", cause.msg
+                )
             }),
         };
         Ok(Pattern {
-            parts: glob.split('/').filter(|part| !part.is_empty()).map(step).collect::<Result<_>>()?,
+            parts: glob
+                .split('/')
+                .filter(|part| !part.is_empty())
+                .map(step)
+                .collect::<Result<_>>()?,
             recursive,
         })
     }
@@ -63,7 +70,10 @@ impl Pattern {
             && at[end - 1]
             && name_matches(last, name, false)
         {
-            let is_named = last.as_str().rsplit_once('.').is_some_and(|(_, suffix)| !has_wildcard(suffix));
+            let is_named = last
+                .as_str()
+                .rsplit_once('.')
+                .is_some_and(|(_, suffix)| !has_wildcard(suffix));
             return Some(if is_named { Match::Named } else { Match::Found });
         }
         (at[end] && !is_hidden(name, false)).then_some(Match::Found)
@@ -76,7 +86,10 @@ impl Pattern {
         self.skip_empty(&mut at);
         for name in folder.split('/').filter(|name| !name.is_empty()) {
             for index in (0..at.len()).rev() {
-                let stays = self.parts.get(index).map_or(self.recursive, |step| matches!(step, Step::AnyFolders));
+                let stays = self
+                    .parts
+                    .get(index)
+                    .map_or(self.recursive, |step| matches!(step, Step::AnyFolders));
                 let arrives = index > 0
                     && at[index - 1]
                     && matches!(&self.parts[index - 1], Step::Name(glob) if name_matches(glob, name, true));

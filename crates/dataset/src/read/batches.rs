@@ -27,17 +27,31 @@ pub struct Batches {
 
 impl Batches {
     pub(super) fn new(plan: Plan, dataset: Dataset) -> Result<Batches> {
-        let (schema, limit, samples) = (plan.output.clone(), plan.options.limit, plan.options.samples);
-        if let Some(piece) = dataset.pieces().iter().find(|piece| samples.is_some() && piece.span != Span::Whole) {
+        let (schema, limit, samples) = (
+            plan.output.clone(),
+            plan.options.limit,
+            plan.options.samples,
+        );
+        if let Some(piece) = dataset
+            .pieces()
+            .iter()
+            .find(|piece| samples.is_some() && piece.span != Span::Whole)
+        {
             let message = "it has been cut into pieces, which may cut a sample; divide by Division::WholeFiles";
             return Err(piece.file.blame(error!(Usage, "{message}")));
         }
         let stretches = stretches(Arc::new(plan), dataset);
         let batches: Box<dyn Iterator<Item = _> + Send> = match samples {
             Some(max_bytes) => Box::new(Samples::new(stretches, schema.clone(), max_bytes, limit)),
-            None => Box::new(limited(stretches, limit.unwrap_or(u64::MAX)).map(|stretch| stretch.map(Sourced::from))),
+            None => Box::new(
+                limited(stretches, limit.unwrap_or(u64::MAX))
+                    .map(|stretch| stretch.map(Sourced::from)),
+            ),
         };
-        Ok(Batches { schema, batches: Some(batches) })
+        Ok(Batches {
+            schema,
+            batches: Some(batches),
+        })
     }
 
     /// The names and types of the columns in every batch.
@@ -57,7 +71,11 @@ fn stretches(plan: Arc<Plan>, dataset: Dataset) -> Stretches {
     let jobs = runs.into_iter().map(move |range| {
         let pieces = &dataset.pieces()[range.clone()];
         ahead::announce(pieces);
-        let (threads, budget) = if is_shared && pieces[0].size <= SMALL_FILE { (1, READ_AHEAD) } else { (threads, 0) };
+        let (threads, budget) = if is_shared && pieces[0].size <= SMALL_FILE {
+            (1, READ_AHEAD)
+        } else {
+            (threads, 0)
+        };
         let mut run = Run::new(plan.clone(), dataset.clone(), range, threads);
         move || run.read_ahead(budget).into_iter().chain(run)
     });
@@ -67,11 +85,19 @@ fn stretches(plan: Arc<Plan>, dataset: Dataset) -> Stretches {
 /// Stops after `left` rows, without asking for more.
 fn limited(mut stretches: Stretches, mut left: u64) -> impl Iterator<Item = Result<Stretch>> {
     std::iter::from_fn(move || {
-        let next = if left > 0 { stretches.next()? } else { return None };
+        let next = if left > 0 {
+            stretches.next()?
+        } else {
+            return None;
+        };
         Some(next.map(|mut stretch| {
             let (rows, wanted) = (stretch.batch.num_rows() as u64, left);
             left = left.saturating_sub(rows);
-            if rows > wanted { stretch.take_front(wanted as usize) } else { stretch }
+            if rows > wanted {
+                stretch.take_front(wanted as usize)
+            } else {
+                stretch
+            }
         }))
     })
 }
@@ -92,6 +118,8 @@ impl std::iter::FusedIterator for Batches {}
 
 impl std::fmt::Debug for Batches {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Batches").field("schema", &self.schema).finish_non_exhaustive()
+        f.debug_struct("Batches")
+            .field("schema", &self.schema)
+            .finish_non_exhaustive()
     }
 }

@@ -3,7 +3,11 @@
 use lath::{Batch, Column, Data, Field, Layout, Result, Schema, Type};
 
 /// The columns of `batch` that `schema` has, cast to it. `absent` gives the others.
-pub fn conform(batch: Batch, schema: &Schema, absent: &dyn Fn(&Field, usize) -> Result<Column>) -> Result<Batch> {
+pub fn conform(
+    batch: Batch,
+    schema: &Schema,
+    absent: &dyn Fn(&Field, usize) -> Result<Column>,
+) -> Result<Batch> {
     let rows = batch.num_rows();
     if batch.schema() == schema {
         return Batch::from_columns(schema.clone(), rows, batch.into_columns());
@@ -12,7 +16,11 @@ pub fn conform(batch: Batch, schema: &Schema, absent: &dyn Fn(&Field, usize) -> 
         Some(position) => narrow(batch.columns()[position].clone(), &field.ty),
         None => absent(field, rows),
     };
-    Batch::from_columns(schema.clone(), rows, schema.fields().iter().map(column).collect::<Result<_>>()?)
+    Batch::from_columns(
+        schema.clone(),
+        rows,
+        schema.fields().iter().map(column).collect::<Result<_>>()?,
+    )
 }
 
 /// The one row of `value`, `rows` times over.
@@ -28,12 +36,20 @@ fn narrow(column: Column, ty: &Type) -> Result<Column> {
     let (narrow_ty, data) = match (column.data(), ty.item(), ty.fields()) {
         (Data::List { offsets, items }, Some(item), _) => {
             let items = Box::new(narrow((**items).clone(), &item)?);
-            (Type::list(items.ty().clone(), true), Data::List { offsets: offsets.clone(), items })
+            (
+                Type::list(items.ty().clone(), true),
+                Data::List {
+                    offsets: offsets.clone(),
+                    items,
+                },
+            )
         }
         (Data::Struct(children), _, Some(wanted)) if ty.layout() == Layout::Struct => {
             let (mut fields, mut kept) = (Vec::new(), Vec::new());
             for (field, child) in column.ty().children().iter().zip(children) {
-                let Some(position) = wanted.position(&field.name) else { continue };
+                let Some(position) = wanted.position(&field.name) else {
+                    continue;
+                };
                 let child = narrow(child.clone(), &wanted.fields()[position].ty)?;
                 fields.push(field.with_type(child.ty().clone()));
                 kept.push(child);

@@ -18,7 +18,12 @@ pub struct Conflict {
 /// The union of `schemas`, each of which comes with a file that has it. A field in conflict has the null type.
 pub fn merge(schemas: &[(&Schema, &str)]) -> (Schema, Vec<Conflict>) {
     let mut merger = Merger::default();
-    let fields = merger.fields(&schemas.iter().map(|(schema, file)| (schema.fields(), *file)).collect::<Vec<_>>());
+    let fields = merger.fields(
+        &schemas
+            .iter()
+            .map(|(schema, file)| (schema.fields(), *file))
+            .collect::<Vec<_>>(),
+    );
     (Schema::new(fields), merger.conflicts)
 }
 
@@ -39,7 +44,11 @@ impl Merger {
                 groups[position].push((field, file));
             }
         }
-        groups.iter().enumerate().map(|(step, group)| self.field(step, group, lists.len())).collect()
+        groups
+            .iter()
+            .enumerate()
+            .map(|(step, group)| self.field(step, group, lists.len()))
+            .collect()
     }
 
     fn field(&mut self, step: usize, group: &[(&Field, &str)], lists: usize) -> Field {
@@ -48,24 +57,49 @@ impl Merger {
         self.names.push(first.name.clone());
         let ty = self.ty(group).unwrap_or_else(|error| {
             let (steps, names) = (self.steps.clone(), self.names.clone());
-            self.conflicts.push(Conflict { steps, error: error.in_column(names.join(".")), names });
+            self.conflicts.push(Conflict {
+                steps,
+                error: error.in_column(names.join(".")),
+                names,
+            });
             Type::Null
         });
         self.steps.pop();
         self.names.pop();
-        let nullable = group.len() < lists || group.iter().any(|(field, _)| field.nullable || field.ty == Type::Null);
-        let id = first.id.filter(|_| group.iter().all(|(field, _)| field.id == first.id));
-        Field { name: first.name.clone(), ty, nullable, id }
+        let nullable = group.len() < lists
+            || group
+                .iter()
+                .any(|(field, _)| field.nullable || field.ty == Type::Null);
+        let id = first
+            .id
+            .filter(|_| group.iter().all(|(field, _)| field.id == first.id));
+        Field {
+            name: first.name.clone(),
+            ty,
+            nullable,
+            id,
+        }
     }
 
     fn ty(&mut self, group: &[(&Field, &str)]) -> Result<Type, Error> {
-        if let Some(pair) = group.windows(2).find(|pair| std::ptr::eq(pair[0].1, pair[1].1)) {
+        if let Some(pair) = group
+            .windows(2)
+            .find(|pair| std::ptr::eq(pair[0].1, pair[1].1))
+        {
             return Err(error!(Schema, "{} has two columns of that name", pair[0].1));
         }
-        let mut typed = group.iter().map(|(field, file)| (&field.ty, *file)).filter(|(ty, _)| **ty != Type::Null);
-        let Some((first, first_file)) = typed.clone().next() else { return Ok(Type::Null) };
+        let mut typed = group
+            .iter()
+            .map(|(field, file)| (&field.ty, *file))
+            .filter(|(ty, _)| **ty != Type::Null);
+        let Some((first, first_file)) = typed.clone().next() else {
+            return Ok(Type::Null);
+        };
         let conflict = |(a, in_a): (&Type, &str), (b, in_b): (&Type, &str)| {
-            error!(Schema, "it is {a} in {in_a} but {b} in {in_b}, and no type holds both; override its type")
+            error!(
+                Schema,
+                "it is {a} in {in_a} but {b} in {in_b}, and no type holds both; override its type"
+            )
         };
         if matches!(first.layout(), Layout::List | Layout::Struct) {
             if let Some(other) = typed.clone().find(|(ty, _)| ty.name() != first.name()) {
@@ -76,7 +110,10 @@ impl Merger {
         }
         let mut distinct = vec![(first, first_file)];
         while let Some(next) = typed.find(|(ty, _)| distinct.iter().all(|(known, _)| known != ty)) {
-            if let Some(&known) = distinct.iter().find(|(known, _)| widen(&[known, next.0]).is_none()) {
+            if let Some(&known) = distinct
+                .iter()
+                .find(|(known, _)| widen(&[known, next.0]).is_none())
+            {
                 return Err(conflict(known, next));
             }
             distinct.push(next);
@@ -95,9 +132,17 @@ fn widen(types: &[&Type]) -> Option<Type> {
     } else if all(&|ty| integer(ty).is_some()) {
         Some(widen_integers(types))
     } else if all(&|ty| digits(ty).is_some()) {
-        let (whole, scale) = types.iter().filter_map(|ty| digits(ty)).fold((0, 0), |a, b| (b.0.max(a.0), b.1.max(a.1)));
-        Some(Decimal { precision: u16::checked_add(whole, scale)?, scale })
-    } else if all(&|ty| matches!(ty, Float16 | Float32) || integer(ty).is_some_and(|(bits, _)| bits <= 16)) {
+        let (whole, scale) = types
+            .iter()
+            .filter_map(|ty| digits(ty))
+            .fold((0, 0), |a, b| (b.0.max(a.0), b.1.max(a.1)));
+        Some(Decimal {
+            precision: u16::checked_add(whole, scale)?,
+            scale,
+        })
+    } else if all(&|ty| {
+        matches!(ty, Float16 | Float32) || integer(ty).is_some_and(|(bits, _)| bits <= 16)
+    }) {
         Some(Float32)
     } else if all(&|ty| matches!(ty, Float16 | Float32 | Float64) || integer(ty).is_some()) {
         // pandas saves integers as floats in the shards where one is null. The cast refuses any that would be rounded.
@@ -114,21 +159,31 @@ fn widen(types: &[&Type]) -> Option<Type> {
 /// The bits, and whether it is signed.
 pub fn integer(ty: &Type) -> Option<(u32, bool)> {
     use Type::*;
-    let position = [UInt8, UInt16, UInt32, UInt64, Int8, Int16, Int32, Int64].iter().position(|known| known == ty)?;
+    let position = [UInt8, UInt16, UInt32, UInt64, Int8, Int16, Int32, Int64]
+        .iter()
+        .position(|known| known == ty)?;
     Some((8 << (position % 4), position >= 4))
 }
 
 fn widen_integers(types: &[&Type]) -> Type {
     let kinds = || types.iter().filter_map(|ty| integer(ty));
     let signed = kinds().any(|(_, signed)| signed);
-    match (kinds().map(|(bits, own)| if own == signed { bits } else { 2 * bits }).max(), signed) {
+    match (
+        kinds()
+            .map(|(bits, own)| if own == signed { bits } else { 2 * bits })
+            .max(),
+        signed,
+    ) {
         (Some(16), false) => Type::UInt16,
         (Some(32), false) => Type::UInt32,
         (_, false) => Type::UInt64,
         (Some(16), true) => Type::Int16,
         (Some(32), true) => Type::Int32,
         (Some(64), true) => Type::Int64,
-        (_, true) => Type::Decimal { precision: 20, scale: 0 },
+        (_, true) => Type::Decimal {
+            precision: 20,
+            scale: 0,
+        },
     }
 }
 
@@ -138,7 +193,10 @@ fn digits(ty: &Type) -> Option<(u16, u16)> {
         return Some((precision.checked_sub(scale)?, scale));
     }
     let (bits, signed) = integer(ty)?;
-    Some(((u64::MAX >> (64 - bits + u32::from(signed))).ilog10() as u16 + 1, 0))
+    Some((
+        (u64::MAX >> (64 - bits + u32::from(signed))).ilog10() as u16 + 1,
+        0,
+    ))
 }
 
 /// The finest unit. The cast refuses a time that is too far out for it.
@@ -146,15 +204,27 @@ fn widen_times(types: &[&Type]) -> Option<Type> {
     let mut stated = types.iter().filter(|ty| ***ty != Type::Int96);
     let mut wide = (*stated.clone().next()?).clone();
     if types.contains(&&Type::Int96) {
-        let Type::Timestamp { unit, .. } = &mut wide else { return None };
+        let Type::Timestamp { unit, .. } = &mut wide else {
+            return None;
+        };
         *unit = TimeUnit::Nanos;
     }
     stated.try_fold(wide, |mut wide, ty| {
         match (&mut wide, ty) {
-            (Type::Time { unit, utc }, Type::Time { unit: other, utc: same })
-            | (Type::Timestamp { unit, utc }, Type::Timestamp { unit: other, utc: same })
-                if utc == same =>
-            {
+            (
+                Type::Time { unit, utc },
+                Type::Time {
+                    unit: other,
+                    utc: same,
+                },
+            )
+            | (
+                Type::Timestamp { unit, utc },
+                Type::Timestamp {
+                    unit: other,
+                    utc: same,
+                },
+            ) if utc == same => {
                 *unit = (*unit).max(*other);
             }
             _ => return None,

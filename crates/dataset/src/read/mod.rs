@@ -114,20 +114,33 @@ impl ReadOptions {
 
     /// Reads only these columns, in this order, with paths as for [`lath::ScanBuilder::select`]. A repeat is ignored.
     pub fn select(self, paths: impl IntoIterator<Item = impl Into<String>>) -> ReadOptions {
-        ReadOptions { select: Some(paths.into_iter().map(Into::into).collect()), ..self }
+        ReadOptions {
+            select: Some(paths.into_iter().map(Into::into).collect()),
+            ..self
+        }
     }
 
     /// Gives only the rows for which `filter` is true, as they are after any cast. It may test columns that are not
     /// selected, and a second call adds to the first.
     pub fn filter(mut self, filter: Expr) -> ReadOptions {
-        let filter = self.filter.take().into_iter().fold(filter, |new, old| old.and(new));
-        ReadOptions { filter: Some(filter), ..self }
+        let filter = self
+            .filter
+            .take()
+            .into_iter()
+            .fold(filter, |new, old| old.and(new));
+        ReadOptions {
+            filter: Some(filter),
+            ..self
+        }
     }
 
     /// Gives exactly this schema: values are cast, absent columns are null, and all others are dropped. It spares the
     /// pass that learns the types, and it wins over any override.
     pub fn schema(self, schema: Schema) -> ReadOptions {
-        ReadOptions { schema: Some(schema), ..self }
+        ReadOptions {
+            schema: Some(schema),
+            ..self
+        }
     }
 
     /// Casts the column or field at `path` to this type. A value that would change is an error.
@@ -149,28 +162,43 @@ impl ReadOptions {
 
     /// Adds a column of this name, with the path of each row's file.
     pub fn file_column(self, name: impl Into<String>) -> ReadOptions {
-        ReadOptions { file_column: Some(name.into()), ..self }
+        ReadOptions {
+            file_column: Some(name.into()),
+            ..self
+        }
     }
 
     /// Adds a column of this name, with each row's number in its file, from 0.
     pub fn row_column(self, name: impl Into<String>) -> ReadOptions {
-        ReadOptions { row_column: Some(name.into()), ..self }
+        ReadOptions {
+            row_column: Some(name.into()),
+            ..self
+        }
     }
 
     /// Stops after this many rows, or at the end of the interleaved sample that reaches it.
     pub fn limit(self, rows: u64) -> ReadOptions {
-        ReadOptions { limit: Some(rows), ..self }
+        ReadOptions {
+            limit: Some(rows),
+            ..self
+        }
     }
 
     /// The most rows in a batch. By default Parquet gives 8,192, and JSON Lines what 1 MiB of text holds.
     pub fn batch_rows(self, rows: usize) -> ReadOptions {
-        ReadOptions { batch_rows: Some(rows), ..self }
+        ReadOptions {
+            batch_rows: Some(rows),
+            ..self
+        }
     }
 
     /// The largest [`Batch::byte_size`](lath::Batch::byte_size); only a batch of one row can be larger. By default a
     /// batch holds up to 8 MiB of a Parquet file's values.
     pub fn batch_bytes(self, bytes: usize) -> ReadOptions {
-        ReadOptions { batch_bytes: Some(bytes), ..self }
+        ReadOptions {
+            batch_bytes: Some(bytes),
+            ..self
+        }
     }
 
     /// Reads interleaved samples: runs of rows with one `sample_id`.
@@ -179,7 +207,10 @@ impl ReadOptions {
     /// ones are null. Each batch holds as many whole samples as fit a [`byte_size`](lath::Batch::byte_size) of
     /// `max_batch_bytes`, and at least one. With `None`, all rows make one batch.
     pub fn interleaved(self, max_batch_bytes: Option<u64>) -> ReadOptions {
-        ReadOptions { samples: Some(max_batch_bytes), ..self }
+        ReadOptions {
+            samples: Some(max_batch_bytes),
+            ..self
+        }
     }
 
     /// The most threads to use, counting the caller's. The default, 0, is one for each core.
@@ -194,7 +225,10 @@ impl ReadOptions {
 
     /// See [`lath::ReaderBuilder::verify_checksums`].
     pub fn verify_checksums(self, verify_checksums: bool) -> ReadOptions {
-        ReadOptions { verify_checksums, ..self }
+        ReadOptions {
+            verify_checksums,
+            ..self
+        }
     }
 
     /// See [`lath_json::ReadOptions::strict`].
@@ -204,18 +238,27 @@ impl ReadOptions {
 
     /// See [`lath_json::ReadOptions::max_zstd_window`].
     pub fn max_zstd_window(self, bytes: u64) -> ReadOptions {
-        ReadOptions { max_zstd_window: bytes, ..self }
+        ReadOptions {
+            max_zstd_window: bytes,
+            ..self
+        }
     }
 
     /// Leaves out bad lines of JSON, and gives each one's error to `report`, from any thread.
     pub fn skip_bad_lines(self, report: impl Fn(Error) + Send + Sync + 'static) -> ReadOptions {
-        ReadOptions { on_bad_line: Some(Arc::new(report)), ..self }
+        ReadOptions {
+            on_bad_line: Some(Arc::new(report)),
+            ..self
+        }
     }
 
     /// Leaves out files that are damaged or cut short, and gives each one's error to `report`, from any thread. Where
     /// only decoding shows the damage, the rows before it have been given. Failures of storage still end the read.
     pub fn skip_bad_files(self, report: impl Fn(Error) + Send + Sync + 'static) -> ReadOptions {
-        ReadOptions { on_bad_file: Some(Arc::new(report)), ..self }
+        ReadOptions {
+            on_bad_file: Some(Arc::new(report)),
+            ..self
+        }
     }
 
     /// [Surveys](ReadOptions::survey) the dataset, and starts to read it.
@@ -225,7 +268,10 @@ impl ReadOptions {
 
     /// Reads the dataset into memory.
     pub fn read(&self, dataset: &Dataset) -> Result<Table> {
-        let batches = self.clone().batch_rows(self.batch_rows.unwrap_or(1 << 20)).scan(dataset)?;
+        let batches = self
+            .clone()
+            .batch_rows(self.batch_rows.unwrap_or(1 << 20))
+            .scan(dataset)?;
         let (schema, mut all, mut bytes) = (batches.schema().clone(), Vec::new(), 0);
         let limit = self.limits.decoded_bytes_for(dataset.size());
         for sourced in batches {
@@ -233,7 +279,10 @@ impl ReadOptions {
             // Batches share pages, and rows share a dictionary's entries, so each measure can be far too high.
             bytes += 128 + batch.memory_size().min(batch.byte_size()) as u64;
             if bytes > limit {
-                return Err(error!(Limit, "the table is above the limit of {limit} bytes (Limits::decoded_bytes)"));
+                return Err(error!(
+                    Limit,
+                    "the table is above the limit of {limit} bytes (Limits::decoded_bytes)"
+                ));
             }
             all.push(batch);
         }
@@ -252,7 +301,8 @@ impl ReadOptions {
 
     /// The limit, if every row that is read counts towards it.
     fn plain_limit(&self) -> Option<u64> {
-        self.limit.filter(|_| self.filter.is_none() && self.samples.is_none())
+        self.limit
+            .filter(|_| self.filter.is_none() && self.samples.is_none())
     }
 
     /// Whether the caller has said which columns to read.
@@ -263,18 +313,30 @@ impl ReadOptions {
     /// The type that the caller has given a top-level column.
     fn given_type(&self, name: &str) -> Option<&Type> {
         match &self.schema {
-            Some(schema) => schema.position(name).map(|position| &schema.fields()[position].ty),
-            None => self.overrides.iter().rev().find(|(path, _)| path == name).map(|(_, ty)| ty),
+            Some(schema) => schema
+                .position(name)
+                .map(|position| &schema.fields()[position].ty),
+            None => self
+                .overrides
+                .iter()
+                .rev()
+                .find(|(path, _)| path == name)
+                .map(|(_, ty)| ty),
         }
     }
 
     fn skips(&self, error: &Error) -> bool {
-        let is_damage = matches!(error.kind(), ErrorKind::NotParquet | ErrorKind::Truncated | ErrorKind::Corrupt);
+        let is_damage = matches!(
+            error.kind(),
+            ErrorKind::NotParquet | ErrorKind::Truncated | ErrorKind::Corrupt
+        );
         is_damage && self.on_bad_file.is_some()
     }
 
     fn parquet(&self) -> ReaderBuilder {
-        Reader::builder().limits(self.limits).verify_checksums(self.verify_checksums)
+        Reader::builder()
+            .limits(self.limits)
+            .verify_checksums(self.verify_checksums)
     }
 }
 

@@ -37,17 +37,29 @@ pub struct Origin {
 impl Origin {
     /// The number of each row.
     pub fn row_numbers(&self) -> impl Iterator<Item = u64> + '_ {
-        let is_kept = |row: &u64| self.kept.as_ref().is_none_or(|kept| kept.get((row - self.rows.start) as usize));
+        let is_kept = |row: &u64| {
+            self.kept
+                .as_ref()
+                .is_none_or(|kept| kept.get((row - self.rows.start) as usize))
+        };
         self.rows.clone().filter(is_kept)
     }
 
     fn len(&self) -> usize {
-        self.kept.as_ref().map_or((self.rows.end - self.rows.start) as usize, Bitmap::count_ones)
+        self.kept.as_ref().map_or(
+            (self.rows.end - self.rows.start) as usize,
+            Bitmap::count_ones,
+        )
     }
 
     /// `rows` count the kept ones, and are not empty.
     fn slice(&self, rows: Range<usize>) -> Origin {
-        let place = |nth: usize| self.kept.as_ref().and_then(|kept| kept.ones().nth(nth)).unwrap_or(nth);
+        let place = |nth: usize| {
+            self.kept
+                .as_ref()
+                .and_then(|kept| kept.ones().nth(nth))
+                .unwrap_or(nth)
+        };
         let span = place(rows.start)..place(rows.end - 1) + 1;
         Origin {
             rows: self.rows.start + span.start as u64..self.rows.start + span.end as u64,
@@ -67,9 +79,13 @@ impl Origin {
 impl Sourced {
     /// The files that gave rows, each once. After a split, each is followed by `::split_` and five digits.
     pub fn source_files(&self) -> Vec<String> {
-        let suffix = self.split.map_or_else(String::new, |split| format!("::split_{split:05}"));
+        let suffix = self
+            .split
+            .map_or_else(String::new, |split| format!("::split_{split:05}"));
         let files = self.origins.chunk_by(|a, b| a.file == b.file);
-        files.map(|origins| format!("{}{suffix}", origins[0].file)).collect()
+        files
+            .map(|origins| format!("{}{suffix}", origins[0].file))
+            .collect()
     }
 }
 
@@ -82,8 +98,10 @@ pub struct Stretch {
 impl Stretch {
     /// Takes out the first `rows`, which are some but not all.
     pub fn take_front(&mut self, rows: usize) -> Stretch {
-        let part =
-            |rows: Range<usize>| Stretch { batch: self.batch.slice(rows.clone()), origin: self.origin.slice(rows) };
+        let part = |rows: Range<usize>| Stretch {
+            batch: self.batch.slice(rows.clone()),
+            origin: self.origin.slice(rows),
+        };
         let (front, back) = (part(0..rows), part(rows..self.origin.len()));
         *self = back;
         front
@@ -91,41 +109,71 @@ impl Stretch {
 
     /// `None` if no row is left. No filter has been applied before.
     pub fn filter(self, mask: Bitmap) -> Option<Stretch> {
-        let (batch, origin) = (self.batch.filter(&mask), Origin { kept: Some(mask), ..self.origin });
-        (batch.num_rows() > 0).then(|| Stretch { origin: origin.slice(0..batch.num_rows()), batch })
+        let (batch, origin) = (
+            self.batch.filter(&mask),
+            Origin {
+                kept: Some(mask),
+                ..self.origin
+            },
+        );
+        (batch.num_rows() > 0).then(|| Stretch {
+            origin: origin.slice(0..batch.num_rows()),
+            batch,
+        })
     }
 
     pub fn join(schema: &Schema, stretches: Vec<Stretch>) -> Result<Sourced> {
         let (mut batches, mut origins) = (Vec::new(), Vec::<Origin>::new());
         for Stretch { batch, origin } in stretches {
             batches.push(batch);
-            match origins.last_mut().filter(|last| last.kept.is_none() && origin.kept.is_none()) {
+            match origins
+                .last_mut()
+                .filter(|last| last.kept.is_none() && origin.kept.is_none())
+            {
                 Some(last) if last.file == origin.file && last.rows.end == origin.rows.start => {
                     last.rows.end = origin.rows.end;
                 }
                 _ => origins.push(origin),
             }
         }
-        Ok(Sourced { batch: Batch::concat(schema, &batches)?, origins, split: None, oversize: false })
+        Ok(Sourced {
+            batch: Batch::concat(schema, &batches)?,
+            origins,
+            split: None,
+            oversize: false,
+        })
     }
 }
 
 impl From<Stretch> for Sourced {
     fn from(stretch: Stretch) -> Sourced {
-        Sourced { batch: stretch.batch, origins: vec![stretch.origin], split: None, oversize: false }
+        Sourced {
+            batch: stretch.batch,
+            origins: vec![stretch.origin],
+            split: None,
+            oversize: false,
+        }
     }
 }
 
 /// The sum of [`lath::Column::byte_size`] over the columns.
 pub(crate) fn byte_size(batch: &Batch, rows: Range<usize>) -> usize {
-    batch.columns().iter().map(|column| column.byte_size(rows.clone())).sum()
+    batch
+        .columns()
+        .iter()
+        .map(|column| column.byte_size(rows.clone()))
+        .sum()
 }
 
 /// The largest count up to `most` that `fits`, in time that grows with the answer. Nothing above a misfit fits.
 pub(crate) fn most_that_fit(most: usize, fits: impl Fn(usize) -> bool) -> usize {
     let (mut good, mut bad) = (0, most + 1);
     while good + 1 < bad {
-        let attempt = if bad > most { most.min(2 * good + 1) } else { good.midpoint(bad) };
+        let attempt = if bad > most {
+            most.min(2 * good + 1)
+        } else {
+            good.midpoint(bad)
+        };
         *if fits(attempt) { &mut good } else { &mut bad } = attempt;
     }
     good

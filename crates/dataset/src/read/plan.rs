@@ -24,22 +24,37 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(options: &ReadOptions, survey: &Survey, dataset: &Dataset) -> Result<Plan> {
-        if options.batch_rows == Some(0) || options.batch_bytes == Some(0) || options.samples == Some(Some(0)) {
+        if options.batch_rows == Some(0)
+            || options.batch_bytes == Some(0)
+            || options.samples == Some(Some(0))
+        {
             return Err(error!(Usage, "a batch needs room for a row"));
         }
         let (all, conflicts) = options.all_columns(survey)?;
         let selected = options.selected(&all);
-        let data = selected.as_ref().map_or_else(|| Ok(all.clone()), |paths| select(&all, paths))?;
+        let data = selected
+            .as_ref()
+            .map_or_else(|| Ok(all.clone()), |paths| select(&all, paths))?;
         let tested = match selected {
-            Some(paths) => {
-                select(&all, &paths.into_iter().chain(options.tested().map(str::to_owned)).collect::<Vec<_>>())?
-            }
+            Some(paths) => select(
+                &all,
+                &paths
+                    .into_iter()
+                    .chain(options.tested().map(str::to_owned))
+                    .collect::<Vec<_>>(),
+            )?,
             None => data.clone(),
         };
-        if let Some(conflict) = conflicts.into_iter().find(|conflict| holds(tested.fields(), &conflict.names)) {
+        if let Some(conflict) = conflicts
+            .into_iter()
+            .find(|conflict| holds(tested.fields(), &conflict.names))
+        {
             return Err(conflict.error);
         }
-        options.filter.iter().try_for_each(|filter| filter.check(&tested))?;
+        options
+            .filter
+            .iter()
+            .try_for_each(|filter| filter.check(&tested))?;
         if options.missing == Missing::Fail && options.samples.is_none() {
             check_present(survey, &data)?;
         }
@@ -47,7 +62,13 @@ impl Plan {
             samples::id_position(&data)?;
         }
         let output = options.with_origins(&data)?;
-        Ok(Plan { options: options.clone(), survey: survey.about(dataset), data, tested, output })
+        Ok(Plan {
+            options: options.clone(),
+            survey: survey.about(dataset),
+            data,
+            tested,
+            output,
+        })
     }
 }
 
@@ -59,8 +80,17 @@ impl ReadOptions {
 
     /// The paths that the caller has named.
     pub(super) fn named(&self) -> impl Iterator<Item = &str> {
-        let overridden = self.overrides.iter().filter(|_| self.schema.is_none()).map(|(path, _)| path);
-        self.select.iter().flatten().chain(overridden).map(String::as_str).chain(self.tested())
+        let overridden = self
+            .overrides
+            .iter()
+            .filter(|_| self.schema.is_none())
+            .map(|(path, _)| path);
+        self.select
+            .iter()
+            .flatten()
+            .chain(overridden)
+            .map(String::as_str)
+            .chain(self.tested())
     }
 
     pub(super) fn lacks_a_column(&self, survey: &Survey) -> bool {
@@ -75,21 +105,46 @@ impl ReadOptions {
     /// The columns of the files, or the given ones, and then those of the folders.
     pub(super) fn found(&self, survey: &Survey) -> Result<(Schema, Vec<Conflict>)> {
         let inferred = survey.lines.as_ref().filter(|_| self.schema.is_none());
-        let inferred = inferred.map(|lines| lath_json::ReadOptions::new().strict(self.strict).schema(&lines.inference));
+        let inferred = inferred.map(|lines| {
+            lath_json::ReadOptions::new()
+                .strict(self.strict)
+                .schema(&lines.inference)
+        });
         let inferred = inferred.transpose()?;
-        let mut schemas: Vec<_> = survey.footers.values().map(|footer| (&footer.first, &footer.schema)).collect();
-        schemas.extend(survey.lines.as_ref().map(|lines| &lines.first).zip(inferred.as_ref()));
+        let mut schemas: Vec<_> = survey
+            .footers
+            .values()
+            .map(|footer| (&footer.first, &footer.schema))
+            .collect();
+        schemas.extend(
+            survey
+                .lines
+                .as_ref()
+                .map(|lines| &lines.first)
+                .zip(inferred.as_ref()),
+        );
         schemas.sort_by_key(|(first, _)| *first);
         let (stored, conflicts) = match &self.schema {
             Some(given) => (given.clone(), Vec::new()),
-            None => merge(&schemas.into_iter().map(|((_, file), schema)| (schema, &**file)).collect::<Vec<_>>()),
+            None => merge(
+                &schemas
+                    .into_iter()
+                    .map(|((_, file), schema)| (schema, &**file))
+                    .collect::<Vec<_>>(),
+            ),
         };
-        let mut keys: Vec<_> = survey.folders.iter().map(|(key, place)| (place, key)).collect();
+        let mut keys: Vec<_> = survey
+            .folders
+            .iter()
+            .map(|(key, place)| (place, key))
+            .collect();
         keys.sort();
         let mut fields = stored.fields().to_vec();
         for (_, key) in keys {
             match stored.position(key).map(|position| &mut fields[position]) {
-                Some(field) if field.ty == Type::Null && self.schema.is_none() => field.ty = Type::String,
+                Some(field) if field.ty == Type::Null && self.schema.is_none() => {
+                    field.ty = Type::String
+                }
                 Some(_) => {}
                 None => fields.push(Field::optional(key, Type::String)),
             }
@@ -100,22 +155,30 @@ impl ReadOptions {
     /// Every column that can be selected or tested, in its final type, and the conflicts that no given type settles.
     fn all_columns(&self, survey: &Survey) -> Result<(Schema, Vec<Conflict>)> {
         let (mut all, mut conflicts) = self.found(survey)?;
-        let has_no_file = survey.footers.is_empty() && survey.lines.is_none() && self.schema.is_none();
-        let reserved =
-            if self.samples.is_some() && self.schema.is_none() { interleaved_schema() } else { Schema::default() };
+        let has_no_file =
+            survey.footers.is_empty() && survey.lines.is_none() && self.schema.is_none();
+        let reserved = if self.samples.is_some() && self.schema.is_none() {
+            interleaved_schema()
+        } else {
+            Schema::default()
+        };
         for field in reserved.fields() {
             let position = all.position(&field.name).unwrap_or(all.fields().len());
             all = edit(&all, &[position], &|_| field.clone());
             conflicts.retain(|conflict| conflict.steps[0] != position);
         }
         for path in self.named() {
-            let Err(unknown) = all.resolve(path) else { continue };
-            if let Some(inside) =
-                conflicts.iter().position(|conflict| path.starts_with(&(conflict.names.join(".") + ".")))
+            let Err(unknown) = all.resolve(path) else {
+                continue;
+            };
+            if let Some(inside) = conflicts
+                .iter()
+                .position(|conflict| path.starts_with(&(conflict.names.join(".") + ".")))
             {
                 return Err(conflicts.swap_remove(inside).error);
             }
-            let is_only_tested = self.samples.is_some() && self.tested().any(|tested| tested == path);
+            let is_only_tested =
+                self.samples.is_some() && self.tested().any(|tested| tested == path);
             if !has_no_file && (!self.fills_all() || is_only_tested) {
                 return Err(unknown_key(survey, path).unwrap_or(unknown));
             }
@@ -124,7 +187,10 @@ impl ReadOptions {
         for (path, ty) in self.overrides.iter().filter(|_| self.schema.is_none()) {
             let steps = all.resolve(path)?;
             all = edit(&all, &steps, &|old| {
-                old.map_or_else(|| Field::optional(path, ty.clone()), |old| old.with_type(ty.clone()))
+                old.map_or_else(
+                    || Field::optional(path, ty.clone()),
+                    |old| old.with_type(ty.clone()),
+                )
             });
             conflicts.retain(|conflict| !conflict.steps.starts_with(&steps));
         }
@@ -133,14 +199,26 @@ impl ReadOptions {
 
     /// The paths of the columns to give, or `None` for all.
     fn selected(&self, all: &Schema) -> Option<Vec<String>> {
-        let whole = |schema: &Schema| schema.fields().iter().map(|field| quoted(&field.name)).collect::<Vec<_>>();
+        let whole = |schema: &Schema| {
+            schema
+                .fields()
+                .iter()
+                .map(|field| quoted(&field.name))
+                .collect::<Vec<_>>()
+        };
         match (&self.schema, &self.select) {
             (Some(given), None) => Some(whole(given)),
             (Some(given), Some(_)) if self.samples.is_some() => Some(whole(given)),
             (None, _) if self.samples.is_some() => {
                 let overridden = self.overrides.iter().map(|(path, _)| path.clone());
                 let others = self.select.clone().unwrap_or_else(|| whole(all));
-                Some(whole(&interleaved_schema()).into_iter().chain(others).chain(overridden).collect())
+                Some(
+                    whole(&interleaved_schema())
+                        .into_iter()
+                        .chain(others)
+                        .chain(overridden)
+                        .collect(),
+                )
             }
             _ => self.select.clone(),
         }
@@ -148,12 +226,20 @@ impl ReadOptions {
 
     fn with_origins(&self, data: &Schema) -> Result<Schema> {
         let mut schema = data.clone();
-        for (name, ty) in [(&self.file_column, Type::String), (&self.row_column, Type::Int64)] {
+        for (name, ty) in [
+            (&self.file_column, Type::String),
+            (&self.row_column, Type::Int64),
+        ] {
             let Some(name) = name else { continue };
             if schema.position(name).is_some() {
-                return Err(error!(Schema, "there is already a column {name:?}; give the rows' origin another name"));
+                return Err(error!(
+                    Schema,
+                    "there is already a column {name:?}; give the rows' origin another name"
+                ));
             }
-            schema = edit(&schema, &[schema.fields().len()], &|_| Field::required(name, ty.clone()));
+            schema = edit(&schema, &[schema.fields().len()], &|_| {
+                Field::required(name, ty.clone())
+            });
         }
         Ok(schema)
     }
@@ -166,17 +252,32 @@ pub fn quoted(name: &str) -> String {
 
 /// [`Schema::select`], where a path may repeat another or lie inside it.
 fn select(schema: &Schema, paths: &[String]) -> Result<Schema> {
-    let steps = paths.iter().map(|path| schema.resolve(path)).collect::<Result<Vec<_>>>()?;
-    let (all, mut seen) = (steps.iter().map(Vec::as_slice).collect::<HashSet<_>>(), HashSet::new());
-    let is_needed = |(_, steps): &(_, &'_ Vec<usize>)| !(1..steps.len()).any(|len| all.contains(&steps[..len]));
-    let needed = paths.iter().zip(&steps).filter(is_needed).filter(|(_, steps)| seen.insert(*steps));
+    let steps = paths
+        .iter()
+        .map(|path| schema.resolve(path))
+        .collect::<Result<Vec<_>>>()?;
+    let (all, mut seen) = (
+        steps.iter().map(Vec::as_slice).collect::<HashSet<_>>(),
+        HashSet::new(),
+    );
+    let is_needed =
+        |(_, steps): &(_, &'_ Vec<usize>)| !(1..steps.len()).any(|len| all.contains(&steps[..len]));
+    let needed = paths
+        .iter()
+        .zip(&steps)
+        .filter(is_needed)
+        .filter(|(_, steps)| seen.insert(*steps));
     schema.select(&needed.map(|(path, _)| path.clone()).collect::<Vec<_>>())
 }
 
 /// Whether the field with these `names` on its way is among `fields`.
 fn holds(fields: &[Field], names: &[String]) -> bool {
-    let [name, rest @ ..] = names else { return true };
-    fields.iter().any(|field| field.name == *name && holds(field.ty.children(), rest))
+    let [name, rest @ ..] = names else {
+        return true;
+    };
+    fields
+        .iter()
+        .any(|field| field.name == *name && holds(field.ty.children(), rest))
 }
 
 /// Replaces the field at `steps`, or adds one if the last step is past the end.
@@ -196,8 +297,13 @@ fn edit(schema: &Schema, steps: &[usize], make: &dyn Fn(Option<&Field>) -> Field
 /// Adds a field of nulls: to the struct that `path` leads through if there is one, and otherwise as a column.
 fn add_null(schema: &Schema, path: &str) -> Schema {
     let inside = path.rsplit_once('.').and_then(|(parent, name)| {
-        let Type::Struct(fields) = &schema.field(parent).ok()?.ty else { return None };
-        Some(([schema.resolve(parent).ok()?, vec![fields.fields().len()]].concat(), name))
+        let Type::Struct(fields) = &schema.field(parent).ok()?.ty else {
+            return None;
+        };
+        Some((
+            [schema.resolve(parent).ok()?, vec![fields.fields().len()]].concat(),
+            name,
+        ))
     });
     let (steps, name) = inside.unwrap_or((vec![schema.fields().len()], path));
     edit(schema, &steps, &|_| Field::optional(name, Type::Null))
@@ -205,24 +311,57 @@ fn add_null(schema: &Schema, path: &str) -> Schema {
 
 /// The error that lists the keys of JSON Lines, of which only the selected ones have become columns.
 fn unknown_key(survey: &Survey, path: &str) -> Option<Error> {
-    let lines = survey.lines.as_ref().filter(|_| survey.footers.is_empty() && !path.contains(['.', '"']))?;
-    lath_json::ReadOptions::new().select([path]).schema(&lines.inference).err()
+    let lines = survey
+        .lines
+        .as_ref()
+        .filter(|_| survey.footers.is_empty() && !path.contains(['.', '"']))?;
+    lath_json::ReadOptions::new()
+        .select([path])
+        .schema(&lines.inference)
+        .err()
 }
 
 fn check_present(survey: &Survey, wanted: &Schema) -> Result<()> {
     fn absent(stored: &[Field], wanted: &Field) -> Option<String> {
-        let Some(own) = stored.iter().find(|own| own.name == wanted.name) else { return Some(wanted.name.clone()) };
-        let mut inside = wanted.ty.children().iter().filter(|_| own.ty.name() == wanted.ty.name());
-        inside.find_map(|child| absent(own.ty.children(), child)).map(|path| format!("{}.{path}", wanted.name))
+        let Some(own) = stored.iter().find(|own| own.name == wanted.name) else {
+            return Some(wanted.name.clone());
+        };
+        let mut inside = wanted
+            .ty
+            .children()
+            .iter()
+            .filter(|_| own.ty.name() == wanted.ty.name());
+        inside
+            .find_map(|child| absent(own.ty.children(), child))
+            .map(|path| format!("{}.{path}", wanted.name))
     }
-    let wanted = || wanted.fields().iter().filter(|field| !survey.folders.contains_key(&field.name));
+    let wanted = || {
+        wanted
+            .fields()
+            .iter()
+            .filter(|field| !survey.folders.contains_key(&field.name))
+    };
     let footers = survey.footers.values().filter_map(|footer| {
-        Some((footer.first.0, &footer.first.1, wanted().find_map(|field| absent(footer.schema.fields(), field))?))
+        Some((
+            footer.first.0,
+            &footer.first.1,
+            wanted().find_map(|field| absent(footer.schema.fields(), field))?,
+        ))
     });
     let lines = survey.keys.iter().filter_map(|(&rank, (file, keys))| {
-        Some((rank, file, wanted().find(|field| !keys.contains(&field.name))?.name.clone()))
+        Some((
+            rank,
+            file,
+            wanted()
+                .find(|field| !keys.contains(&field.name))?
+                .name
+                .clone(),
+        ))
     });
-    footers.chain(lines).min().map_or(Ok(()), |(_, file, path)| Err(missing(&path).in_file(file)))
+    footers
+        .chain(lines)
+        .min()
+        .map_or(Ok(()), |(_, file, path)| Err(missing(&path).in_file(file)))
 }
 
 pub fn missing(path: &str) -> Error {

@@ -33,7 +33,15 @@ struct OpenPiece {
 
 impl Run {
     pub fn new(plan: Arc<Plan>, dataset: Dataset, pieces: Range<usize>, threads: usize) -> Run {
-        Run { limit: plan.options.plain_limit(), plan, dataset, unopened: pieces, threads, open: None, rest: None }
+        Run {
+            limit: plan.options.plain_limit(),
+            plan,
+            dataset,
+            unopened: pieces,
+            threads,
+            open: None,
+            rest: None,
+        }
     }
 
     /// Reads until about `budget` bytes of memory are filled, or an error comes.
@@ -42,19 +50,29 @@ impl Run {
         while filled < budget
             && let Some(next) = self.next()
         {
-            filled += next.as_ref().map_or(budget, |stretch| 1024 + stretch.batch.memory_size());
+            filled += next
+                .as_ref()
+                .map_or(budget, |stretch| 1024 + stretch.batch.memory_size());
             ready.push(next);
         }
         ready
     }
 
     fn open(&self, piece: &Piece) -> Result<OpenPiece> {
-        let Run { plan, limit, threads, .. } = self;
+        let Run {
+            plan,
+            limit,
+            threads,
+            ..
+        } = self;
         plan.options.check_sound(&plan.survey, piece, *threads)?;
         Ok(match piece.file.format() {
             Format::Parquet => {
                 let (rows, filter) = ParquetRows::open(plan, piece, *limit, *threads)?;
-                OpenPiece { rows: Box::new(rows), filter }
+                OpenPiece {
+                    rows: Box::new(rows),
+                    filter,
+                }
             }
             Format::JsonLines => OpenPiece {
                 rows: Box::new(LineRows::open(plan, piece, *limit, *threads)?),
@@ -66,7 +84,13 @@ impl Run {
     fn advance(&mut self) -> Result<Option<Stretch>> {
         while self.limit != Some(0) {
             let Some(open) = &mut self.open else {
-                let Some(piece) = self.unopened.next().map(|index| &self.dataset.pieces()[index]) else { break };
+                let Some(piece) = self
+                    .unopened
+                    .next()
+                    .map(|index| &self.dataset.pieces()[index])
+                else {
+                    break;
+                };
                 self.open = Some(self.open(piece).map_err(|error| piece.file.blame(error))?);
                 continue;
             };
@@ -74,13 +98,18 @@ impl Run {
                 self.open = None;
                 continue;
             };
-            self.limit = self.limit.map(|left| left.saturating_sub(stretch.batch.num_rows() as u64));
+            self.limit = self
+                .limit
+                .map(|left| left.saturating_sub(stretch.batch.num_rows() as u64));
             let passed = match &open.filter {
-                Some(filter) => filter.evaluate(&stretch.batch).map(|mask| stretch.filter(mask))?,
+                Some(filter) => filter
+                    .evaluate(&stretch.batch)
+                    .map(|mask| stretch.filter(mask))?,
                 None => Some(stretch),
             };
             if let Some(Stretch { batch, origin }) = passed {
-                let batch = finish(&self.plan, batch, &origin).map_err(|error| origin.place(error))?;
+                let batch =
+                    finish(&self.plan, batch, &origin).map_err(|error| origin.place(error))?;
                 return Ok(Some(Stretch { batch, origin }));
             }
         }
@@ -90,7 +119,9 @@ impl Run {
     /// Keeps back the rows that pass the bounds of a batch, as casts and added columns can make them do.
     fn bound(&mut self, mut stretch: Stretch) -> Stretch {
         let (options, batch) = (&self.plan.options, &stretch.batch);
-        let mut rows = batch.num_rows().min(options.batch_rows.unwrap_or(usize::MAX));
+        let mut rows = batch
+            .num_rows()
+            .min(options.batch_rows.unwrap_or(usize::MAX));
         if let Some(bytes) = options.batch_bytes {
             rows = most_that_fit(rows, |rows| byte_size(batch, 0..rows) <= bytes).max(1);
         }
@@ -121,7 +152,11 @@ impl Iterator for Run {
 
     fn next(&mut self) -> Option<Result<Stretch>> {
         loop {
-            match self.rest.take().map_or_else(|| self.advance(), |rest| Ok(Some(rest))) {
+            match self
+                .rest
+                .take()
+                .map_or_else(|| self.advance(), |rest| Ok(Some(rest)))
+            {
                 Ok(stretch) => return stretch.map(|stretch| Ok(self.bound(stretch))),
                 Err(error) => {
                     if let Some(error) = self.fail(error) {
@@ -136,13 +171,22 @@ impl Iterator for Run {
 /// Drops the columns that only the filter needed, and adds those of origin.
 fn finish(plan: &Plan, mut batch: Batch, origin: &super::Origin) -> Result<Batch> {
     if *batch.schema() != plan.output {
-        batch = conform(batch, &plan.output, &|field, rows| match Some(&field.name) {
-            name if name == plan.options.file_column.as_ref() => repeat(&Column::from(vec![&*origin.file]), rows),
-            name if name == plan.options.row_column.as_ref() => {
-                Ok(Column::from(origin.row_numbers().map(|row| row as i64).collect::<Vec<_>>()))
-            }
-            _ => Err(missing(&field.name)),
-        })?;
+        batch = conform(
+            batch,
+            &plan.output,
+            &|field, rows| match Some(&field.name) {
+                name if name == plan.options.file_column.as_ref() => {
+                    repeat(&Column::from(vec![&*origin.file]), rows)
+                }
+                name if name == plan.options.row_column.as_ref() => Ok(Column::from(
+                    origin
+                        .row_numbers()
+                        .map(|row| row as i64)
+                        .collect::<Vec<_>>(),
+                )),
+                _ => Err(missing(&field.name)),
+            },
+        )?;
     }
     if plan.options.samples.is_some() {
         super::samples::check_rows(&batch)?;

@@ -37,16 +37,26 @@ impl Plan {
 }
 
 pub fn id_position(schema: &Schema) -> Result<usize> {
-    let error = || error!(Schema, "the schema of interleaved samples must have the column {SAMPLE_ID:?}");
+    let error = || {
+        error!(
+            Schema,
+            "the schema of interleaved samples must have the column {SAMPLE_ID:?}"
+        )
+    };
     schema.position(SAMPLE_ID).ok_or_else(error)
 }
 
 /// A given schema may call the required columns nullable, as pyarrow's do by default.
 pub fn check_rows(batch: &Batch) -> Result<()> {
     for name in REQUIRED {
-        let valid = batch.schema().position(name).and_then(|position| batch.columns()[position].validity());
+        let valid = batch
+            .schema()
+            .position(name)
+            .and_then(|position| batch.columns()[position].validity());
         if let Some(row) = valid.and_then(|valid| valid.iter().position(|valid| !valid)) {
-            return Err(error!(Value, "the value is null, but every row needs one").in_column(name).at_row(row as u64));
+            return Err(error!(Value, "the value is null, but every row needs one")
+                .in_column(name)
+                .at_row(row as u64));
         }
     }
     Ok(())
@@ -76,7 +86,12 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn new(stretches: Stretches, schema: Schema, max_bytes: Option<u64>, limit: Option<u64>) -> Samples {
+    pub fn new(
+        stretches: Stretches,
+        schema: Schema,
+        max_bytes: Option<u64>,
+        limit: Option<u64>,
+    ) -> Samples {
         Samples {
             stretches,
             schema,
@@ -93,7 +108,10 @@ impl Samples {
 
     fn close_sample(&mut self) {
         let open = std::mem::take(&mut self.open);
-        self.whole = Amount { rows: self.whole.rows + open.rows, bytes: self.whole.bytes + open.bytes };
+        self.whole = Amount {
+            rows: self.whole.rows + open.rows,
+            bytes: self.whole.bytes + open.bytes,
+        };
     }
 
     /// Weighs the next run of rows with one id. Returns false if there is none.
@@ -101,7 +119,9 @@ impl Samples {
         let (batch, start) = match self.current.take() {
             Some(current) => current,
             None => {
-                let Some(stretch) = self.stretches.next().transpose()? else { return Ok(false) };
+                let Some(stretch) = self.stretches.next().transpose()? else {
+                    return Ok(false);
+                };
                 let batch = stretch.batch.clone();
                 self.held.push_back(stretch);
                 (batch, 0)
@@ -116,7 +136,9 @@ impl Samples {
             }
             self.close_sample();
         }
-        let end = (start + 1..ids.len()).find(|&row| ids.value(row) != id).unwrap_or(ids.len());
+        let end = (start + 1..ids.len())
+            .find(|&row| ids.value(row) != id)
+            .unwrap_or(ids.len());
         self.open.rows += end - start;
         self.open.bytes += byte_size(&batch, start..end) as u64;
         self.rows_left = self.rows_left.saturating_sub((end - start) as u64);
@@ -151,7 +173,11 @@ impl Samples {
         }
         let split = (self.given > 0 || self.open.rows > 0).then_some(self.given);
         self.given += 1;
-        Ok(Some(Sourced { split, oversize: bytes > self.max_bytes, ..Stretch::join(&self.schema, taken)? }))
+        Ok(Some(Sourced {
+            split,
+            oversize: bytes > self.max_bytes,
+            ..Stretch::join(&self.schema, taken)?
+        }))
     }
 }
 

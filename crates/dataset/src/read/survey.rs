@@ -45,7 +45,10 @@ pub(super) struct Footer {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Lines {
-    #[serde(serialize_with = "print_inference", deserialize_with = "parse_inference")]
+    #[serde(
+        serialize_with = "print_inference",
+        deserialize_with = "parse_inference"
+    )]
     pub inference: Inference,
     pub first: First,
 }
@@ -53,25 +56,43 @@ pub(super) struct Lines {
 impl Survey {
     /// Adds what other files have shown.
     pub fn merge(&mut self, other: Survey) -> Result<()> {
-        other.footers.into_values().for_each(|footer| self.add_footer(footer));
-        other.folders.into_iter().for_each(|(key, place)| self.add_folder(&key, place));
+        other
+            .footers
+            .into_values()
+            .for_each(|footer| self.add_footer(footer));
+        other
+            .folders
+            .into_iter()
+            .for_each(|(key, place)| self.add_folder(&key, place));
         for (rank, (file, keys)) in other.keys {
-            self.keys.entry(rank).or_insert((file, BTreeSet::new())).1.extend(keys);
+            self.keys
+                .entry(rank)
+                .or_insert((file, BTreeSet::new()))
+                .1
+                .extend(keys);
         }
-        other.counts.into_iter().for_each(|(rank, counts)| self.counts.entry(rank).or_default().extend(counts));
+        other
+            .counts
+            .into_iter()
+            .for_each(|(rank, counts)| self.counts.entry(rank).or_default().extend(counts));
         self.damaged.extend(other.damaged);
         other.lines.map_or(Ok(()), |lines| self.add_lines(lines))
     }
 
     /// The fields of JSON Lines that stay JSON text, because no other type holds all their values.
     pub fn kept_as_text(&self) -> Vec<KeptAsText> {
-        self.lines.as_ref().map_or_else(Vec::new, |lines| lines.inference.kept_as_text())
+        self.lines
+            .as_ref()
+            .map_or_else(Vec::new, |lines| lines.inference.kept_as_text())
     }
 
     /// Refuses a Parquet file of `schema` if it could not be read together with the surveyed files.
     pub(crate) fn check_admits_parquet(&self, schema: &Schema) -> Result<()> {
         let mut joined = self.clone();
-        joined.add_footer(Footer { schema: schema.clone(), first: (u64::MAX, "the new rows".to_owned()) });
+        joined.add_footer(Footer {
+            schema: schema.clone(),
+            first: (u64::MAX, "the new rows".to_owned()),
+        });
         self.check_conflicts(&joined)
     }
 
@@ -79,26 +100,42 @@ impl Survey {
     pub(crate) fn check_admits_lines(&self, batch: &Batch) -> Result<()> {
         let (mut joined, mut text) = (self.clone(), Vec::new());
         lath_json::encode(batch, &mut text);
-        let inference = lath_json::ReadOptions::new().threads(1).infer(&Input::from_bytes(text))?;
-        joined.add_lines(Lines { inference, first: (u64::MAX, "the new JSON Lines".to_owned()) })?;
+        let inference = lath_json::ReadOptions::new()
+            .threads(1)
+            .infer(&Input::from_bytes(text))?;
+        joined.add_lines(Lines {
+            inference,
+            first: (u64::MAX, "the new JSON Lines".to_owned()),
+        })?;
         self.check_conflicts(&joined)
     }
 
     fn check_conflicts(&self, joined: &Survey) -> Result<()> {
-        let conflicts = |survey| ReadOptions::new().found(survey).map(|(_, conflicts)| conflicts);
+        let conflicts = |survey| {
+            ReadOptions::new()
+                .found(survey)
+                .map(|(_, conflicts)| conflicts)
+        };
         let before = conflicts(self)?;
-        let new = conflicts(joined)?.into_iter().find(|new| before.iter().all(|old| old.names != new.names));
+        let new = conflicts(joined)?
+            .into_iter()
+            .find(|new| before.iter().all(|old| old.names != new.names));
         new.map_or(Ok(()), |conflict| Err(conflict.error))
     }
 
     fn add_footer(&mut self, footer: Footer) {
-        let known = self.footers.entry(footer.schema.to_string()).or_insert_with(|| footer.clone());
+        let known = self
+            .footers
+            .entry(footer.schema.to_string())
+            .or_insert_with(|| footer.clone());
         known.first = footer.first.min(known.first.clone());
     }
 
     fn add_lines(&mut self, lines: Lines) -> Result<()> {
-        let known =
-            self.lines.get_or_insert_with(|| Lines { inference: Inference::default(), first: lines.first.clone() });
+        let known = self.lines.get_or_insert_with(|| Lines {
+            inference: Inference::default(),
+            first: lines.first.clone(),
+        });
         known.first = lines.first.min(known.first.clone());
         known.inference.merge(lines.inference)
     }
@@ -112,10 +149,20 @@ impl Survey {
 
     /// What reading `dataset` needs to know of its own files, which may be few of those surveyed.
     pub(super) fn about(&self, dataset: &Dataset) -> Survey {
-        let counts = dataset.pieces().iter().filter_map(|piece| self.counts.get_key_value(&piece.rank));
+        let counts = dataset
+            .pieces()
+            .iter()
+            .filter_map(|piece| self.counts.get_key_value(&piece.rank));
         Survey {
-            counts: counts.map(|(&rank, counts)| (rank, counts.clone())).collect(),
-            damaged: dataset.pieces().iter().map(key_of).filter(|key| self.damaged.contains(key)).collect(),
+            counts: counts
+                .map(|(&rank, counts)| (rank, counts.clone()))
+                .collect(),
+            damaged: dataset
+                .pieces()
+                .iter()
+                .map(key_of)
+                .filter(|key| self.damaged.contains(key))
+                .collect(),
             ..Survey::default()
         }
     }
@@ -123,13 +170,25 @@ impl Survey {
     /// The rows of a JSON Lines file that start before the byte `start`, if all have been counted.
     pub(super) fn rows_before(&self, rank: u64, start: u64) -> Option<u64> {
         let mut earlier = self.counts.get(&rank)?.range(..start);
-        let add = |(end, sum): (u64, u64), (&from, &(to, rows))| (from == end).then(|| (to, sum.saturating_add(rows)));
-        earlier.try_fold((0, 0), add).filter(|&(end, _)| end == start).map(|(_, rows)| rows)
+        let add = |(end, sum): (u64, u64), (&from, &(to, rows))| {
+            (from == end).then(|| (to, sum.saturating_add(rows)))
+        };
+        earlier
+            .try_fold((0, 0), add)
+            .filter(|&(end, _)| end == start)
+            .map(|(_, rows)| rows)
     }
 }
 
 fn key_of(piece: &Piece) -> (u64, u64) {
-    (piece.rank, if let Span::Bytes(bytes) = &piece.span { bytes.start } else { 0 })
+    (
+        piece.rank,
+        if let Span::Bytes(bytes) = &piece.span {
+            bytes.start
+        } else {
+            0
+        },
+    )
 }
 
 /// The keys that an inference has seen, with their types.
@@ -153,7 +212,8 @@ impl ReadOptions {
         let (pruned, mut survey) = (self.prune(dataset)?, paths.clone());
         survey.merge(self.visit_all(&pruned, self.plain_limit())?)?;
         // A column that is asked for may be only in the files that were left out.
-        let is_partial = self.plain_limit().is_some() || pruned.pieces().len() < dataset.pieces().len();
+        let is_partial =
+            self.plain_limit().is_some() || pruned.pieces().len() < dataset.pieces().len();
         if is_partial && self.lacks_a_column(&survey) {
             return paths.merge(self.visit_all(dataset, None)?).map(|()| paths);
         }
@@ -164,8 +224,16 @@ impl ReadOptions {
         if limit.is_some() {
             return self.visit(dataset.pieces(), limit, self.threads);
         }
-        let (options, crew, runs) = (Arc::new(self.clone()), Crew::new(self.threads), super::ahead::runs(dataset));
-        let threads = if runs.len() >= 2 * crew.threads() { 1 } else { self.threads };
+        let (options, crew, runs) = (
+            Arc::new(self.clone()),
+            Crew::new(self.threads),
+            super::ahead::runs(dataset),
+        );
+        let threads = if runs.len() >= 2 * crew.threads() {
+            1
+        } else {
+            self.threads
+        };
         let jobs = runs.into_iter().map(|run| {
             let (options, dataset) = (options.clone(), dataset.clone());
             if options.must_visit(&dataset.pieces()[run.start]) {
@@ -173,7 +241,9 @@ impl ReadOptions {
             }
             move || options.visit(&dataset.pieces()[run], None, threads)
         });
-        Ahead::new(crew, jobs).try_fold(Survey::default(), |mut all, part| all.merge(part?).map(|()| all))
+        Ahead::new(crew, jobs).try_fold(Survey::default(), |mut all, part| {
+            all.merge(part?).map(|()| all)
+        })
     }
 
     /// Fails, as the survey did, if `piece` was found damaged. Its rows were left out of the types, so none is read.
@@ -209,29 +279,56 @@ impl ReadOptions {
     }
 
     /// Returns the piece's rows. `last` is the schema of the file before, which the next usually shares.
-    fn visit_footer(&self, piece: &Piece, survey: &mut Survey, last: &mut Option<Schema>) -> Result<u64> {
+    fn visit_footer(
+        &self,
+        piece: &Piece,
+        survey: &mut Survey,
+        last: &mut Option<Schema>,
+    ) -> Result<u64> {
         let reader = piece.file.reader_with(self.parquet())?;
         if last.as_ref() != Some(reader.schema()) {
             let schema = last.insert(reader.schema().clone()).clone();
-            survey.add_footer(Footer { schema, first: (piece.rank, piece.file.path().to_owned()) });
+            survey.add_footer(Footer {
+                schema,
+                first: (piece.rank, piece.file.path().to_owned()),
+            });
         }
         let rows = super::parquet::rows_of(piece, &reader)?;
         Ok(rows.end - rows.start)
     }
 
-    fn visit_lines(&self, piece: &Piece, survey: &mut Survey, limit: Option<u64>, threads: usize) -> Result<u64> {
-        let options = limit.into_iter().fold(self.json(threads), |options, rows| options.limit(rows.max(1)));
+    fn visit_lines(
+        &self,
+        piece: &Piece,
+        survey: &mut Survey,
+        limit: Option<u64>,
+        threads: usize,
+    ) -> Result<u64> {
+        let options = limit.into_iter().fold(self.json(threads), |options, rows| {
+            options.limit(rows.max(1))
+        });
         let inference = options.infer(&super::lines::input_of(piece))?;
         let (rows, path) = (inference.rows(), piece.file.path().to_owned());
         if let (Span::Bytes(bytes), None) = (&piece.span, limit) {
-            survey.counts.entry(piece.rank).or_default().insert(bytes.start, (bytes.end, rows));
+            survey
+                .counts
+                .entry(piece.rank)
+                .or_default()
+                .insert(bytes.start, (bytes.end, rows));
         }
         if rows > 0 && self.missing == Missing::Fail {
-            let keys = keys_of(&inference)?.fields().iter().map(|field| field.name.clone()).collect();
+            let keys = keys_of(&inference)?
+                .fields()
+                .iter()
+                .map(|field| field.name.clone())
+                .collect();
             survey.keys.insert(piece.rank, (path.clone(), keys));
         }
         if rows > 0 {
-            survey.add_lines(Lines { inference, first: (piece.rank, path) })?;
+            survey.add_lines(Lines {
+                inference,
+                first: (piece.rank, path),
+            })?;
         }
         Ok(rows)
     }
@@ -255,15 +352,23 @@ impl FromStr for Survey {
 /// A schema travels as a Parquet file with no rows, which is its one exact form. One that a writer refuses, because it
 /// is empty or repeats a name, travels as the reason.
 fn print_schema<S: Serializer>(schema: &Schema, out: S) -> Result<S::Ok, S::Error> {
-    let file = Writer::builder(schema.clone()).threads(1).from_writer(Vec::new()).and_then(Writer::finish);
-    let text = file.map(|file| BASE64_STANDARD.encode(file)).map_err(|error| error.to_string());
+    let file = Writer::builder(schema.clone())
+        .threads(1)
+        .from_writer(Vec::new())
+        .and_then(Writer::finish);
+    let text = file
+        .map(|file| BASE64_STANDARD.encode(file))
+        .map_err(|error| error.to_string());
     ser::Serialize::serialize(&text, out)
 }
 
 fn parse_schema<'de, D: Deserializer<'de>>(text: D) -> Result<Schema, D::Error> {
     let text = Result::<String, String>::deserialize(text)?.map_err(de::Error::custom)?;
     let file = BASE64_STANDARD.decode(text).map_err(de::Error::custom)?;
-    Ok(Reader::from_bytes(file).map_err(de::Error::custom)?.schema().clone())
+    Ok(Reader::from_bytes(file)
+        .map_err(de::Error::custom)?
+        .schema()
+        .clone())
 }
 
 fn print_inference<S: Serializer>(inference: &Inference, out: S) -> Result<S::Ok, S::Error> {
@@ -271,5 +376,7 @@ fn print_inference<S: Serializer>(inference: &Inference, out: S) -> Result<S::Ok
 }
 
 fn parse_inference<'de, D: Deserializer<'de>>(text: D) -> Result<Inference, D::Error> {
-    String::deserialize(text)?.parse().map_err(de::Error::custom)
+    String::deserialize(text)?
+        .parse()
+        .map_err(de::Error::custom)
 }

@@ -10,7 +10,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use lath::{Error, Reader, ReaderBuilder, Result};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, UpdateVersion};
+use object_store::{
+    GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, UpdateVersion,
+};
 
 use super::engine::{self, Task, lock};
 use super::fault::{Cause, Fault};
@@ -34,14 +36,24 @@ pub fn connect(location: &Location, service: Service) -> Result<Arc<Bucket>> {
     type Key = (String, BTreeMap<String, String>);
     static OPEN: Mutex<BTreeMap<Key, Weak<Bucket>>> = Mutex::new(BTreeMap::new());
     if location.given != location.to_string() {
-        return Err(error!(Usage, "a bucket's URL cannot hold credentials; give them as options"));
+        return Err(error!(
+            Usage,
+            "a bucket's URL cannot hold credentials; give them as options"
+        ));
     }
     let (mut open, key) = (lock(&OPEN), (location.origin(), location.options.clone()));
     if let Some(bucket) = open.get(&key).and_then(Weak::upgrade) {
         return Ok(bucket);
     }
-    let settings = Settings::new(service, key.0.split('/').nth(2).unwrap_or_default(), &location.options)?;
-    let bucket = Arc::new(Bucket { client: Mutex::new(settings.client(None)?), settings });
+    let settings = Settings::new(
+        service,
+        key.0.split('/').nth(2).unwrap_or_default(),
+        &location.options,
+    )?;
+    let bucket = Arc::new(Bucket {
+        client: Mutex::new(settings.client(None)?),
+        settings,
+    });
     open.retain(|_, bucket| bucket.strong_count() > 0);
     open.insert(key, Arc::downgrade(&bucket));
     Ok(bucket)
@@ -53,8 +65,12 @@ fn split(path: &str) -> (&str, &str) {
 }
 
 fn key(path: &str) -> Result<Path, Fault> {
-    let key = Some(split(path).1).filter(|key| !key.starts_with('/')).and_then(|key| Path::parse(key).ok());
-    key.ok_or_else(|| Fault::new("a key cannot hold //, a control character, or a part that is . or .."))
+    let key = Some(split(path).1)
+        .filter(|key| !key.starts_with('/'))
+        .and_then(|key| Path::parse(key).ok());
+    key.ok_or_else(|| {
+        Fault::new("a key cannot hold //, a control character, or a part that is . or ..")
+    })
 }
 
 fn version(about: &ObjectMeta) -> &str {
@@ -80,8 +96,15 @@ impl Bucket {
     {
         let client = lock(&self.client).clone();
         let outcome = match request(client).await.map_err(Fault::from) {
-            Err(Fault { cause: Cause::Status(301 | 307 | 400), region: Some(region), .. }) => {
-                let client = self.settings.client(Some(&region)).map_err(|error| Fault::new(error.message()))?;
+            Err(Fault {
+                cause: Cause::Status(301 | 307 | 400),
+                region: Some(region),
+                ..
+            }) => {
+                let client = self
+                    .settings
+                    .client(Some(&region))
+                    .map_err(|error| Fault::new(error.message()))?;
                 *lock(&self.client) = client.clone();
                 request(client).await.map_err(Fault::from)
             }
@@ -95,24 +118,48 @@ impl Bucket {
 
     async fn page(&self, prefix: &str, options: PaginatedListOptions) -> Result<Page, Fault> {
         let (prefix, options) = (Some(prefix).filter(|prefix| !prefix.is_empty()), &options);
-        let page = self.call(|client| async move { client.list_paginated(prefix, options.clone()).await }).await?;
-        Ok(Page { objects: page.result.objects, next: page.page_token.filter(|token| !token.is_empty()) })
+        let page = self
+            .call(|client| async move { client.list_paginated(prefix, options.clone()).await })
+            .await?;
+        Ok(Page {
+            objects: page.result.objects,
+            next: page.page_token.filter(|token| !token.is_empty()),
+        })
     }
 
     /// The first key that starts with `prefix`, and whether there is any.
     async fn first(&self, prefix: &str) -> Result<(Option<ObjectMeta>, bool), Fault> {
-        let mut page = self.page(prefix, PaginatedListOptions { max_keys: Some(1), ..Default::default() }).await?;
+        let mut page = self
+            .page(
+                prefix,
+                PaginatedListOptions {
+                    max_keys: Some(1),
+                    ..Default::default()
+                },
+            )
+            .await?;
         let any = !page.objects.is_empty() || page.next.is_some();
         Ok((page.objects.pop(), any))
     }
 
     async fn head(&self, key: &Path) -> Result<Option<ObjectMeta>, Fault> {
-        match self.call(|client| async move { client.head(key).await }).await {
+        match self
+            .call(|client| async move { client.head(key).await })
+            .await
+        {
             Ok(about) => Ok(Some(about)),
-            Err(Fault { cause: Cause::Status(404), .. }) => Ok(None),
+            Err(Fault {
+                cause: Cause::Status(404),
+                ..
+            }) => Ok(None),
             // Those who may list only part of a bucket get this for a missing key, as the name of a folder is. And an
             // answer to HEAD has no body, so only the listing's can say what else is wrong.
-            Err(fault @ Fault { cause: Cause::Status(400 | 401 | 403), .. }) => {
+            Err(
+                fault @ Fault {
+                    cause: Cause::Status(400 | 401 | 403),
+                    ..
+                },
+            ) => {
                 if self.first(&format!("{key}/")).await?.1 {
                     return Ok(None);
                 }
@@ -132,14 +179,26 @@ impl Bucket {
             let about = self.head(&key(&object.path)?).await?;
             Ok(about.filter(|about| about.size == 0).map(|_| object))
         };
-        stream::iter(empty).map(check).buffered(32).try_filter_map(|found| async { Ok(found) }).try_collect().await
+        stream::iter(empty)
+            .map(check)
+            .buffered(32)
+            .try_filter_map(|found| async { Ok(found) })
+            .try_collect()
+            .await
     }
 
     /// [`Store::swap`] by a conditional request.
-    async fn put_if(&self, key: &Path, old: Option<String>, new: PutPayload) -> Result<bool, Fault> {
+    async fn put_if(
+        &self,
+        key: &Path,
+        old: Option<String>,
+        new: PutPayload,
+    ) -> Result<bool, Fault> {
         let mut mode = PutMode::Create;
         if let Some(old) = old {
-            let answer = self.call(|client| async move { client.get(key).await }).await?;
+            let answer = self
+                .call(|client| async move { client.get(key).await })
+                .await?;
             mode = PutMode::Update(UpdateVersion {
                 e_tag: answer.meta.e_tag.clone(),
                 version: answer.meta.version.clone(),
@@ -161,7 +220,9 @@ impl Bucket {
             let mut outcomes = client.delete_stream(stream::iter(keys.to_vec()).map(Ok).boxed());
             while let Some(outcome) = outcomes.next().await {
                 match outcome {
-                    Err(error) if Fault::of(&error).cause != Cause::Status(404) => return Err(error),
+                    Err(error) if Fault::of(&error).cause != Cause::Status(404) => {
+                        return Err(error);
+                    }
                     _ => {}
                 }
             }
@@ -179,9 +240,13 @@ impl Server for Bucket {
 
     async fn get(&self, object: &Object, range: Range<u64>) -> Result<Body, Fault> {
         let tag = Some(&object.version).filter(|version| !version.is_empty());
-        let options = GetOptions::new().with_range(Some(range)).with_if_match(tag.map(|tag| format!("\"{tag}\"")));
+        let options = GetOptions::new()
+            .with_range(Some(range))
+            .with_if_match(tag.map(|tag| format!("\"{tag}\"")));
         let (key, options) = (&key(&object.path)?, &options);
-        let answer = self.call(|client| async move { client.get_opts(key, options.clone()).await }).await;
+        let answer = self
+            .call(|client| async move { client.get_opts(key, options.clone()).await })
+            .await;
         let answer = answer.map_err(Fault::while_reading)?;
         // Not every server heeds the condition.
         if answer.meta.size != object.size || tag.is_some_and(|tag| tag != version(&answer.meta)) {
@@ -198,34 +263,71 @@ impl Store for Arc<Bucket> {
         }
         let (bucket, key) = (self.clone(), key(path));
         let about = engine::run(async move { bucket.head(&key?).await }).map_err(blame(path))?;
-        Ok(about.map(|about| Object { path: path.to_owned(), size: about.size, version: version(&about).to_owned() }))
+        Ok(about.map(|about| Object {
+            path: path.to_owned(),
+            size: about.size,
+            version: version(&about).to_owned(),
+        }))
     }
 
     fn is_folder(&self, path: &str) -> Result<bool> {
         let (bucket, key) = (self.clone(), key(path).map_err(blame(path))?);
-        let has_keys = async move { Ok(key.as_ref().is_empty() || bucket.first(&format!("{key}/")).await?.1) };
+        let has_keys =
+            async move { Ok(key.as_ref().is_empty() || bucket.first(&format!("{key}/")).await?.1) };
         engine::run(has_keys).map_err(blame(path))
     }
 
-    fn list(&self, folder: &str, recursive: bool, wanted: &dyn Fn(&str, bool) -> bool) -> Result<Vec<Object>> {
+    fn list(
+        &self,
+        folder: &str,
+        recursive: bool,
+        wanted: &dyn Fn(&str, bool) -> bool,
+    ) -> Result<Vec<Object>> {
         let (root, prefix) = split(folder);
         let ask = |page_token| {
-            let (bucket, prefix, delimiter) = (self.clone(), prefix.to_owned(), (!recursive).then_some("/".into()));
-            let options = PaginatedListOptions { delimiter, page_token, ..Default::default() };
+            let (bucket, prefix, delimiter) = (
+                self.clone(),
+                prefix.to_owned(),
+                (!recursive).then_some("/".into()),
+            );
+            let options = PaginatedListOptions {
+                delimiter,
+                page_token,
+                ..Default::default()
+            };
             Task::spawn(async move { bucket.page(&prefix, options).await })
         };
         let (mut found, mut asked) = (Vec::new(), Some(ask(None)));
-        while let Some(page) = asked.map(|task| task.wait()).transpose().map_err(blame(folder))? {
+        while let Some(page) = asked
+            .map(|task| task.wait())
+            .transpose()
+            .map_err(blame(folder))?
+        {
             asked = page.next.map(|token| ask(Some(token)));
             for about in &page.objects {
-                if about.location.as_ref().strip_prefix(prefix).is_some_and(|below| wanted(below, false)) {
+                if about
+                    .location
+                    .as_ref()
+                    .strip_prefix(prefix)
+                    .is_some_and(|below| wanted(below, false))
+                {
                     let path = format!("{root}{}", about.location);
-                    found.push(Object { path, size: about.size, version: version(about).to_owned() });
+                    found.push(Object {
+                        path,
+                        size: about.size,
+                        version: version(about).to_owned(),
+                    });
                 }
             }
         }
-        let (bucket, empty) = (self.clone(), found.extract_if(.., |object| object.size == 0).collect());
-        found.extend(engine::run(async move { bucket.without_markers(empty).await }).map_err(blame(folder))?);
+        let (bucket, empty) = (
+            self.clone(),
+            found.extract_if(.., |object| object.size == 0).collect(),
+        );
+        found.extend(
+            engine::run(async move { bucket.without_markers(empty).await })
+                .map_err(blame(folder))?,
+        );
         Ok(found)
     }
 
@@ -245,23 +347,40 @@ impl Store for Arc<Bucket> {
         if path.ends_with('/') || split(path).1.is_empty() {
             return Err(error!(Usage, "this names a folder, not a file").in_file(path));
         }
-        Ok(Box::new(Parts::new(self.clone(), key(path).map_err(blame(path))?, path)))
+        Ok(Box::new(Parts::new(
+            self.clone(),
+            key(path).map_err(blame(path))?,
+            path,
+        )))
     }
 
     fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
-        let (bucket, key, texts) = (self.clone(), key(path), (old.map(str::to_owned), new.to_owned()));
+        let (bucket, key, texts) = (
+            self.clone(),
+            key(path),
+            (old.map(str::to_owned), new.to_owned()),
+        );
         match engine::run(async move { bucket.put_if(&key?, texts.0, texts.1.into()).await }) {
             // Either the object has changed, which a second look will show, or the store cannot take the condition.
-            Err(Fault { cause: Cause::Status(304 | 400 | 404 | 412 | 501) | Cause::Broken | Cause::Other, .. }) => {
-                <dyn Store>::compare_and_put(self, path, old, new)
-            }
+            Err(Fault {
+                cause: Cause::Status(304 | 400 | 404 | 412 | 501) | Cause::Broken | Cause::Other,
+                ..
+            }) => <dyn Store>::compare_and_put(self, path, old, new),
             outcome => outcome.map_err(blame(path)),
         }
     }
 
     fn delete(&self, paths: &[String]) -> Result<()> {
-        let Some(first) = paths.first() else { return Ok(()) };
-        let (bucket, keys) = (self.clone(), paths.iter().map(|path| key(path)).collect::<Result<Vec<_>, _>>());
+        let Some(first) = paths.first() else {
+            return Ok(());
+        };
+        let (bucket, keys) = (
+            self.clone(),
+            paths
+                .iter()
+                .map(|path| key(path))
+                .collect::<Result<Vec<_>, _>>(),
+        );
         engine::run(async move { bucket.remove(&keys?).await }).map_err(blame(first))
     }
 

@@ -53,7 +53,12 @@ impl Remote {
             // Nothing would tell the kept bytes from those of a file that has changed.
             return Ok(Arc::new(self.fetch(range)));
         }
-        let key = (self.server.transport().id, self.object.path.clone(), self.object.version.clone(), range.clone());
+        let key = (
+            self.server.transport().id,
+            self.object.path.clone(),
+            self.object.version.clone(),
+            range.clone(),
+        );
         let mut early = lock(&engine::current()?.early);
         match early.fetches.get(&key) {
             Some(fetch) if !fetch.has_failed() => return Ok(fetch.clone()),

@@ -34,10 +34,23 @@ pub fn current() -> Result<&'static Engine, Fault> {
         return Ok(engine);
     }
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
-    let runtime =
-        Builder::new_multi_thread().worker_threads(threads).thread_name("lath-remote").enable_all().build()?;
-    let (downloads, clients, early) = (Semaphore::new(DOWNLOADS), Mutex::default(), Mutex::default());
-    Ok(slot.insert(Box::leak(Box::new(Engine { process, runtime, downloads, clients, early }))))
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(threads)
+        .thread_name("lath-remote")
+        .enable_all()
+        .build()?;
+    let (downloads, clients, early) = (
+        Semaphore::new(DOWNLOADS),
+        Mutex::default(),
+        Mutex::default(),
+    );
+    Ok(slot.insert(Box::leak(Box::new(Engine {
+        process,
+        runtime,
+        downloads,
+        clients,
+        early,
+    }))))
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -55,15 +68,26 @@ impl<T: Send + Sync + 'static> Task<T> {
     pub fn spawn(work: impl Future<Output = Result<T, Fault>> + Send + 'static) -> Task<T> {
         let engine = match current() {
             Ok(engine) => engine,
-            Err(fault) => return Task { result: Arc::new(Err(fault).into()), running: None },
+            Err(fault) => {
+                return Task {
+                    result: Arc::new(Err(fault).into()),
+                    running: None,
+                };
+            }
         };
         let result = Arc::new(OnceLock::new());
         let slot = result.clone();
         let handle = engine.runtime.spawn(Box::pin(async move {
             let outcome = AssertUnwindSafe(work).catch_unwind().await;
-            slot.get_or_init(|| outcome.unwrap_or_else(|_| Err(Fault::new("the request could not be made"))));
-        }) as futures_util::future::BoxFuture<'static, ()>);
-        Task { result, running: Some((engine.process, handle.abort_handle())) }
+            slot.get_or_init(|| {
+                outcome.unwrap_or_else(|_| Err(Fault::new("the request could not be made")))
+            });
+        })
+            as futures_util::future::BoxFuture<'static, ()>);
+        Task {
+            result,
+            running: Some((engine.process, handle.abort_handle())),
+        }
     }
 }
 
@@ -73,7 +97,9 @@ impl<T> Task<T> {
         T: Clone,
     {
         if self.result.get().is_none() && self.handle().is_none() {
-            return Err(Fault::new("this transfer began before the process was forked; open the file again"));
+            return Err(Fault::new(
+                "this transfer began before the process was forked; open the file again",
+            ));
         }
         self.result.wait().clone()
     }
@@ -83,7 +109,10 @@ impl<T> Task<T> {
     }
 
     fn handle(&self) -> Option<&AbortHandle> {
-        self.running.as_ref().filter(|(process, _)| *process == std::process::id()).map(|(_, handle)| handle)
+        self.running
+            .as_ref()
+            .filter(|(process, _)| *process == std::process::id())
+            .map(|(_, handle)| handle)
     }
 }
 

@@ -32,7 +32,12 @@ pub enum Cause {
 
 impl Fault {
     pub fn new(message: impl Into<String>) -> Fault {
-        Fault { message: message.into(), cause: Cause::Other, retry_after: None, region: None }
+        Fault {
+            message: message.into(),
+            cause: Cause::Other,
+            retry_after: None,
+            region: None,
+        }
     }
 
     pub fn changed() -> Fault {
@@ -40,18 +45,30 @@ impl Fault {
     }
 
     pub fn silence(time: Duration) -> Fault {
-        Fault { cause: Cause::Broken, ..Fault::new(format!("the server was silent for {time:.0?}")) }
+        Fault {
+            cause: Cause::Broken,
+            ..Fault::new(format!("the server was silent for {time:.0?}"))
+        }
     }
 
     pub fn refusal(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Fault {
         let body = String::from_utf8_lossy(body);
-        let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once("</Code>")).map(|(code, _)| code);
-        let code = code.filter(|code| code.len() < 64 && code.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        let code = body
+            .split_once("<Code>")
+            .and_then(|(_, rest)| rest.split_once("</Code>"))
+            .map(|(code, _)| code);
+        let code = code
+            .filter(|code| code.len() < 64 && code.bytes().all(|byte| byte.is_ascii_alphabetic()));
         let header = |name| headers.get(name)?.to_str().ok();
         Fault {
-            message: format!("the server answered {status}{}", code.map_or(String::new(), |code| format!(" ({code})"))),
+            message: format!(
+                "the server answered {status}{}",
+                code.map_or(String::new(), |code| format!(" ({code})"))
+            ),
             cause: Cause::Status(status.as_u16()),
-            retry_after: header("retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs),
+            retry_after: header("retry-after")
+                .and_then(|seconds| seconds.parse().ok())
+                .map(Duration::from_secs),
             region: header("x-amz-bucket-region").map(str::to_owned),
         }
     }
@@ -59,11 +76,15 @@ impl Fault {
     /// The transport's fault, if that is the cause. Any other is about a key, or an answer that makes no sense.
     pub fn of(error: &object_store::Error) -> Fault {
         let ours = causes(error).find_map(|cause| cause.downcast_ref::<Fault>());
-        ours.cloned().unwrap_or_else(|| Fault::new(error.to_string()))
+        ours.cloned()
+            .unwrap_or_else(|| Fault::new(error.to_string()))
     }
 
     pub fn note(self, note: impl fmt::Display) -> Fault {
-        Fault { message: format!("{}; {note}", self.message), ..self }
+        Fault {
+            message: format!("{}; {note}", self.message),
+            ..self
+        }
     }
 
     /// Whether the same request may well succeed later.
@@ -83,9 +104,11 @@ impl Fault {
 
 /// The error and its causes. An `io::Error` hides the one that it wraps from `source`.
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
-        Some(error) => error.get_ref().map(|inner| inner as _),
-        None => error.source(),
+    iter::successors(Some(error), |&error| {
+        match error.downcast_ref::<io::Error>() {
+            Some(error) => error.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        }
     })
 }
 
@@ -97,10 +120,18 @@ impl From<reqwest::Error> for Fault {
                 (Cause::Other, "no secure connection could be made")
             }
             _ if error.is_connect() => (Cause::Unreachable, "the server cannot be reached"),
-            _ if error.is_builder() || error.is_redirect() => (Cause::Other, "the request could not be made"),
+            _ if error.is_builder() || error.is_redirect() => {
+                (Cause::Other, "the request could not be made")
+            }
             _ => (Cause::Broken, "the connection broke"),
         };
-        Fault { cause, ..Fault::new(format!("{what}: {}", causes(&error).last().unwrap_or(&error))) }
+        Fault {
+            cause,
+            ..Fault::new(format!(
+                "{what}: {}",
+                causes(&error).last().unwrap_or(&error)
+            ))
+        }
     }
 }
 

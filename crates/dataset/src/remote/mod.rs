@@ -36,7 +36,10 @@ pub(crate) fn connect(location: &Location, scheme: &str) -> Result<Arc<dyn Store
         "http" | "https" => Ok(Arc::new(web::connect(location)?)),
         "s3" | "s3a" => Ok(Arc::new(bucket::connect(location, Service::S3)?)),
         "gs" | "gcs" => Ok(Arc::new(bucket::connect(location, Service::Google)?)),
-        _ => Err(error!(Unsupported, "a URL must start with s3://, gs://, http:// or https://")),
+        _ => Err(error!(
+            Unsupported,
+            "a URL must start with s3://, gs://, http:// or https://"
+        )),
     }
 }
 
@@ -60,7 +63,10 @@ struct Remote {
 
 impl Remote {
     fn new(server: &Arc<impl Server>, object: &Object) -> Remote {
-        Remote { server: server.clone(), object: Arc::new(object.clone()) }
+        Remote {
+            server: server.clone(),
+            object: Arc::new(object.clone()),
+        }
     }
 
     /// Starts to fetch `range`, which is no longer than a [`BLOCK`].
@@ -76,12 +82,24 @@ impl Remote {
         let (mut bytes, mut failures) = (Vec::with_capacity(len), 0);
         while bytes.len() < len {
             let before = bytes.len();
-            let mut body = self.server.get(&self.object, range.start + before as u64..range.end).await?;
+            let mut body = self
+                .server
+                .get(&self.object, range.start + before as u64..range.end)
+                .await?;
             let fault = loop {
-                match transport.in_time(0, async { body.next().await.transpose() }).await {
-                    Ok(Some(more)) if more.len() <= len - bytes.len() => bytes.extend_from_slice(&more),
-                    Ok(Some(_)) => return Err(Fault::new("the server sent more bytes than were asked for")),
-                    Ok(None) => break Fault::new("the server sent fewer bytes than were asked for"),
+                match transport
+                    .in_time(0, async { body.next().await.transpose() })
+                    .await
+                {
+                    Ok(Some(more)) if more.len() <= len - bytes.len() => {
+                        bytes.extend_from_slice(&more)
+                    }
+                    Ok(Some(_)) => {
+                        return Err(Fault::new("the server sent more bytes than were asked for"));
+                    }
+                    Ok(None) => {
+                        break Fault::new("the server sent fewer bytes than were asked for");
+                    }
                     Err(fault) => break fault,
                 }
             };

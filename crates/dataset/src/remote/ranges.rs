@@ -19,11 +19,26 @@ type Fetch = Arc<Task<Bytes>>;
 
 impl Remote {
     pub(super) fn open(self, name: &str, settings: ReaderBuilder) -> Result<Reader> {
-        let tail = self.tail().map_err(|fault| Error::from(fault).in_file(name))?;
+        let tail = self
+            .tail()
+            .map_err(|fault| Error::from(fault).in_file(name))?;
         let (size, tail_start) = (self.object.size, self.object.size - tail.len() as u64);
         let (blocks, waiting, plans) = Default::default();
-        let ahead = Mutex::new(Ahead { remote: self, tail_start, blocks, held: 0, started: 0, waiting, plans });
-        settings.from_source(Ranges { name: name.to_owned(), size, tail, ahead })
+        let ahead = Mutex::new(Ahead {
+            remote: self,
+            tail_start,
+            blocks,
+            held: 0,
+            started: 0,
+            waiting,
+            plans,
+        });
+        settings.from_source(Ranges {
+            name: name.to_owned(),
+            size,
+            tail,
+            ahead,
+        })
     }
 }
 
@@ -56,9 +71,16 @@ impl Source for Ranges {
         for (start, fetch) in fetches {
             parts.push(within(start, fetch.wait()?));
         }
-        parts.push(within(self.size - self.tail.len() as u64, self.tail.clone()));
+        parts.push(within(
+            self.size - self.tail.len() as u64,
+            self.tail.clone(),
+        ));
         parts.retain(|part| !part.is_empty());
-        Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
+        Ok(if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            parts.concat().into()
+        })
     }
 }
 
@@ -88,7 +110,11 @@ impl Ahead {
     fn plan(&mut self, ranges: &[Range<u64>]) {
         // A filter or a limit leaves blocks that are never read.
         if self.held > BUDGET / 2 {
-            let mut by_age: Vec<_> = self.blocks.iter().map(|(&start, block)| (block.serial, start)).collect();
+            let mut by_age: Vec<_> = self
+                .blocks
+                .iter()
+                .map(|(&start, block)| (block.serial, start))
+                .collect();
             by_age.sort_unstable();
             for (_, start) in by_age {
                 if self.held > BUDGET / 2 {
@@ -98,25 +124,42 @@ impl Ahead {
         }
         self.plans.truncate(KEPT_PLANS);
         self.plans.push_front(ranges.to_vec());
-        self.waiting = ranges.iter().map(|range| (range.start, range.end.min(range.start + BLOCK))).collect();
+        self.waiting = ranges
+            .iter()
+            .map(|range| (range.start, range.end.min(range.start + BLOCK)))
+            .collect();
         self.start_waiting();
     }
 
     /// The fetches that cover `range` up to the tail, each with where it starts.
     fn take(&mut self, range: Range<u64>) -> Vec<(u64, Fetch)> {
         let planned = self.plans.iter().find_map(|ranges| {
-            let planned = ranges.get(ranges.partition_point(|planned| planned.end <= range.start))?;
+            let planned =
+                ranges.get(ranges.partition_point(|planned| planned.end <= range.start))?;
             (planned.start <= range.start).then(|| planned.start..planned.end.max(range.end))
         });
         let planned = planned.unwrap_or(range.clone());
         self.waiting.remove(&planned.start);
         let fetches = self.cover(range.clone(), planned.end, u64::MAX);
-        let passed = self.blocks.range(planned.start..range.end).filter(|(_, block)| block.end <= range.end);
-        passed.map(|(&start, _)| start).collect::<Vec<_>>().into_iter().for_each(|start| self.release(start));
+        let passed = self
+            .blocks
+            .range(planned.start..range.end)
+            .filter(|(_, block)| block.end <= range.end);
+        passed
+            .map(|(&start, _)| start)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|start| self.release(start));
         self.start_waiting();
         // The further a reader has come, the likelier it is to go on.
-        let lead = (range.start - planned.start).saturating_mul(2).min(BUDGET / 2);
-        self.cover(range.end..planned.end.min(range.end.saturating_add(lead)), planned.end, BUDGET);
+        let lead = (range.start - planned.start)
+            .saturating_mul(2)
+            .min(BUDGET / 2);
+        self.cover(
+            range.end..planned.end.min(range.end.saturating_add(lead)),
+            planned.end,
+            BUDGET,
+        );
         fetches
     }
 
@@ -132,14 +175,29 @@ impl Ahead {
     fn cover(&mut self, range: Range<u64>, limit: u64, budget: u64) -> Vec<(u64, Fetch)> {
         let (mut at, mut fetches) = (range.start, Vec::new());
         while at < range.end.min(self.tail_start) {
-            if let Some((&start, block)) = self.blocks.range(..=at).next_back().filter(|(_, block)| block.end > at) {
+            if let Some((&start, block)) = self
+                .blocks
+                .range(..=at)
+                .next_back()
+                .filter(|(_, block)| block.end > at)
+            {
                 fetches.push((start, block.fetch.clone()));
                 at = block.end;
             } else if self.held < budget {
-                let next = self.blocks.range(at..).next().map_or(self.tail_start, |(&start, _)| start);
+                let next = self
+                    .blocks
+                    .range(at..)
+                    .next()
+                    .map_or(self.tail_start, |(&start, _)| start);
                 let end = at.saturating_add(BLOCK).min(limit).min(next);
-                self.blocks
-                    .insert(at, Block { end, serial: self.started, fetch: Arc::new(self.remote.fetch(at..end)) });
+                self.blocks.insert(
+                    at,
+                    Block {
+                        end,
+                        serial: self.started,
+                        fetch: Arc::new(self.remote.fetch(at..end)),
+                    },
+                );
                 (self.held, self.started) = (self.held + (end - at), self.started + 1);
             } else {
                 break;
@@ -149,6 +207,9 @@ impl Ahead {
     }
 
     fn release(&mut self, start: u64) {
-        self.held -= self.blocks.remove(&start).map_or(0, |block| block.end - start);
+        self.held -= self
+            .blocks
+            .remove(&start)
+            .map_or(0, |block| block.end - start);
     }
 }

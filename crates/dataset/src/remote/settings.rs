@@ -66,19 +66,30 @@ impl Service {
     }
 
     fn endpoint_key(self) -> &'static str {
-        if self == Service::S3 { "endpoint" } else { "base_url" }
+        if self == Service::S3 {
+            "endpoint"
+        } else {
+            "base_url"
+        }
     }
 
     fn environment(self) -> Values {
-        let prefix = if self == Service::S3 { "AWS_" } else { "GOOGLE_" };
-        let text = env::vars_os().filter_map(|(key, value)| Some((key.into_string().ok()?, value.into_string().ok()?)));
+        let prefix = if self == Service::S3 {
+            "AWS_"
+        } else {
+            "GOOGLE_"
+        };
+        let text = env::vars_os()
+            .filter_map(|(key, value)| Some((key.into_string().ok()?, value.into_string().ok()?)));
         // In this order AWS_REGION follows AWS_DEFAULT_REGION, and AWS_ENDPOINT_URL_S3 follows AWS_ENDPOINT_URL.
         let sorted: Values = text.filter(|(_, value)| !value.trim().is_empty()).collect();
         let known = sorted.into_iter().filter_map(|(key, value)| match &*key {
             "LATH_INSTANCE_ROLE" => Some(("instance_role".to_owned(), value)),
             _ => Some((self.name(&key).filter(|_| key.starts_with(prefix))?, value)),
         });
-        known.map(|(key, value)| (key, value.trim().to_owned())).collect()
+        known
+            .map(|(key, value)| (key, value.trim().to_owned()))
+            .collect()
     }
 }
 
@@ -92,7 +103,11 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(service: Service, bucket: &str, options: &BTreeMap<String, String>) -> Result<Settings> {
+    pub fn new(
+        service: Service,
+        bucket: &str,
+        options: &BTreeMap<String, String>,
+    ) -> Result<Settings> {
         if !is_word(bucket) {
             return Err(error!(Usage, "{bucket:?} is not the name of a bucket"));
         }
@@ -108,7 +123,9 @@ impl Settings {
                 add_profile(profile, needs_identity, &mut values)?;
             }
             Service::Google if needs_identity => {
-                values.extend(gcloud_login().map(|file| ("application_credentials".to_owned(), file)));
+                values.extend(
+                    gcloud_login().map(|file| ("application_credentials".to_owned(), file)),
+                );
             }
             _ => {}
         }
@@ -119,37 +136,72 @@ impl Settings {
             values.retain(|key, _| !IDENTITY.contains(&&**key));
             values.insert("skip_signature".to_owned(), "true".to_owned());
             // With no credentials at all, the client would go looking for some.
-            let unused: &[&str] = if service == Service::S3 { &IDENTITY[..2] } else { &["bearer_token"] };
+            let unused: &[&str] = if service == Service::S3 {
+                &IDENTITY[..2]
+            } else {
+                &["bearer_token"]
+            };
             values.extend(unused.iter().map(|&key| (key.to_owned(), String::new())));
         }
         check(service, &mut values)?;
-        Ok(Settings { service, bucket: bucket.to_owned(), values, found_none, transport })
+        Ok(Settings {
+            service,
+            bucket: bucket.to_owned(),
+            values,
+            found_none,
+            transport,
+        })
     }
 
     /// A client, for another region than the one that was set if that is given.
     pub fn client(&self, region: Option<&str>) -> Result<Arc<dyn Client>> {
         // The transport tries again, and knows better when to.
-        let (once, transport) = (RetryConfig { max_retries: 0, ..RetryConfig::default() }, self.transport.clone());
+        let (once, transport) = (
+            RetryConfig {
+                max_retries: 0,
+                ..RetryConfig::default()
+            },
+            self.transport.clone(),
+        );
         let mut values = self.values.iter().map(|(key, value)| (&**key, &**value));
         let client = match self.service {
             Service::S3 => {
-                let start = AmazonS3Builder::new().with_retry(once).with_http_connector(transport);
-                let mut values = values.chain(region.filter(|region| is_word(region)).map(|region| ("region", region)));
-                let builder = values.try_fold(start, |all, (key, value)| Ok(all.with_config(key.parse()?, value)));
-                builder.and_then(|all| all.with_bucket_name(&self.bucket).build()).map(|client| Arc::new(client) as _)
+                let start = AmazonS3Builder::new()
+                    .with_retry(once)
+                    .with_http_connector(transport);
+                let mut values = values.chain(
+                    region
+                        .filter(|region| is_word(region))
+                        .map(|region| ("region", region)),
+                );
+                let builder = values.try_fold(start, |all, (key, value)| {
+                    Ok(all.with_config(key.parse()?, value))
+                });
+                builder
+                    .and_then(|all| all.with_bucket_name(&self.bucket).build())
+                    .map(|client| Arc::new(client) as _)
             }
             Service::Google => {
-                let start = GoogleCloudStorageBuilder::new().with_retry(once).with_http_connector(transport);
-                let builder = values.try_fold(start, |all, (key, value)| Ok(all.with_config(key.parse()?, value)));
-                builder.and_then(|all| all.with_bucket_name(&self.bucket).build()).map(|client| Arc::new(client) as _)
+                let start = GoogleCloudStorageBuilder::new()
+                    .with_retry(once)
+                    .with_http_connector(transport);
+                let builder = values.try_fold(start, |all, (key, value)| {
+                    Ok(all.with_config(key.parse()?, value))
+                });
+                builder
+                    .and_then(|all| all.with_bucket_name(&self.bucket).build())
+                    .map(|client| Arc::new(client) as _)
             }
         };
         client.map_err(|error| {
             // A key is easily given where the path of its file belongs.
-            let secrets = IDENTITY.iter().filter_map(|&key| self.values.get_key_value(key));
+            let secrets = IDENTITY
+                .iter()
+                .filter_map(|&key| self.values.get_key_value(key));
             let secrets = secrets.filter(|(_, value)| value.len() > 8);
-            let message =
-                secrets.fold(error.to_string(), |text, (key, value)| text.replace(value, &format!("<{key}>")));
+            let message = secrets.fold(error.to_string(), |text, (key, value)| {
+                text.replace(value, &format!("<{key}>"))
+            });
             error!(Usage, "the store's settings are wrong: {message}")
         })
     }
@@ -170,7 +222,15 @@ impl Settings {
 
     /// The same for every URL of the bucket.
     pub fn address(&self) -> String {
-        format!("{}://{}", if self.service == Service::S3 { "s3" } else { "gs" }, self.bucket)
+        format!(
+            "{}://{}",
+            if self.service == Service::S3 {
+                "s3"
+            } else {
+                "gs"
+            },
+            self.bucket
+        )
     }
 }
 
@@ -178,12 +238,16 @@ impl Settings {
 fn combine(service: Service, options: BTreeMap<String, String>) -> Result<Values> {
     let mut given = Values::new();
     for (key, value) in options {
-        let name = service.name(&key).ok_or_else(|| error!(Usage, "this store has no option {key:?}"))?;
+        let name = service
+            .name(&key)
+            .ok_or_else(|| error!(Usage, "this store has no option {key:?}"))?;
         given.insert(name, value.trim().to_owned());
     }
     let mut values = service.environment();
     if has_identity(&given) || given.contains_key("profile") {
-        values.retain(|key, _| !IDENTITY.contains(&&**key) && key != "session_token" && key != "skip_signature");
+        values.retain(|key, _| {
+            !IDENTITY.contains(&&**key) && key != "session_token" && key != "skip_signature"
+        });
     }
     values.extend(given);
     Ok(values)
@@ -195,7 +259,11 @@ fn has_identity(values: &Values) -> bool {
 
 /// The file that `gcloud auth application-default login` has saved.
 fn gcloud_login() -> Option<String> {
-    let config = if cfg!(windows) { env::var_os("APPDATA")?.into() } else { env::home_dir()?.join(".config") };
+    let config = if cfg!(windows) {
+        env::var_os("APPDATA")?.into()
+    } else {
+        env::home_dir()?.join(".config")
+    };
     let file = config.join("gcloud/application_default_credentials.json");
     file.exists().then(|| file.to_string_lossy().into_owned())
 }
@@ -206,7 +274,11 @@ fn add_profile(profile: Option<String>, needs_keys: bool, values: &mut Values) -
     let mut wanted = vec!["region", "endpoint_url"];
     if needs_keys {
         values.remove("session_token");
-        wanted.extend(["aws_access_key_id", "aws_secret_access_key", "aws_session_token"]);
+        wanted.extend([
+            "aws_access_key_id",
+            "aws_secret_access_key",
+            "aws_session_token",
+        ]);
     }
     for key in wanted {
         if let Some((name, value)) = Service::S3.name(key).zip(saved.remove(key)) {
@@ -227,13 +299,20 @@ fn take_flag(values: &mut Values, key: &str) -> Result<Option<bool>> {
     let parse = |value: String| match &*value.to_ascii_lowercase() {
         "true" | "1" | "yes" | "on" => Ok(true),
         "false" | "0" | "no" | "off" => Ok(false),
-        _ => Err(error!(Usage, "the option {} takes true or false", key.replace("skip_signature", "anonymous"))),
+        _ => Err(error!(
+            Usage,
+            "the option {} takes true or false",
+            key.replace("skip_signature", "anonymous")
+        )),
     };
     values.remove(key).map(parse).transpose()
 }
 
 fn is_word(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
 /// Refuses what cannot go into a URL or a header, on which the client would panic.
@@ -241,27 +320,43 @@ fn check(service: Service, values: &mut Values) -> Result<()> {
     let allow_http = take_flag(values, "allow_http")? != Some(false);
     if let Some(endpoint) = values.get_mut(service.endpoint_key()) {
         let is_web = |url: &Url| url.scheme() == "https" || url.scheme() == "http" && allow_http;
-        let is_plain = |url: &Url| !url.authority().contains('@') && url.query().or(url.fragment()).is_none();
+        let is_plain =
+            |url: &Url| !url.authority().contains('@') && url.query().or(url.fragment()).is_none();
         let url = Url::parse(endpoint).ok().filter(is_web).filter(is_plain);
         let or_http = if allow_http { " or http://" } else { "" };
-        let url =
-            url.ok_or_else(|| error!(Usage, "the endpoint must be https://{or_http}, a host and perhaps a path"))?;
+        let url = url.ok_or_else(|| {
+            error!(
+                Usage,
+                "the endpoint must be https://{or_http}, a host and perhaps a path"
+            )
+        })?;
         *endpoint = url.as_str().trim_end_matches('/').to_owned();
     }
     let is_bad = |key: &str, value: &str| match key {
         "region" => !is_word(value),
-        "access_key_id" | "session_token" | "bearer_token" => !value.bytes().all(|byte| byte.is_ascii_graphic()),
+        "access_key_id" | "session_token" | "bearer_token" => {
+            !value.bytes().all(|byte| byte.is_ascii_graphic())
+        }
         _ => false,
     };
     if let Some((key, _)) = values.iter().find(|(key, value)| is_bad(key, value)) {
-        return Err(error!(Usage, "the setting {key} holds a character that it cannot have"));
+        return Err(error!(
+            Usage,
+            "the setting {key} holds a character that it cannot have"
+        ));
     }
     // Without its partner, each of these would send the client on to the metadata service.
     for (key, partner) in [
         ("web_identity_token_file", "role_arn"),
-        ("container_authorization_token_file", "container_credentials_full_uri"),
+        (
+            "container_authorization_token_file",
+            "container_credentials_full_uri",
+        ),
     ] {
-        if values.contains_key(key) && !values.contains_key(partner) && !values.contains_key("access_key_id") {
+        if values.contains_key(key)
+            && !values.contains_key(partner)
+            && !values.contains_key("access_key_id")
+        {
             return Err(error!(Usage, "the setting {key} needs {partner} too"));
         }
     }

@@ -24,7 +24,13 @@ struct Stream {
 
 impl Remote {
     pub(super) fn stream(self, offset: u64) -> Box<dyn Read + Send> {
-        Box::new(Stream { remote: self, next: offset, taken: 0, pending: VecDeque::new(), current: Bytes::new() })
+        Box::new(Stream {
+            remote: self,
+            next: offset,
+            taken: 0,
+            pending: VecDeque::new(),
+            current: Bytes::new(),
+        })
     }
 }
 
@@ -34,14 +40,23 @@ impl Read for Stream {
             self.current = self.remote.head()?;
             (self.next, self.taken) = (self.current.len() as u64, 1);
         } else if self.current.is_empty() {
-            let (size, len) = (self.remote.object.size, BLOCK.min(SMALLEST_REQUEST << (2 * self.taken).min(16)));
-            while self.next < size && self.pending.len() as u64 <= self.taken.min(MOST_REQUESTS - 1) {
+            let (size, len) = (
+                self.remote.object.size,
+                BLOCK.min(SMALLEST_REQUEST << (2 * self.taken).min(16)),
+            );
+            while self.next < size && self.pending.len() as u64 <= self.taken.min(MOST_REQUESTS - 1)
+            {
                 let range = self.next..size.min(self.next.saturating_add(len));
                 self.next = range.end;
                 self.pending.push_back(self.remote.fetch(range));
             }
             // A failed request stays at the front, so that no later read passes over the gap.
-            self.current = self.pending.front().map(Task::wait).transpose()?.unwrap_or_default();
+            self.current = self
+                .pending
+                .front()
+                .map(Task::wait)
+                .transpose()?
+                .unwrap_or_default();
             self.pending.pop_front();
             self.taken += 1;
         }

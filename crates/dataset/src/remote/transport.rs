@@ -13,7 +13,8 @@ use http_body_util::BodyExt;
 use lath::Result;
 use object_store::ClientOptions;
 use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpResponseBody, HttpService,
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse,
+    HttpResponseBody, HttpService,
 };
 use reqwest::redirect::Policy;
 use reqwest::{Client, Request, Response, Url};
@@ -41,33 +42,66 @@ impl Transport {
     /// Takes its own options out of `options`.
     pub fn new(options: &mut BTreeMap<String, String>) -> Result<Transport> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let retries = options.remove("retries").map_or(Some(10), |count| count.parse().ok());
-        let seconds = options.remove("timeout").map_or(Some(30.0), |time| time.trim_end_matches('s').parse().ok());
-        let timeout = seconds.filter(|seconds| (0.001..1e9).contains(seconds)).map(Duration::from_secs_f64);
+        let retries = options
+            .remove("retries")
+            .map_or(Some(10), |count| count.parse().ok());
+        let seconds = options
+            .remove("timeout")
+            .map_or(Some(30.0), |time| time.trim_end_matches('s').parse().ok());
+        let timeout = seconds
+            .filter(|seconds| (0.001..1e9).contains(seconds))
+            .map(Duration::from_secs_f64);
         Ok(Transport {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            retries: retries.ok_or_else(|| error!(Usage, "the option retries takes a whole number"))?,
-            timeout: timeout.ok_or_else(|| error!(Usage, "the option timeout takes a number of seconds"))?,
+            retries: retries
+                .ok_or_else(|| error!(Usage, "the option retries takes a whole number"))?,
+            timeout: timeout
+                .ok_or_else(|| error!(Usage, "the option timeout takes a number of seconds"))?,
             has_answered: Arc::default(),
         })
     }
 
     /// Gives `work` the timeout, and more for each byte that it has to send.
-    pub async fn in_time<T>(&self, sent: usize, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    pub async fn in_time<T>(
+        &self,
+        sent: usize,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
         let time = self.timeout + Duration::from_secs(sent as u64 >> 14);
-        tokio::time::timeout(time, work).await.unwrap_or_else(|_| Err(Fault::silence(time)))
+        tokio::time::timeout(time, work)
+            .await
+            .unwrap_or_else(|_| Err(Fault::silence(time)))
     }
 
     /// Counts a failure, and waits until it is time for the next try. Gives back `fault` if none is left.
     pub async fn back_off(&self, failures: &mut u32, fault: Fault) -> Result<(), Fault> {
         let is_unknown = fault.cause == Cause::Unreachable && !self.has_answered.load(Relaxed);
-        if *failures >= if is_unknown { self.retries.min(RETRIES_BEFORE_CONTACT) } else { self.retries } {
-            return Err(if *failures == 0 { fault } else { fault.note(format!("tried {} times", *failures + 1)) });
+        if *failures
+            >= if is_unknown {
+                self.retries.min(RETRIES_BEFORE_CONTACT)
+            } else {
+                self.retries
+            }
+        {
+            return Err(if *failures == 0 {
+                fault
+            } else {
+                fault.note(format!("tried {} times", *failures + 1))
+            });
         }
         // Jitter keeps many requests that failed together from coming back together.
         let longest = 50 << (*failures).min(9);
-        let pause = Duration::from_millis(longest / 2 + RandomState::new().hash_one(()) % (longest / 2));
-        tokio::time::sleep(pause.max(fault.retry_after.unwrap_or_default().min(Duration::from_secs(60)))).await;
+        let pause =
+            Duration::from_millis(longest / 2 + RandomState::new().hash_one(()) % (longest / 2));
+        tokio::time::sleep(
+            pause.max(
+                fault
+                    .retry_after
+                    .unwrap_or_default()
+                    .min(Duration::from_secs(60)),
+            ),
+        )
+        .await;
         *failures += 1;
         Ok(())
     }
@@ -86,8 +120,15 @@ impl Transport {
     }
 
     /// Sends a request with a body of `sent` bytes once. Any status but success is a fault.
-    pub async fn send(&self, client: &Client, request: Request, sent: usize) -> Result<Response, Fault> {
-        let mut response = self.in_time(sent, async { Ok(client.execute(request).await?) }).await?;
+    pub async fn send(
+        &self,
+        client: &Client,
+        request: Request,
+        sent: usize,
+    ) -> Result<Response, Fault> {
+        let mut response = self
+            .in_time(sent, async { Ok(client.execute(request).await?) })
+            .await?;
         self.has_answered.store(true, Relaxed);
         if response.status().is_success() {
             return Ok(response);
@@ -105,7 +146,9 @@ impl Transport {
         while let Some(more) = self.next_chunk(response).await? {
             body.extend_from_slice(&more);
             if body.len() > most {
-                return Err(Fault::new(format!("the server's answer is longer than {most} bytes")));
+                return Err(Fault::new(format!(
+                    "the server's answer is longer than {most} bytes"
+                )));
             }
         }
         Ok(body)
@@ -114,21 +157,29 @@ impl Transport {
     /// One try at a request of `object_store`. All but a range is read here, so that a broken answer is tried again.
     async fn exchange(&self, signed: HttpRequest) -> Result<HttpResponse, Fault> {
         let (head, body) = signed.into_parts();
-        let url = Url::parse(&head.uri.to_string()).map_err(|error| Fault::new(format!("bad endpoint: {error}")))?;
+        let url = Url::parse(&head.uri.to_string())
+            .map_err(|error| Fault::new(format!("bad endpoint: {error}")))?;
         let (client, sent) = (client(&url, false)?, body.content_length());
         let is_range = head.headers.contains_key(header::RANGE);
-        let is_completion = head.method == Method::POST && url.query().is_some_and(|query| query.contains("uploadId="));
+        let is_completion = head.method == Method::POST
+            && url.query().is_some_and(|query| query.contains("uploadId="));
         let mut request = Request::new(head.method, url);
-        (*request.headers_mut(), *request.body_mut()) = (head.headers, Some(reqwest::Body::wrap(body)));
+        (*request.headers_mut(), *request.body_mut()) =
+            (head.headers, Some(reqwest::Body::wrap(body)));
         let mut response = self.send(&client, request, sent).await?;
         if is_range {
             let broken = |error| HttpError::new(HttpErrorKind::Interrupted, Fault::from(error));
-            return Ok(http::Response::from(response).map(|body| HttpResponseBody::new(body.map_err(broken))));
+            return Ok(http::Response::from(response)
+                .map(|body| HttpResponseBody::new(body.map_err(broken))));
         }
         let body = self.read(&mut response, LARGEST_ANSWER).await?;
         // S3 sends its status before it has joined the parts of an upload, and a failure after.
         if is_completion && String::from_utf8_lossy(&body).contains("<Error>") {
-            return Err(Fault::refusal(StatusCode::INTERNAL_SERVER_ERROR, response.headers(), &body));
+            return Err(Fault::refusal(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                response.headers(),
+                &body,
+            ));
         }
         Ok(http::Response::from(response).map(|_| body.into()))
     }
@@ -159,8 +210,15 @@ pub struct Route {
 /// The shared client for `url`. Signed requests follow no redirect, which would hand their token to another host.
 pub fn client(url: &Url, follows_redirects: bool) -> Result<Client, Fault> {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    let route = Route { is_loopback, is_secure: url.scheme() == "https", follows_redirects };
+    let is_loopback = host == "localhost"
+        || host
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback());
+    let route = Route {
+        is_loopback,
+        is_secure: url.scheme() == "https",
+        follows_redirects,
+    };
     let mut clients = lock(&engine::current()?.clients);
     if let Some(client) = clients.get(&route) {
         return Ok(client.clone());
@@ -168,22 +226,37 @@ pub fn client(url: &Url, follows_redirects: bool) -> Result<Client, Fault> {
     let builder = Client::builder()
         .tls_backend_preconfigured(tls().map_err(|error| Fault::new(error.to_string()))?)
         .https_only(route.is_secure)
-        .redirect(if follows_redirects { Policy::limited(10) } else { Policy::none() })
+        .redirect(if follows_redirects {
+            Policy::limited(10)
+        } else {
+            Policy::none()
+        })
         // It would carry a presigned URL's query to the next host.
         .referer(false)
         .connect_timeout(Duration::from_secs(10))
         .user_agent(concat!("lath/", env!("CARGO_PKG_VERSION")));
     // Another crate in the build may have turned decompression on, which changes sizes and offsets.
     let builder = builder.no_gzip().no_brotli().no_zstd().no_deflate();
-    let client = if is_loopback { builder.no_proxy() } else { builder }.build()?;
+    let client = if is_loopback {
+        builder.no_proxy()
+    } else {
+        builder
+    }
+    .build()?;
     Ok(clients.entry(route).or_insert(client).clone())
 }
 
 /// Trusts what the system trusts. A system with no certificates can still use plain HTTP.
 fn tls() -> Result<ClientConfig, rustls::Error> {
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc takes much longer to build")]
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but aws-lc takes much longer to build"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let start = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let start =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
     let trusting = start.clone().with_platform_verifier();
-    Ok(trusting.unwrap_or_else(|_| start.with_root_certificates(RootCertStore::empty())).with_no_client_auth())
+    Ok(trusting
+        .unwrap_or_else(|_| start.with_root_certificates(RootCertStore::empty()))
+        .with_no_client_auth())
 }

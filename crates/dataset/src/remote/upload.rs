@@ -37,7 +37,16 @@ pub struct Parts {
 impl Parts {
     pub fn new(bucket: Arc<Bucket>, key: Path, name: &str) -> Parts {
         let (buffer, started, sent, under_way, failure) = Default::default();
-        Parts { bucket, key, name: name.to_owned(), buffer, started, sent, under_way, failure }
+        Parts {
+            bucket,
+            key,
+            name: name.to_owned(),
+            buffer,
+            started,
+            sent,
+            under_way,
+            failure,
+        }
     }
 
     fn part_size(&self) -> usize {
@@ -51,7 +60,9 @@ impl Parts {
                 let (bucket, key) = (self.bucket.clone(), self.key.clone());
                 let started = engine::run(async move {
                     let key = &key;
-                    let upload = bucket.call(|client| async move { client.put_multipart(key).await }).await?;
+                    let upload = bucket
+                        .call(|client| async move { client.put_multipart(key).await })
+                        .await?;
                     Ok(Arc::new(Mutex::new(upload)))
                 })?;
                 self.started.insert(started).clone()
@@ -59,15 +70,20 @@ impl Parts {
         };
         self.wait_until(PARTS_UNDER_WAY - 1)?;
         // Parts are numbered in the order of this call, so it cannot be left to the task.
-        let mut upload = started.try_lock().map_err(|error| Fault::new(error.to_string()))?;
+        let mut upload = started
+            .try_lock()
+            .map_err(|error| Fault::new(error.to_string()))?;
         let part = upload.put_part(mem::take(&mut self.buffer).into());
-        self.under_way.push_back(Task::spawn(async { Ok(part.await?) }));
+        self.under_way
+            .push_back(Task::spawn(async { Ok(part.await?) }));
         self.sent += 1;
         Ok(started.clone())
     }
 
     fn wait_until(&mut self, left: usize) -> Result<(), Fault> {
-        self.under_way.drain(..self.under_way.len().saturating_sub(left)).try_for_each(|part| part.wait())
+        self.under_way
+            .drain(..self.under_way.len().saturating_sub(left))
+            .try_for_each(|part| part.wait())
     }
 
     fn finish(&mut self) -> Result<(), Fault> {
@@ -76,7 +92,9 @@ impl Parts {
             let bytes = PutPayload::from(mem::take(&mut self.buffer));
             return engine::run(async move {
                 let (key, bytes) = (&key, &bytes);
-                bucket.call(|client| async move { client.put(key, bytes.clone()).await.map(drop) }).await
+                bucket
+                    .call(|client| async move { client.put(key, bytes.clone()).await.map(drop) })
+                    .await
             });
         }
         let started = self.send_part()?;
@@ -90,7 +108,9 @@ impl Parts {
         if self.failure.is_none() {
             self.failure = step(self).err();
         }
-        self.failure.clone().map_or(Ok(()), |fault| Err(Error::from(fault).in_file(&self.name)))
+        self.failure
+            .clone()
+            .map_or(Ok(()), |fault| Err(Error::from(fault).in_file(&self.name)))
     }
 }
 
@@ -122,8 +142,12 @@ impl Drop for Parts {
         self.under_way.clear();
         if let Some(started) = self.started.take() {
             let transport = super::Server::transport(&*self.bucket).clone();
-            engine::run(async move { transport.in_time(0, async { Ok(started.lock().await.abort().await?) }).await })
-                .ok();
+            engine::run(async move {
+                transport
+                    .in_time(0, async { Ok(started.lock().await.abort().await?) })
+                    .await
+            })
+            .ok();
         }
     }
 }

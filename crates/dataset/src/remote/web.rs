@@ -35,23 +35,40 @@ struct Copy {
 
 pub fn connect(location: &Location) -> Result<Arc<Web>> {
     let mut options = location.options.clone();
-    let (transport, bearer_token) = (Transport::new(&mut options)?, options.remove("bearer_token"));
+    let (transport, bearer_token) = (
+        Transport::new(&mut options)?,
+        options.remove("bearer_token"),
+    );
     if let Some(key) = options.keys().next() {
-        return Err(error!(Usage, "a web address has no option {key:?}, only bearer_token, retries and timeout"));
+        return Err(error!(
+            Usage,
+            "a web address has no option {key:?}, only bearer_token, retries and timeout"
+        ));
     }
-    let url = Url::parse(&location.given).map_err(|error| error!(Usage, "this is not a valid URL: {error}"))?;
-    Ok(Arc::new(Web { transport, url, bearer_token, copy: Mutex::default() }))
+    let url = Url::parse(&location.given)
+        .map_err(|error| error!(Usage, "this is not a valid URL: {error}"))?;
+    Ok(Arc::new(Web {
+        transport,
+        url,
+        bearer_token,
+        copy: Mutex::default(),
+    }))
 }
 
 impl Web {
     async fn send(&self, range: Option<&Range<u64>>) -> Result<Response, Fault> {
         let client = transport::client(&self.url, true)?;
-        let mut request = client.get(self.url.clone()).header(header::ACCEPT_ENCODING, "identity");
+        let mut request = client
+            .get(self.url.clone())
+            .header(header::ACCEPT_ENCODING, "identity");
         if let Some(token) = &self.bearer_token {
             request = request.bearer_auth(token.trim());
         }
         if let Some(range) = range {
-            request = request.header(header::RANGE, format!("bytes={}-{}", range.start, range.end - 1));
+            request = request.header(
+                header::RANGE,
+                format!("bytes={}-{}", range.start, range.end - 1),
+            );
         }
         self.transport.send(&client, request.build()?, 0).await
     }
@@ -61,23 +78,40 @@ impl Web {
         let response = match self.transport.retrying(|| self.send(Some(range))).await {
             Ok(response) if response.status() == StatusCode::PARTIAL_CONTENT => response,
             // An empty file has no range to give.
-            Ok(_) | Err(Fault { cause: Cause::Status(400 | 405 | 416 | 501), .. }) => return Ok(None),
+            Ok(_)
+            | Err(Fault {
+                cause: Cause::Status(400 | 405 | 416 | 501),
+                ..
+            }) => return Ok(None),
             Err(fault) => return Err(fault),
         };
         // A server may give less than was asked for, and need not know the size.
-        let stated = text(&response, header::CONTENT_RANGE).and_then(|text| text.strip_prefix("bytes "));
-        let size = stated.and_then(|text| text.strip_prefix(&format!("{}-", range.start))?.split_once('/'));
-        Ok(size.and_then(|(_, size)| size.parse().ok()).map(|size| (response, size)))
+        let stated =
+            text(&response, header::CONTENT_RANGE).and_then(|text| text.strip_prefix("bytes "));
+        let size = stated.and_then(|text| {
+            text.strip_prefix(&format!("{}-", range.start))?
+                .split_once('/')
+        });
+        Ok(size
+            .and_then(|(_, size)| size.parse().ok())
+            .map(|size| (response, size)))
     }
 
     async fn download(&self) -> Result<Copy, Fault> {
         let attempt = || async {
             let mut response = self.send(None).await?;
-            let mut copy = Copy { file: SpooledTempFile::new(64 << 10), size: 0, version: version(&response) };
+            let mut copy = Copy {
+                file: SpooledTempFile::new(64 << 10),
+                size: 0,
+                version: version(&response),
+            };
             while let Some(more) = self.transport.next_chunk(&mut response).await? {
                 let stored = copy.file.write_all(&more);
-                stored
-                    .map_err(|error| Fault::new(format!("the download cannot be kept in a temporary file: {error}")))?;
+                stored.map_err(|error| {
+                    Fault::new(format!(
+                        "the download cannot be kept in a temporary file: {error}"
+                    ))
+                })?;
                 copy.size += more.len() as u64;
             }
             Ok(copy)
@@ -104,7 +138,9 @@ fn text(response: &Response, name: header::HeaderName) -> Option<&str> {
 
 fn version(response: &Response) -> String {
     let tag = text(response, header::ETAG).map(|tag| tag.trim_start_matches("W/"));
-    tag.or(text(response, header::LAST_MODIFIED)).unwrap_or_default().to_owned()
+    tag.or(text(response, header::LAST_MODIFIED))
+        .unwrap_or_default()
+        .to_owned()
 }
 
 #[async_trait]
@@ -115,12 +151,20 @@ impl Server for Web {
 
     async fn get(&self, object: &Object, range: Range<u64>) -> Result<Body, Fault> {
         let check = |size, version: &str| {
-            if size == object.size && version == object.version { Ok(()) } else { Err(Fault::changed()) }
+            if size == object.size && version == object.version {
+                Ok(())
+            } else {
+                Err(Fault::changed())
+            }
         };
         let has_copy = self.copy.lock().await.is_some();
-        if !has_copy && let Some((response, size)) = self.ask(&range).await.map_err(Fault::while_reading)? {
+        if !has_copy
+            && let Some((response, size)) = self.ask(&range).await.map_err(Fault::while_reading)?
+        {
             check(size, &version(&response))?;
-            let next = |mut response: Response| async { Ok(response.chunk().await?.map(|more| (more, response))) };
+            let next = |mut response: Response| async {
+                Ok(response.chunk().await?.map(|more| (more, response)))
+            };
             return Ok(stream::try_unfold(response, next).boxed());
         }
         let mut slot = self.copy.lock().await;
@@ -137,7 +181,11 @@ impl Server for Web {
 }
 
 fn read_only(path: &str) -> Error {
-    error!(Usage, "a web address can only be read; write to a path, s3:// or gs://").in_file(path)
+    error!(
+        Usage,
+        "a web address can only be read; write to a path, s3:// or gs://"
+    )
+    .in_file(path)
 }
 
 impl Store for Arc<Web> {
@@ -145,7 +193,11 @@ impl Store for Arc<Web> {
         let web = self.clone();
         let found = engine::run(async move { web.size_and_version().await });
         let (size, version) = found.map_err(|fault| Error::from(fault).in_file(path))?;
-        Ok(Some(Object { path: path.to_owned(), size, version }))
+        Ok(Some(Object {
+            path: path.to_owned(),
+            size,
+            version,
+        }))
     }
 
     fn is_folder(&self, _: &str) -> Result<bool> {

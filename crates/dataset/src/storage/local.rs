@@ -16,9 +16,11 @@ impl Store for Local {
     fn stat(&self, path: &str) -> Result<Option<Object>> {
         match metadata(path)? {
             Some(about) if about.is_file() => Ok(Some(object(path.to_owned(), &about))),
-            Some(about) if !about.is_dir() => {
-                Err(error!(Usage, "a dataset is read more than once, so it cannot be a pipe or device").in_file(path))
-            }
+            Some(about) if !about.is_dir() => Err(error!(
+                Usage,
+                "a dataset is read more than once, so it cannot be a pipe or device"
+            )
+            .in_file(path)),
             _ => Ok(None),
         }
     }
@@ -27,7 +29,12 @@ impl Store for Local {
         Ok(metadata(path)?.is_some_and(|about| about.is_dir()))
     }
 
-    fn list(&self, folder: &str, _recursive: bool, wanted: &dyn Fn(&str, bool) -> bool) -> Result<Vec<Object>> {
+    fn list(
+        &self,
+        folder: &str,
+        _recursive: bool,
+        wanted: &dyn Fn(&str, bool) -> bool,
+    ) -> Result<Vec<Object>> {
         let (mut found, mut folders) = (Vec::new(), vec![folder.to_owned()]);
         while let Some(current) = folders.pop() {
             for entry in fs::read_dir(&current).map_err(blame(&current))? {
@@ -39,13 +46,19 @@ impl Store for Local {
                     continue;
                 }
                 if name.to_str().is_none() {
-                    return Err(error!(Unsupported, "the name is not UTF-8; rename it").in_file(path));
+                    return Err(
+                        error!(Unsupported, "the name is not UTF-8; rename it").in_file(path)
+                    );
                 }
                 if kind.is_dir() {
                     folders.push(path + "/");
                     continue;
                 }
-                match if kind.is_symlink() { fs::metadata(&path) } else { entry.metadata() } {
+                match if kind.is_symlink() {
+                    fs::metadata(&path)
+                } else {
+                    entry.metadata()
+                } {
                     Ok(about) => found.extend(about.is_file().then(|| object(path, &about))),
                     // Another writer's temporary file, say, has gone since. A link to nowhere is missing data.
                     Err(error) if error.kind() == ErrorKind::NotFound && !kind.is_symlink() => {}
@@ -81,14 +94,19 @@ impl Store for Local {
     }
 
     fn delete(&self, paths: &[String]) -> Result<()> {
-        paths.iter().try_for_each(|path| match fs::remove_file(path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(blame(path)(error)),
-            _ => Ok(()),
-        })
+        paths
+            .iter()
+            .try_for_each(|path| match fs::remove_file(path) {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(blame(path)(error)),
+                _ => Ok(()),
+            })
     }
 
     fn canonical(&self, path: &str) -> String {
-        match (fs::canonicalize(path), split_name(path.trim_end_matches('/'))) {
+        match (
+            fs::canonicalize(path),
+            split_name(path.trim_end_matches('/')),
+        ) {
             (Ok(real), _) => super::location::slashed(&real),
             (_, ("", _)) => path.to_owned(),
             // It has yet to be made.
@@ -104,7 +122,10 @@ impl Upload for AtomicFile {
 }
 
 fn make_folders(file: &str) -> Result<()> {
-    Path::new(file).parent().map_or(Ok(()), fs::create_dir_all).map_err(blame(file))
+    Path::new(file)
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .map_err(blame(file))
 }
 
 fn blame(path: &str) -> impl Fn(io::Error) -> Error {
@@ -115,17 +136,31 @@ fn metadata(path: &str) -> Result<Option<Metadata>> {
     match fs::metadata(path) {
         Ok(about) => Ok(Some(about)),
         // Windows takes the `*` of a glob for an invalid name.
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => Ok(None),
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::NotFound | ErrorKind::InvalidFilename
+            ) =>
+        {
+            Ok(None)
+        }
         Err(error) => Err(blame(path)(error)),
     }
 }
 
 fn object(path: String, about: &Metadata) -> Object {
-    Object { path, size: about.len(), version: version(about) }
+    Object {
+        path,
+        size: about.len(),
+        version: version(about),
+    }
 }
 
 fn version(about: &Metadata) -> String {
-    let modified = about.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let modified = about
+        .modified()
+        .ok()
+        .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     modified.unwrap_or_default().as_nanos().to_string()
 }
 
@@ -133,7 +168,9 @@ fn open_unchanged(object: &Object) -> io::Result<File> {
     let file = File::open(&object.path)?;
     let about = file.metadata()?;
     if about.len() != object.size || version(&about) != object.version {
-        return Err(io::Error::other("the file has changed since the dataset was opened"));
+        return Err(io::Error::other(
+            "the file has changed since the dataset was opened",
+        ));
     }
     Ok(file)
 }

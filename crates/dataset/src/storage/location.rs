@@ -33,13 +33,21 @@ impl Location {
     pub fn new(path: impl AsRef<Path>) -> Location {
         let text = slashed(path.as_ref());
         let given = text.strip_prefix("file://").unwrap_or(&text).to_owned();
-        Location { given, options: BTreeMap::new(), is_utf8: path.as_ref().to_str().is_some(), store: Arc::default() }
+        Location {
+            given,
+            options: BTreeMap::new(),
+            is_utf8: path.as_ref().to_str().is_some(),
+            store: Arc::default(),
+        }
     }
 
     /// Sets an option of the store, such as a region or a key. A disk ignores them.
     pub fn option(mut self, key: impl Into<String>, value: impl Into<String>) -> Location {
         self.options.insert(key.into(), value.into());
-        Location { store: Arc::default(), ..self }
+        Location {
+            store: Arc::default(),
+            ..self
+        }
     }
 
     /// Whether it is a URL, and not a path on this machine.
@@ -50,7 +58,10 @@ impl Location {
     /// The one file that is here.
     pub fn file(&self) -> Result<DataFile> {
         let (path, shown) = self.whole_path()?;
-        let object = self.store()?.stat(&path)?.ok_or_else(|| not_found("there is no such file").in_file(self))?;
+        let object = self
+            .store()?
+            .stat(&path)?
+            .ok_or_else(|| not_found("there is no such file").in_file(self))?;
         DataFile::new(object, shown, None, 0, Arc::new(self.clone()))
     }
 
@@ -60,13 +71,22 @@ impl Location {
     }
 
     pub(crate) fn scheme(&self) -> Option<&str> {
-        let is_word = |scheme: &&str| scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        self.given.split_once("://").map(|(scheme, _)| scheme).filter(is_word)
+        let is_word = |scheme: &&str| {
+            scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        };
+        self.given
+            .split_once("://")
+            .map(|(scheme, _)| scheme)
+            .filter(is_word)
     }
 
     /// Whether this is a web address, which names one file.
     pub(crate) fn is_http(&self) -> bool {
-        self.scheme().is_some_and(|scheme| ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web)))
+        self.scheme().is_some_and(|scheme| {
+            ["http", "https"]
+                .iter()
+                .any(|web| scheme.eq_ignore_ascii_case(web))
+        })
     }
 
     /// The scheme and the host or bucket. Empty for a path.
@@ -90,7 +110,9 @@ impl Location {
         }
         // Other processes have other working directories.
         let base = std::env::current_dir()?;
-        let base = base.to_str().map_or_else(|| "./".to_owned(), |_| super::as_folder(&slashed(&base)));
+        let base = base
+            .to_str()
+            .map_or_else(|| "./".to_owned(), |_| super::as_folder(&slashed(&base)));
         Ok(([&*base, &shown].concat(), base.len()))
     }
 
@@ -101,9 +123,13 @@ impl Location {
         let store: Arc<dyn Store> = match self.scheme() {
             None => Arc::new(Local),
             #[cfg(feature = "remote")]
-            Some(scheme) => crate::remote::connect(self, scheme).map_err(|error| error.in_file(self))?,
+            Some(scheme) => {
+                crate::remote::connect(self, scheme).map_err(|error| error.in_file(self))?
+            }
             #[cfg(not(feature = "remote"))]
-            Some(_) => return Err(error!(Unsupported, "URLs need the feature `remote`").in_file(self)),
+            Some(_) => {
+                return Err(error!(Unsupported, "URLs need the feature `remote`").in_file(self));
+            }
         };
         Ok(self.store.get_or_init(|| store))
     }
@@ -111,12 +137,15 @@ impl Location {
 
 /// The path with `/` between its parts, on any system.
 pub(super) fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(scheme) = self.scheme() else { return f.write_str(&self.given) };
+        let Some(scheme) = self.scheme() else {
+            return f.write_str(&self.given);
+        };
         let mut rest = &self.given[scheme.len() + 3..];
         if self.is_http() {
             rest = rest.split(['?', '#']).next().unwrap_or(rest);
@@ -124,7 +153,12 @@ impl fmt::Display for Location {
         let authority = rest.split('/').next().unwrap_or(rest);
         // A colon that no port follows starts a password with a slash in it, as many S3 secrets have.
         let is_cut = |(_, port): &(_, &str)| !port.ends_with(']') && port.parse::<u16>().is_err();
-        let at = authority.rfind('@').or_else(|| authority.rsplit_once(':').filter(is_cut).and(rest.find('@')));
+        let at = authority.rfind('@').or_else(|| {
+            authority
+                .rsplit_once(':')
+                .filter(is_cut)
+                .and(rest.find('@'))
+        });
         write!(f, "{scheme}://{}", &rest[at.map_or(0, |at| at + 1)..])
     }
 }

@@ -12,7 +12,11 @@ impl Lock {
     /// Waits for the lock on a file at `path`. On a file system that has no locks, it does not wait.
     pub fn take(path: String) -> io::Result<Lock> {
         loop {
-            let file = File::options().write(true).create(true).truncate(false).open(&path)?;
+            let file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(&path)?;
             match file.lock() {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 // The last holder has removed this file, and others will lock a new one.
@@ -26,7 +30,10 @@ impl Lock {
 #[cfg(unix)]
 fn is_removed(file: &File, path: &str) -> bool {
     let identity = |about: std::fs::Metadata| std::os::unix::fs::MetadataExt::ino(&about);
-    file.metadata().map(identity).ok().is_none_or(|own| std::fs::metadata(path).map(identity).ok() != Some(own))
+    file.metadata()
+        .map(identity)
+        .ok()
+        .is_none_or(|own| std::fs::metadata(path).map(identity).ok() != Some(own))
 }
 
 #[cfg(not(unix))]

@@ -30,7 +30,12 @@ pub(crate) trait Store: Send + Sync {
 
     /// The files in `folder`, which ends in a slash, in any order. `wanted` is given paths below `folder`, and whether
     /// they name a folder. It wants no file in a folder that it does not want, so a store may ask about files alone.
-    fn list(&self, folder: &str, recursive: bool, wanted: &dyn Fn(&str, bool) -> bool) -> Result<Vec<Object>>;
+    fn list(
+        &self,
+        folder: &str,
+        recursive: bool,
+        wanted: &dyn Fn(&str, bool) -> bool,
+    ) -> Result<Vec<Object>>;
 
     /// A hint that a file will soon be opened or streamed. Slow storage can start to fetch what is read first.
     fn will_open(&self, _object: &Object, _format: Format) {}
@@ -64,9 +69,15 @@ impl dyn Store {
         while let Some(object) = found {
             let read = self.stream(&object, 0).and_then(io::read_to_string);
             // A manifest may be replaced at any moment.
-            found = if read.is_err() { self.stat(path)? } else { Some(object.clone()) };
+            found = if read.is_err() {
+                self.stat(path)?
+            } else {
+                Some(object.clone())
+            };
             if found == Some(object) {
-                return read.map(Some).map_err(|error| Error::from(error).in_file(path));
+                return read
+                    .map(Some)
+                    .map_err(|error| Error::from(error).in_file(path));
             }
         }
         Ok(None)
@@ -74,13 +85,18 @@ impl dyn Store {
 
     pub(crate) fn put(&self, path: &str, text: &str) -> Result<()> {
         let mut file = self.create(path)?;
-        file.write_all(text.as_bytes()).map_err(|error| Error::from(error).in_file(path))?;
+        file.write_all(text.as_bytes())
+            .map_err(|error| Error::from(error).in_file(path))?;
         file.commit()
     }
 
     /// [`swap`](Store::swap) in two steps, for a caller that holds a lock or can get none.
     pub(crate) fn compare_and_put(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
-        if self.get(path)?.as_deref() != old { Ok(false) } else { self.put(path, new).map(|()| true) }
+        if self.get(path)?.as_deref() != old {
+            Ok(false)
+        } else {
+            self.put(path, new).map(|()| true)
+        }
     }
 }
 

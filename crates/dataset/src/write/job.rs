@@ -38,14 +38,30 @@ enum Progress {
 
 impl Ticket {
     pub fn starting(tag: String, first: u64, tasks: Option<usize>) -> Ticket {
-        Ticket { tag, first, tasks, progress: Progress::New, existing: None }
+        Ticket {
+            tag,
+            first,
+            tasks,
+            progress: Progress::New,
+            existing: None,
+        }
     }
 
     /// `None` if no write has been begun.
-    pub fn resuming(manifest: &Manifest, fingerprint: &str, tasks: Option<usize>) -> Result<Option<Ticket>> {
-        let Some(tag) = manifest.tags.last().cloned() else { return Ok(None) };
+    pub fn resuming(
+        manifest: &Manifest,
+        fingerprint: &str,
+        tasks: Option<usize>,
+    ) -> Result<Option<Ticket>> {
+        let Some(tag) = manifest.tags.last().cloned() else {
+            return Ok(None);
+        };
         let (last, first, progress) = match &manifest.unfinished {
-            Some(unfinished) => (Some(&*unfinished.fingerprint), unfinished.first, Progress::Resumed),
+            Some(unfinished) => (
+                Some(&*unfinished.fingerprint),
+                unfinished.first,
+                Progress::Resumed,
+            ),
             None => (manifest.fingerprint.as_deref(), 0, Progress::Committed),
         };
         if last != Some(fingerprint) {
@@ -54,7 +70,13 @@ impl Ticket {
                 "the inputs or options are not those of its last write, so that cannot be resumed"
             ));
         }
-        Ok(Some(Ticket { tag, first, tasks, progress, existing: None }))
+        Ok(Some(Ticket {
+            tag,
+            first,
+            tasks,
+            progress,
+            existing: None,
+        }))
     }
 }
 
@@ -72,10 +94,18 @@ pub struct Job {
 impl Job {
     pub(super) fn new(options: &WriteOptions, output: &Location, ticket: Ticket) -> Result<Job> {
         if !ticket.tag.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(error!(Corrupt, "{:?} is not the tag of a write", ticket.tag).in_file(output));
+            return Err(
+                error!(Corrupt, "{:?} is not the tag of a write", ticket.tag).in_file(output),
+            );
         }
         let (store, folder) = (output.store()?.clone(), as_folder(&output.whole_path()?.0));
-        Ok(Job { options: options.clone(), store, folder, ticket, suffix: options.suffix()? })
+        Ok(Job {
+            options: options.clone(),
+            store,
+            folder,
+            ticket,
+            suffix: options.suffix()?,
+        })
     }
 
     /// Text with which another process can [`join`](WriteOptions::join) the job. It holds no secret.
@@ -90,9 +120,15 @@ impl Job {
         schema: &Schema,
         work: impl Fn(usize, &mut TaskWriter) -> Result<()> + Sync,
     ) -> Result<Vec<Part>> {
-        let (tasks, threads) = (self.ticket.tasks.unwrap_or(0), Crew::new(self.options.threads).threads());
+        let (tasks, threads) = (
+            self.ticket.tasks.unwrap_or(0),
+            Crew::new(self.options.threads).threads(),
+        );
         let (workers, next) = (threads.min(tasks).max(1), AtomicUsize::new(0));
-        let shared = Job { options: self.options.clone().threads(threads.div_ceil(workers)), ..self.clone() };
+        let shared = Job {
+            options: self.options.clone().threads(threads.div_ceil(workers)),
+            ..self.clone()
+        };
         let run_task = |task: usize| match shared.finished(task)? {
             Some(receipt) => Ok(receipt),
             None => shared
@@ -100,15 +136,23 @@ impl Job {
                 .and_then(|mut writer| work(task, &mut writer).and_then(|()| writer.finish())),
         };
         let worker = || -> Result<Vec<Receipt>> {
-            let own = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&task| task < tasks);
-            own.map(run_task).collect::<Result<_>>().inspect_err(|_| next.store(tasks, Ordering::Relaxed))
+            let own = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+                .take_while(|&task| task < tasks);
+            own.map(run_task)
+                .collect::<Result<_>>()
+                .inspect_err(|_| next.store(tasks, Ordering::Relaxed))
         };
         // Tasks wait on storage and borrow from the caller, so they get threads of their own and not the pool's.
         let receipts = std::thread::scope(|scope| {
             let others: Vec<_> = (1..workers).map(|_| scope.spawn(worker)).collect();
-            let joined =
-                others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            std::iter::once(worker()).chain(joined).collect::<Result<Vec<_>>>()
+            let joined = others.into_iter().map(|other| {
+                other
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            });
+            std::iter::once(worker())
+                .chain(joined)
+                .collect::<Result<Vec<_>>>()
         });
         self.commit(receipts?.into_iter().flatten())
     }
@@ -118,11 +162,23 @@ impl Job {
         let text = match self.ticket.progress {
             Progress::New => None,
             Progress::Resumed => self.store.get(&self.receipt_path(task))?,
-            Progress::Committed => return Ok(Some(Receipt { tag: self.ticket.tag.clone(), task, parts: Vec::new() })),
+            Progress::Committed => {
+                return Ok(Some(Receipt {
+                    tag: self.ticket.tag.clone(),
+                    task,
+                    parts: Vec::new(),
+                }));
+            }
         };
-        let Some(receipt) = text.and_then(|text| text.parse::<Receipt>().ok()) else { return Ok(None) };
+        let Some(receipt) = text.and_then(|text| text.parse::<Receipt>().ok()) else {
+            return Ok(None);
+        };
         for part in &receipt.parts {
-            if self.store.stat(&format!("{}{}", self.folder, part.name))?.is_none_or(|found| found.size != part.size) {
+            if self
+                .store
+                .stat(&format!("{}{}", self.folder, part.name))?
+                .is_none_or(|found| found.size != part.size)
+            {
                 return Ok(None);
             }
         }
@@ -132,10 +188,16 @@ impl Job {
     /// Starts the parts of `task`, for batches of `schema`. A retry replaces the parts of the attempt before it.
     pub fn writer(&self, task: usize, schema: &Schema) -> Result<TaskWriter> {
         if self.ticket.progress == Progress::Committed {
-            return Err(error!(Usage, "the write that is resumed is complete; skip the tasks that are finished"));
+            return Err(error!(
+                Usage,
+                "the write that is resumed is complete; skip the tasks that are finished"
+            ));
         }
         if let Some(tasks) = self.ticket.tasks.filter(|&tasks| task >= tasks) {
-            return Err(error!(Usage, "there is no task {task}; the job has {tasks}, counted from 0"));
+            return Err(error!(
+                Usage,
+                "there is no task {task}; the job has {tasks}, counted from 0"
+            ));
         }
         TaskWriter::new(self.clone(), task, schema)
     }
@@ -143,56 +205,114 @@ impl Job {
     /// Makes the parts of these receipts the folder's data, or adds them to it, in one step. Then it deletes the parts
     /// that they replace, and whatever retries and unfinished writes have left. Returns this write's parts, in order.
     pub fn commit(&self, receipts: impl IntoIterator<Item = Receipt>) -> Result<Vec<Part>> {
-        self.commit_all(&receipts.into_iter().collect::<Vec<_>>()).map_err(|error| error.in_file(&self.folder))
+        self.commit_all(&receipts.into_iter().collect::<Vec<_>>())
+            .map_err(|error| error.in_file(&self.folder))
     }
 
     fn commit_all(&self, receipts: &[Receipt]) -> Result<Vec<Part>> {
         let is_ours = |path: &str, is_folder: bool| {
-            !is_folder && !path.contains('/') && (path.contains("part-") || is_temporary_manifest(path))
+            !is_folder
+                && !path.contains('/')
+                && (path.contains("part-") || is_temporary_manifest(path))
         };
         let files = self.store.list(&self.folder, false, &is_ours)?;
-        let sizes: HashMap<&str, u64> = files.iter().map(|file| (&file.path[self.folder.len()..], file.size)).collect();
-        let (manifest, ()) =
-            Manifest::update(&*self.store, &self.folder, |manifest| self.record(manifest, receipts, &sizes))?;
+        let sizes: HashMap<&str, u64> = files
+            .iter()
+            .map(|file| (&file.path[self.folder.len()..], file.size))
+            .collect();
+        let (manifest, ()) = Manifest::update(&*self.store, &self.folder, |manifest| {
+            self.record(manifest, receipts, &sizes)
+        })?;
         let owned = manifest.owned();
-        let strays = sizes.keys().filter(|name| owned.is_stray(name) || is_temporary_manifest(name));
-        self.store.delete(&strays.map(|name| format!("{}{name}", self.folder)).collect::<Vec<_>>())?;
-        Ok(manifest.parts.into_iter().filter(|part| part.name.contains(&self.ticket.tag)).collect())
+        let strays = sizes
+            .keys()
+            .filter(|name| owned.is_stray(name) || is_temporary_manifest(name));
+        self.store.delete(
+            &strays
+                .map(|name| format!("{}{name}", self.folder))
+                .collect::<Vec<_>>(),
+        )?;
+        Ok(manifest
+            .parts
+            .into_iter()
+            .filter(|part| part.name.contains(&self.ticket.tag))
+            .collect())
     }
 
     /// Enters the parts in `manifest`, unless that has been done. `sizes` are those of the folder's files.
-    fn record(&self, manifest: &mut Manifest, receipts: &[Receipt], sizes: &HashMap<&str, u64>) -> Result<()> {
+    fn record(
+        &self,
+        manifest: &mut Manifest,
+        receipts: &[Receipt],
+        sizes: &HashMap<&str, u64>,
+    ) -> Result<()> {
         if manifest.tags.last() != Some(&self.ticket.tag) {
-            return Err(error!(Usage, "another write has begun in the folder, so this one cannot be committed"));
+            return Err(error!(
+                Usage,
+                "another write has begun in the folder, so this one cannot be committed"
+            ));
         }
         if let Some(unfinished) = manifest.unfinished.take() {
             let (parts, tasks) = self.parts_of(receipts, sizes)?;
             manifest.parts.retain(|_| !unfinished.replaces);
             let is_only_data = manifest.parts.is_empty() && parts.iter().all(|part| part.rows == 0);
-            manifest.parts.extend(parts.into_iter().filter(|part| part.rows > 0 || is_only_data));
-            (manifest.fingerprint, manifest.next) = (Some(unfinished.fingerprint), self.number(tasks));
-        } else if let Some(part) = manifest.parts.iter().find(|part| sizes.get(&*part.name) != Some(&part.size)) {
+            manifest.parts.extend(
+                parts
+                    .into_iter()
+                    .filter(|part| part.rows > 0 || is_only_data),
+            );
+            (manifest.fingerprint, manifest.next) =
+                (Some(unfinished.fingerprint), self.number(tasks));
+        } else if let Some(part) = manifest
+            .parts
+            .iter()
+            .find(|part| sizes.get(&*part.name) != Some(&part.size))
+        {
             let name = &part.name;
-            return Err(error!(Usage, "the write was complete, but {name} has since gone or changed; overwrite"));
+            return Err(error!(
+                Usage,
+                "the write was complete, but {name} has since gone or changed; overwrite"
+            ));
         }
         Ok(())
     }
 
     /// The parts of each task in order, checked against the folder's files, and the number after the last task's.
-    fn parts_of(&self, receipts: &[Receipt], sizes: &HashMap<&str, u64>) -> Result<(Vec<Part>, usize)> {
-        let mut tasks: BTreeMap<usize, _> = (0..self.ticket.tasks.unwrap_or(0)).map(|task| (task, None)).collect();
+    fn parts_of(
+        &self,
+        receipts: &[Receipt],
+        sizes: &HashMap<&str, u64>,
+    ) -> Result<(Vec<Part>, usize)> {
+        let mut tasks: BTreeMap<usize, _> = (0..self.ticket.tasks.unwrap_or(0))
+            .map(|task| (task, None))
+            .collect();
         for Receipt { tag, task, parts } in receipts.iter().cloned() {
             if tag != self.ticket.tag {
-                return Err(error!(Usage, "the receipt of task {task} belongs to another write"));
+                return Err(error!(
+                    Usage,
+                    "the receipt of task {task} belongs to another write"
+                ));
             }
             let slot = tasks.entry(task).or_default();
-            if parts.iter().all(|part| sizes.get(&*part.name) == Some(&part.size)) {
+            if parts
+                .iter()
+                .all(|part| sizes.get(&*part.name) == Some(&part.size))
+            {
                 *slot = Some(parts);
             }
         }
-        let end = tasks.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
-        let lacking = |task| error!(Usage, "task {task} has no receipt, or its parts are missing or have changed");
-        let parts = tasks.into_iter().map(|(task, parts)| parts.ok_or_else(|| lacking(task)));
+        let end = tasks
+            .last_key_value()
+            .map_or(0, |(last, _)| last.saturating_add(1));
+        let lacking = |task| {
+            error!(
+                Usage,
+                "task {task} has no receipt, or its parts are missing or have changed"
+            )
+        };
+        let parts = tasks
+            .into_iter()
+            .map(|(task, parts)| parts.ok_or_else(|| lacking(task)));
         Ok((parts.collect::<Result<Vec<_>>>()?.concat(), end))
     }
 
@@ -201,11 +321,22 @@ impl Job {
     }
 
     pub(super) fn part_name(&self, task: usize, nth: usize) -> String {
-        format!("part-{}-{}-{}{}", sortable(self.number(task)), sortable(nth as u64), self.ticket.tag, self.suffix)
+        format!(
+            "part-{}-{}-{}{}",
+            sortable(self.number(task)),
+            sortable(nth as u64),
+            self.ticket.tag,
+            self.suffix
+        )
     }
 
     pub(super) fn receipt_path(&self, task: usize) -> String {
-        format!("{}.part-{}-{}.done", self.folder, sortable(self.number(task)), self.ticket.tag)
+        format!(
+            "{}.part-{}-{}.done",
+            self.folder,
+            sortable(self.number(task)),
+            self.ticket.tag
+        )
     }
 }
 
@@ -216,11 +347,15 @@ fn sortable(number: u64) -> String {
 }
 
 fn is_temporary_manifest(name: &str) -> bool {
-    name.strip_prefix('.').is_some_and(|rest| rest.starts_with(MANIFEST) && rest.ends_with(".tmp"))
+    name.strip_prefix('.')
+        .is_some_and(|rest| rest.starts_with(MANIFEST) && rest.ends_with(".tmp"))
 }
 
 impl fmt::Debug for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Job").field("folder", &self.folder).field("ticket", &self.ticket).finish_non_exhaustive()
+        f.debug_struct("Job")
+            .field("folder", &self.folder)
+            .field("ticket", &self.ticket)
+            .finish_non_exhaustive()
     }
 }

@@ -86,7 +86,9 @@ impl WriteOptions {
     }
 
     /// Parquet parts, with the settings that `configure` makes.
-    pub fn parquet(configure: impl Fn(WriterBuilder) -> WriterBuilder + Send + Sync + 'static) -> WriteOptions {
+    pub fn parquet(
+        configure: impl Fn(WriterBuilder) -> WriterBuilder + Send + Sync + 'static,
+    ) -> WriteOptions {
         WriteOptions {
             encoding: Encoding::Parquet(Arc::new(configure)),
             mode: Mode::default(),
@@ -101,7 +103,10 @@ impl WriteOptions {
 
     /// JSON Lines parts.
     pub fn json_lines(compression: Compression, escape: Escape) -> WriteOptions {
-        WriteOptions { encoding: Encoding::JsonLines(compression, escape), ..WriteOptions::new() }
+        WriteOptions {
+            encoding: Encoding::JsonLines(compression, escape),
+            ..WriteOptions::new()
+        }
     }
 
     /// What to do about a folder that already holds data. By default it is refused.
@@ -111,23 +116,35 @@ impl WriteOptions {
 
     /// Writes only these columns, in this order. One that the schema lacks is an error.
     pub fn select(self, paths: impl IntoIterator<Item = impl Into<String>>) -> WriteOptions {
-        WriteOptions { select: Some(paths.into_iter().map(Into::into).collect()), ..self }
+        WriteOptions {
+            select: Some(paths.into_iter().map(Into::into).collect()),
+            ..self
+        }
     }
 
     /// The largest part, as stored. Only a part of one row can be larger. By default each task writes one part.
     pub fn max_file_bytes(self, bytes: u64) -> WriteOptions {
-        WriteOptions { max_file_bytes: Some(bytes), ..self }
+        WriteOptions {
+            max_file_bytes: Some(bytes),
+            ..self
+        }
     }
 
     /// Never divides a batch between parts, so that interleaved samples stay whole. A part of one batch can then be
     /// larger than the maximum.
     pub fn whole_batches(self, whole_batches: bool) -> WriteOptions {
-        WriteOptions { whole_batches, ..self }
+        WriteOptions {
+            whole_batches,
+            ..self
+        }
     }
 
     /// The parts' suffix, in place of `parquet` or `jsonl`. That of any compression of JSON Lines follows it.
     pub fn extension(self, extension: &str) -> WriteOptions {
-        WriteOptions { extension: Some(extension.trim_start_matches('.').to_owned()), ..self }
+        WriteOptions {
+            extension: Some(extension.trim_start_matches('.').to_owned()),
+            ..self
+        }
     }
 
     /// The most threads to use, counting the caller's. The default, 0, is one for each core.
@@ -148,7 +165,9 @@ impl WriteOptions {
     /// Readers go on seeing what the folder held until the job is [committed](Job::commit).
     pub fn begin(&self, output: impl Into<Location>, inputs: &[Partition]) -> Result<Job> {
         let output = output.into();
-        let ticket = self.claim(&output, inputs).map_err(|error| error.in_file(&output))?;
+        let ticket = self
+            .claim(&output, inputs)
+            .map_err(|error| error.in_file(&output))?;
         Job::new(self, &output, ticket)
     }
 
@@ -159,18 +178,32 @@ impl WriteOptions {
 
     /// Checks the folder against the mode, and records the write in its manifest.
     fn claim(&self, output: &Location, inputs: &[Partition]) -> Result<Ticket> {
-        let (store, folder, suffix) = (&**output.store()?, as_folder(&output.whole_path()?.0), self.suffix()?);
+        let (store, folder, suffix) = (
+            &**output.store()?,
+            as_folder(&output.whole_path()?.0),
+            self.suffix()?,
+        );
         if self.max_file_bytes == Some(0) {
             return Err(error!(Usage, "the largest part cannot be 0 bytes"));
         }
         if self.mode == Mode::Resume && inputs.is_empty() && self.fingerprints.is_empty() {
-            return Err(error!(Usage, "to resume, give inputs or a fingerprint by which to know the write"));
+            return Err(error!(
+                Usage,
+                "to resume, give inputs or a fingerprint by which to know the write"
+            ));
         }
         if output.is_http() || store.stat(folder.trim_end_matches('/'))?.is_some() {
             return Err(error!(Usage, "this is a file, not a folder"));
         }
-        let target = Target { store, folder: &folder, suffix: &suffix };
-        let (fingerprint, tasks) = (self.digest(inputs), (!inputs.is_empty()).then_some(inputs.len()));
+        let target = Target {
+            store,
+            folder: &folder,
+            suffix: &suffix,
+        };
+        let (fingerprint, tasks) = (
+            self.digest(inputs),
+            (!inputs.is_empty()).then_some(inputs.len()),
+        );
         let (manifest, mut ticket) = Manifest::update(store, &folder, |manifest| {
             if self.mode == Mode::Resume
                 && let Some(ticket) = Ticket::resuming(manifest, &fingerprint, tasks)?
@@ -179,13 +212,23 @@ impl WriteOptions {
             }
             target.check_apart_from(inputs)?;
             target.check_contents(self.mode, manifest)?;
-            let (tag, replaces) = (target.new_tag(&fingerprint, manifest)?, self.mode != Mode::Append);
+            let (tag, replaces) = (
+                target.new_tag(&fingerprint, manifest)?,
+                self.mode != Mode::Append,
+            );
             let first = if replaces { 0 } else { manifest.next };
             manifest.tags.push(tag.clone());
-            manifest.unfinished = Some(Unfinished { fingerprint: fingerprint.clone(), replaces, first });
+            manifest.unfinished = Some(Unfinished {
+                fingerprint: fingerprint.clone(),
+                replaces,
+                first,
+            });
             Ok(Ticket::starting(tag, first, tasks))
         })?;
-        if manifest.unfinished.is_some_and(|unfinished| !unfinished.replaces) {
+        if manifest
+            .unfinished
+            .is_some_and(|unfinished| !unfinished.replaces)
+        {
             ticket.existing = self.existing_types(output)?.map(Arc::new);
         }
         Ok(ticket)
@@ -193,15 +236,28 @@ impl WriteOptions {
 
     /// The types in the folder that new parts must agree with. One JSON Lines file never conflicts with another.
     fn existing_types(&self, output: &Location) -> Result<Option<Survey>> {
-        let read = ReadOptions::new().hive(false).threads(self.threads).skip_bad_files(drop).skip_bad_lines(drop);
+        let read = ReadOptions::new()
+            .hive(false)
+            .threads(self.threads)
+            .skip_bad_files(drop)
+            .skip_bad_lines(drop);
         let is_parquet = matches!(self.encoding, Encoding::Parquet(_));
         let mut existing: Option<Survey> = None;
-        for format in [Format::Parquet].into_iter().chain(is_parquet.then_some(Format::JsonLines)) {
-            match FindOptions::new().format(format).allow_empty(true).open([output]) {
+        for format in [Format::Parquet]
+            .into_iter()
+            .chain(is_parquet.then_some(Format::JsonLines))
+        {
+            match FindOptions::new()
+                .format(format)
+                .allow_empty(true)
+                .open([output])
+            {
                 Ok(found) if found.pieces().is_empty() => {}
                 // It holds only what an unfinished write has left.
                 Err(error) if error.kind() == ErrorKind::Truncated => {}
-                found => existing.get_or_insert_default().merge(read.survey(&found?)?)?,
+                found => existing
+                    .get_or_insert_default()
+                    .merge(read.survey(&found?)?)?,
             }
         }
         Ok(existing)
@@ -214,12 +270,26 @@ impl WriteOptions {
             Encoding::JsonLines(compression, _) => ("jsonl", Some(compression.suffix())),
         };
         let extension = self.extension.as_deref().unwrap_or(usual);
-        let suffix = format!(".{extension}{}", codec.filter(|codec| !extension.ends_with(codec)).unwrap_or_default());
-        let is_plain = !extension.is_empty() && extension.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
-        let is_other_format =
-            Format::from_name(&suffix).is_some_and(|named| (named == Format::Parquet) == codec.is_some());
-        if !is_plain || is_other_format || Compression::from_name(&suffix).suffix() != codec.unwrap_or_default() {
-            return Err(error!(Usage, "the extension {extension:?} does not suit the parts' format and compression"));
+        let suffix = format!(
+            ".{extension}{}",
+            codec
+                .filter(|codec| !extension.ends_with(codec))
+                .unwrap_or_default()
+        );
+        let is_plain = !extension.is_empty()
+            && extension
+                .chars()
+                .all(|c| c.is_alphanumeric() || "._-".contains(c));
+        let is_other_format = Format::from_name(&suffix)
+            .is_some_and(|named| (named == Format::Parquet) == codec.is_some());
+        if !is_plain
+            || is_other_format
+            || Compression::from_name(&suffix).suffix() != codec.unwrap_or_default()
+        {
+            return Err(error!(
+                Usage,
+                "the extension {extension:?} does not suit the parts' format and compression"
+            ));
         }
         Ok(suffix)
     }
@@ -227,10 +297,19 @@ impl WriteOptions {
     /// The fingerprint of the inputs and options.
     fn digest(&self, inputs: &[Partition]) -> String {
         let of_input = |input: &Partition| {
-            let pieces = input.pieces().iter().map(|piece| (&piece.file.object, &piece.span));
+            let pieces = input
+                .pieces()
+                .iter()
+                .map(|piece| (&piece.file.object, &piece.span));
             hash(&format!("{:?}", pieces.collect::<Vec<_>>()))
         };
-        format!("{:016x}", hash(&format!("{self:?} {:?}", inputs.iter().map(of_input).collect::<Vec<_>>())))
+        format!(
+            "{:016x}",
+            hash(&format!(
+                "{self:?} {:?}",
+                inputs.iter().map(of_input).collect::<Vec<_>>()
+            ))
+        )
     }
 }
 
@@ -243,10 +322,13 @@ impl Debug for WriteOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut all = f.debug_struct("WriteOptions");
         match &self.encoding {
-            Encoding::Parquet(configure) => {
-                all.field("parquet", &configure(Writer::builder(Schema::default())).threads(0))
+            Encoding::Parquet(configure) => all.field(
+                "parquet",
+                &configure(Writer::builder(Schema::default())).threads(0),
+            ),
+            Encoding::JsonLines(compression, escape) => {
+                all.field("json_lines", &(compression, escape))
             }
-            Encoding::JsonLines(compression, escape) => all.field("json_lines", &(compression, escape)),
         };
         all.field("select", &self.select)
             .field("max_file_bytes", &self.max_file_bytes)

@@ -52,22 +52,36 @@ impl OpenPart {
         let (options, path) = (&job.options, format!("{}{name}", job.folder));
         let out = Counted(job.store.create(&path)?, 0);
         let encoder = match &options.encoding {
-            Encoding::Parquet(configure) => {
-                Encoder::Parquet(configure(Writer::builder(schema.clone())).threads(options.threads).from_writer(out)?)
-            }
+            Encoding::Parquet(configure) => Encoder::Parquet(
+                configure(Writer::builder(schema.clone()))
+                    .threads(options.threads)
+                    .from_writer(out)?,
+            ),
             &Encoding::JsonLines(compression, escape) => {
-                let json = lath_json::WriteOptions::new().compression(compression).escape(escape);
+                let json = lath_json::WriteOptions::new()
+                    .compression(compression)
+                    .escape(escape);
                 Encoder::JsonLines(Box::new(json.threads(options.threads).writer(out)?), 0)
             }
         };
         let (max_bytes, whole_batches) = (options.max_file_bytes, options.whole_batches);
-        Ok(OpenPart { encoder, path, name, rows: 0, max_bytes, whole_batches, unmeasured: 0 })
+        Ok(OpenPart {
+            encoder,
+            path,
+            name,
+            rows: 0,
+            max_bytes,
+            whole_batches,
+            unmeasured: 0,
+        })
     }
 
     /// Writes as many of `rows` as there is room for, and says how many. An empty part always takes some.
     pub fn write_some(&mut self, batch: &Batch, rows: Range<usize>) -> Result<usize> {
         let mut attempt = || {
-            let count = self.max_bytes.map_or(Ok(rows.len()), |max| self.reserve(max, batch, rows.clone()))?;
+            let count = self
+                .max_bytes
+                .map_or(Ok(rows.len()), |max| self.reserve(max, batch, rows.clone()))?;
             let taken = batch.slice(rows.start..rows.start + count);
             match &mut self.encoder {
                 Encoder::Parquet(writer) => writer.write(&taken),
@@ -81,7 +95,10 @@ impl OpenPart {
 
     fn reserve(&mut self, max: u64, batch: &Batch, rows: Range<usize>) -> Result<usize> {
         let least = if self.whole_batches { rows.len() } else { 1 };
-        let worst = |part: &OpenPart, count: usize| part.encoder.worst_case(batch, rows.start..rows.start + count);
+        let worst = |part: &OpenPart, count: usize| {
+            part.encoder
+                .worst_case(batch, rows.start..rows.start + count)
+        };
         let fitting = |part: &OpenPart| {
             let used = part.encoder.size(batch.schema()) + part.unmeasured;
             most_that_fit(rows.len(), |count| used + worst(part, count) <= max)
@@ -90,7 +107,11 @@ impl OpenPart {
         if count < least && self.unmeasured > 0 {
             self.encoder.flush()?;
             self.unmeasured = 0;
-            count = if self.encoder.size(batch.schema()) < max - max / NEARLY_FULL { fitting(self) } else { 0 };
+            count = if self.encoder.size(batch.schema()) < max - max / NEARLY_FULL {
+                fitting(self)
+            } else {
+                0
+            };
         }
         if count < least {
             count = if self.rows == 0 { least } else { 0 };
@@ -106,7 +127,11 @@ impl OpenPart {
         };
         let Counted(upload, size) = finished.map_err(|error| error.in_file(&self.path))?;
         upload.commit()?;
-        Ok(Part { name: self.name, rows: self.rows, size })
+        Ok(Part {
+            name: self.name,
+            rows: self.rows,
+            size,
+        })
     }
 }
 
@@ -114,7 +139,9 @@ impl Encoder {
     fn flush(&mut self) -> Result<()> {
         match self {
             Encoder::Parquet(writer) => writer.end_row_group(),
-            Encoder::JsonLines(writer, flushed) => writer.flush().map(|()| *flushed = writer.get_ref().1),
+            Encoder::JsonLines(writer, flushed) => {
+                writer.flush().map(|()| *flushed = writer.get_ref().1)
+            }
         }
     }
 
@@ -128,7 +155,9 @@ impl Encoder {
             fields.iter().map(own).sum()
         }
         match self {
-            Encoder::Parquet(writer) => writer.finished_size() + row_group(schema.fields(), 0) as u64,
+            Encoder::Parquet(writer) => {
+                writer.finished_size() + row_group(schema.fields(), 0) as u64
+            }
             Encoder::JsonLines(_, flushed) => flushed + 64,
         }
     }
@@ -136,7 +165,9 @@ impl Encoder {
     /// The most that `rows` can add.
     fn worst_case(&self, batch: &Batch, rows: Range<usize>) -> u64 {
         let fields = batch.schema().fields().iter().zip(batch.columns());
-        let bytes: usize = fields.map(|(field, column)| self.weigh(field, column, rows.clone())).sum();
+        let bytes: usize = fields
+            .map(|(field, column)| self.weigh(field, column, rows.clone()))
+            .sum();
         (bytes + bytes / 64 + 3 * rows.len()) as u64
     }
 
@@ -150,11 +181,15 @@ impl Encoder {
             + match column.data() {
                 Data::Struct(children) => {
                     let children = column.ty().children().iter().zip(children);
-                    children.map(|(field, child)| self.weigh(field, child, rows.clone())).sum()
+                    children
+                        .map(|(field, child)| self.weigh(field, child, rows.clone()))
+                        .sum()
                 }
-                Data::List { offsets, items } => {
-                    self.weigh(field, items, offsets[rows.start] as usize..offsets[rows.end] as usize)
-                }
+                Data::List { offsets, items } => self.weigh(
+                    field,
+                    items,
+                    offsets[rows.start] as usize..offsets[rows.end] as usize,
+                ),
                 _ => per_byte * column.byte_size(rows),
             }
     }

@@ -18,12 +18,25 @@ pub struct Target<'a> {
 impl Target<'_> {
     /// Refuses a folder that holds an input, or whose parts would be inputs of the same write the next time.
     pub fn check_apart_from(&self, inputs: &[Partition]) -> Result<()> {
-        let (real, exists) = (as_folder(&self.store.canonical(self.folder)), self.store.is_folder(self.folder)?);
-        let files = inputs.iter().flat_map(|input| input.pieces()).map(|piece| &piece.file);
+        let (real, exists) = (
+            as_folder(&self.store.canonical(self.folder)),
+            self.store.is_folder(self.folder)?,
+        );
+        let files = inputs
+            .iter()
+            .flat_map(|input| input.pieces())
+            .map(|piece| &piece.file);
         for file in files.clone().filter(|_| exists) {
             let (own, path) = (file.store()?, &file.object.path);
-            if [path, split_name(path).0].iter().any(|path| as_folder(&own.canonical(path)).starts_with(&real)) {
-                return Err(error!(Usage, "it holds the input {:?}; write to another folder", file.path()));
+            if [path, split_name(path).0]
+                .iter()
+                .any(|path| as_folder(&own.canonical(path)).starts_with(&real))
+            {
+                return Err(error!(
+                    Usage,
+                    "it holds the input {:?}; write to another folder",
+                    file.path()
+                ));
             }
         }
         let (part, mut last) = (format!("{real}part-00000-00000-0{}", self.suffix), None);
@@ -33,7 +46,10 @@ impl Target<'_> {
                 && search.would_find(&**file.store()?, &part)?
             {
                 let remedy = "write to another folder, or to one whose name starts with _";
-                return Err(error!(Usage, "it lies inside an input, which would then hold its parts too; {remedy}"));
+                return Err(error!(
+                    Usage,
+                    "it lies inside an input, which would then hold its parts too; {remedy}"
+                ));
             }
         }
         Ok(())
@@ -46,8 +62,11 @@ impl Target<'_> {
         let owned = manifest.owned();
         let data = self.names(true, &|path, is_folder| {
             let (above, name) = split_name(path);
-            let is_visible = !is_hidden(name, is_folder) && !above.split('/').any(|part| is_hidden(part, true));
-            let is_data = Format::from_name(name).is_some() || name.ends_with(self.suffix) || owned.is_ours(path);
+            let is_visible =
+                !is_hidden(name, is_folder) && !above.split('/').any(|part| is_hidden(part, true));
+            let is_data = Format::from_name(name).is_some()
+                || name.ends_with(self.suffix)
+                || owned.is_ours(path);
             is_visible && (is_folder || is_data)
         })?;
         match (data.iter().filter(|name| !owned.is_ours(name)).min(), mode) {
@@ -56,21 +75,33 @@ impl Target<'_> {
                 "it holds data that lath did not write there, such as {name:?}; append, or use another folder"
             )),
             (None, Mode::Create) if !data.is_empty() && manifest.unfinished.is_some() => {
-                Err(error!(Usage, "it holds a write that has not finished; resume or overwrite it"))
+                Err(error!(
+                    Usage,
+                    "it holds a write that has not finished; resume or overwrite it"
+                ))
             }
-            (None, Mode::Create) if !data.is_empty() => {
-                Err(error!(Usage, "it already holds data; append to it or overwrite it"))
-            }
+            (None, Mode::Create) if !data.is_empty() => Err(error!(
+                Usage,
+                "it already holds data; append to it or overwrite it"
+            )),
             _ => Ok(()),
         }
     }
 
     /// A tag that no file has. The manifest does not know them all: parts get copied without it, and it gets deleted.
     pub fn new_tag(&self, fingerprint: &str, manifest: &Manifest) -> Result<String> {
-        let parts = self.names(false, &|path, is_folder| !is_folder && path.starts_with("part-"))?;
-        let mut tags =
-            (manifest.tags.len()..).map(|nth| format!("{:012x}", hash(&format!("{fingerprint} {nth}")) >> 16));
-        let is_free = |tag: &String| !manifest.tags.iter().chain(&parts).any(|name| name.contains(tag));
+        let parts = self.names(false, &|path, is_folder| {
+            !is_folder && path.starts_with("part-")
+        })?;
+        let mut tags = (manifest.tags.len()..)
+            .map(|nth| format!("{:012x}", hash(&format!("{fingerprint} {nth}")) >> 16));
+        let is_free = |tag: &String| {
+            !manifest
+                .tags
+                .iter()
+                .chain(&parts)
+                .any(|name| name.contains(tag))
+        };
         Ok(tags.find(is_free).expect("there are more tags than files"))
     }
 
@@ -80,6 +111,9 @@ impl Target<'_> {
             return Ok(Vec::new());
         }
         let files = self.store.list(self.folder, recursive, wanted)?;
-        Ok(files.iter().map(|file| file.path[self.folder.len()..].to_owned()).collect())
+        Ok(files
+            .iter()
+            .map(|file| file.path[self.folder.len()..].to_owned())
+            .collect())
     }
 }

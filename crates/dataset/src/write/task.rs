@@ -36,55 +36,107 @@ pub struct Receipt {
 
 impl TaskWriter {
     pub(super) fn new(job: Job, task: usize, schema: &Schema) -> Result<TaskWriter> {
-        let stored = job.options.select.as_ref().map_or_else(|| Ok(schema.clone()), |paths| schema.select(paths))?;
-        if let (Some(existing), Encoding::Parquet(_)) = (&job.ticket.existing, &job.options.encoding) {
-            existing.check_admits_parquet(&stored).map_err(|error| error.in_file(&job.folder))?;
+        let stored = job
+            .options
+            .select
+            .as_ref()
+            .map_or_else(|| Ok(schema.clone()), |paths| schema.select(paths))?;
+        if let (Some(existing), Encoding::Parquet(_)) =
+            (&job.ticket.existing, &job.options.encoding)
+        {
+            existing
+                .check_admits_parquet(&stored)
+                .map_err(|error| error.in_file(&job.folder))?;
         }
-        Ok(TaskWriter { job, task, given: schema.clone(), stored, open: None, parts: Vec::new(), failed: false })
+        Ok(TaskWriter {
+            job,
+            task,
+            given: schema.clone(),
+            stored,
+            open: None,
+            parts: Vec::new(),
+            failed: false,
+        })
     }
 
     /// Adds the rows of `batch`. Its columns are matched with the schema's by name and cast, and one that it lacks is
     /// null. One that the schema lacks is an error. After any error, the task has to start again.
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
         self.check_intact()?;
-        self.convert(batch).and_then(|batch| self.write_rows(&batch)).inspect_err(|_| self.failed = true)
+        self.convert(batch)
+            .and_then(|batch| self.write_rows(&batch))
+            .inspect_err(|_| self.failed = true)
     }
 
     /// Puts the last part in place, and records that the task is done.
     pub fn finish(mut self) -> Result<Receipt> {
         self.check_intact()?;
         // So that a folder with no rows keeps its columns. The commit drops it if any task has rows.
-        let keeps_columns =
-            matches!(self.job.options.encoding, Encoding::Parquet(_)) && !self.stored.fields().is_empty();
+        let keeps_columns = matches!(self.job.options.encoding, Encoding::Parquet(_))
+            && !self.stored.fields().is_empty();
         if self.task == 0 && self.parts.is_empty() && keeps_columns {
             self.current()?;
         }
         self.close()?;
-        let receipt = Receipt { tag: self.job.ticket.tag.clone(), task: self.task, parts: self.parts };
-        self.job.store.put(&self.job.receipt_path(self.task), &receipt.to_string())?;
+        let receipt = Receipt {
+            tag: self.job.ticket.tag.clone(),
+            task: self.task,
+            parts: self.parts,
+        };
+        self.job
+            .store
+            .put(&self.job.receipt_path(self.task), &receipt.to_string())?;
         Ok(receipt)
     }
 
     fn check_intact(&self) -> Result<()> {
-        if self.failed { Err(error!(Usage, "an earlier write failed, so rows would be missing")) } else { Ok(()) }
+        if self.failed {
+            Err(error!(
+                Usage,
+                "an earlier write failed, so rows would be missing"
+            ))
+        } else {
+            Ok(())
+        }
     }
 
     fn convert(&self, batch: &Batch) -> Result<Batch> {
         let (own, rows) = (batch.schema(), batch.num_rows());
-        if let Some(extra) = own.fields().iter().find(|field| self.given.position(&field.name).is_none()) {
-            return Err(error!(Schema, "the task's schema does not have this column").in_column(&extra.name));
+        if let Some(extra) = own
+            .fields()
+            .iter()
+            .find(|field| self.given.position(&field.name).is_none())
+        {
+            return Err(
+                error!(Schema, "the task's schema does not have this column")
+                    .in_column(&extra.name),
+            );
         }
         let nulls = |field: &Field, rows| Ok(Column::nulls(&field.ty, rows));
         let column = |field: &Field| {
-            own.position(&field.name).map_or_else(|| nulls(field, rows), |at| Ok(batch.columns()[at].clone()))
+            own.position(&field.name)
+                .map_or_else(|| nulls(field, rows), |at| Ok(batch.columns()[at].clone()))
         };
-        let columns = self.given.fields().iter().map(column).collect::<Result<_>>()?;
-        conform(Batch::from_columns(self.given.clone(), rows, columns)?, &self.stored, &nulls)
+        let columns = self
+            .given
+            .fields()
+            .iter()
+            .map(column)
+            .collect::<Result<_>>()?;
+        conform(
+            Batch::from_columns(self.given.clone(), rows, columns)?,
+            &self.stored,
+            &nulls,
+        )
     }
 
     fn write_rows(&mut self, batch: &Batch) -> Result<()> {
-        if let (Some(existing), Encoding::JsonLines(..)) = (&self.job.ticket.existing, &self.job.options.encoding) {
-            existing.check_admits_lines(batch).map_err(|error| error.in_file(&self.job.folder))?;
+        if let (Some(existing), Encoding::JsonLines(..)) =
+            (&self.job.ticket.existing, &self.job.options.encoding)
+        {
+            existing
+                .check_admits_lines(batch)
+                .map_err(|error| error.in_file(&self.job.folder))?;
         }
         let mut start = 0;
         while start < batch.num_rows() {
@@ -97,20 +149,30 @@ impl TaskWriter {
     }
 
     fn current(&mut self) -> Result<&mut OpenPart> {
-        let start = || OpenPart::create(&self.job, self.job.part_name(self.task, self.parts.len()), &self.stored);
+        let start = || {
+            OpenPart::create(
+                &self.job,
+                self.job.part_name(self.task, self.parts.len()),
+                &self.stored,
+            )
+        };
         let part = self.open.take().map_or_else(start, Ok)?;
         Ok(self.open.insert(part))
     }
 
     fn close(&mut self) -> Result<()> {
-        self.parts.extend(self.open.take().map(OpenPart::finish).transpose()?);
+        self.parts
+            .extend(self.open.take().map(OpenPart::finish).transpose()?);
         Ok(())
     }
 }
 
 impl fmt::Debug for TaskWriter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TaskWriter").field("job", &self.job).field("task", &self.task).finish_non_exhaustive()
+        f.debug_struct("TaskWriter")
+            .field("job", &self.job)
+            .field("task", &self.task)
+            .finish_non_exhaustive()
     }
 }
 

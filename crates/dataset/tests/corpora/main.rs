@@ -44,14 +44,19 @@ impl Tree {
     }
 
     fn row_groups(&self, name: &str, batch: &Batch, rows: usize) {
-        let mut writer = Writer::builder(batch.schema().clone()).row_group_rows(rows).from_writer(Vec::new()).unwrap();
+        let mut writer = Writer::builder(batch.schema().clone())
+            .row_group_rows(rows)
+            .from_writer(Vec::new())
+            .unwrap();
         writer.write(batch).unwrap();
         self.put(name, writer.finish().unwrap());
     }
 
     /// A Parquet file with the types that these lines of JSON have.
     fn parquet_of(&self, name: &str, lines: &str) {
-        let table = lath_json::ReadOptions::new().read(&lath_json::Input::from_bytes(lines.to_owned())).unwrap();
+        let table = lath_json::ReadOptions::new()
+            .read(&lath_json::Input::from_bytes(lines.to_owned()))
+            .unwrap();
         self.row_groups(name, &table.to_batch().unwrap(), 1 << 20);
     }
 
@@ -76,14 +81,23 @@ impl Tree {
 
 fn lines<'a>(batches: impl IntoIterator<Item = &'a Batch>) -> Vec<String> {
     let mut text = Vec::new();
-    batches.into_iter().for_each(|batch| lath_json::encode(batch, &mut text));
-    String::from_utf8(text).unwrap().lines().map(str::to_owned).collect()
+    batches
+        .into_iter()
+        .for_each(|batch| lath_json::encode(batch, &mut text));
+    String::from_utf8(text)
+        .unwrap()
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The fields as `name: type`, with `!` after those that are never null.
 fn fields(schema: &Schema) -> String {
     let mark = |nullable| if nullable { "" } else { "!" };
-    let all = schema.fields().iter().map(|field| format!("{}: {}{}", field.name, field.ty, mark(field.nullable)));
+    let all = schema
+        .fields()
+        .iter()
+        .map(|field| format!("{}: {}{}", field.name, field.ty, mark(field.nullable)));
     all.collect::<Vec<_>>().join(", ")
 }
 
@@ -93,5 +107,8 @@ fn all() -> ReadOptions {
 
 #[track_caller]
 fn assert_mentions(text: &str, parts: &[&str]) {
-    assert!(parts.iter().all(|part| text.contains(part)), "{text:?} lacks one of {parts:?}");
+    assert!(
+        parts.iter().all(|part| text.contains(part)),
+        "{text:?} lacks one of {parts:?}"
+    );
 }

@@ -21,7 +21,10 @@ fn task(job: &Job, task: usize, batch: &Batch) -> Result<Receipt> {
 }
 
 fn begin(tree: &Tree, mode: Mode) -> Result<Job> {
-    WriteOptions::new().mode(mode).fingerprint("test").begin(tree.path("out"), &[])
+    WriteOptions::new()
+        .mode(mode)
+        .fingerprint("test")
+        .begin(tree.path("out"), &[])
 }
 
 fn write_with(tree: &Tree, options: WriteOptions, batch: &Batch) -> Result<Vec<Part>> {
@@ -34,7 +37,9 @@ fn write(tree: &Tree, mode: Mode, ids: Range<i64>) -> Result<Vec<Part>> {
 }
 
 fn ids_at(tree: &Tree, input: &str) -> Result<Vec<i64>> {
-    all().read(&Dataset::open([tree.path(input)])?)?.column("id")
+    all()
+        .read(&Dataset::open([tree.path(input)])?)?
+        .column("id")
 }
 
 fn ids(tree: &Tree) -> Vec<i64> {
@@ -44,23 +49,31 @@ fn ids(tree: &Tree) -> Vec<i64> {
 /// Every name in the output, hidden ones too.
 fn names(tree: &Tree) -> Vec<String> {
     let entries = fs::read_dir(tree.path("out")).unwrap();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
 
 #[test]
 fn names_are_ordered_and_the_same_for_the_same_work() {
-    let written = [Tree::new(), Tree::new()].map(|tree| {
-        let job = begin(&tree, Mode::Create).unwrap();
-        let tasks = [1_000_000, 2, 100_000, 10, 99_999];
-        job.commit(tasks.map(|number| task(&job, number, &batch(number as i64..number as i64 + 1)).unwrap())).unwrap();
-        assert_eq!(ids(&tree), [2, 10, 99_999, 100_000, 1_000_000]);
-        names(&tree)
-    });
+    let written =
+        [Tree::new(), Tree::new()].map(|tree| {
+            let job = begin(&tree, Mode::Create).unwrap();
+            let tasks = [1_000_000, 2, 100_000, 10, 99_999];
+            job.commit(tasks.map(|number| {
+                task(&job, number, &batch(number as i64..number as i64 + 1)).unwrap()
+            }))
+            .unwrap();
+            assert_eq!(ids(&tree), [2, 10, 99_999, 100_000, 1_000_000]);
+            names(&tree)
+        });
     assert_eq!(written[0], written[1]);
     assert!(
-        written[0].len() == 6 && written[0][1].starts_with("part-00002-00000-") && written[0][1].ends_with(".parquet")
+        written[0].len() == 6
+            && written[0][1].starts_with("part-00002-00000-")
+            && written[0][1].ends_with(".parquet")
     );
 }
 
@@ -68,17 +81,40 @@ fn names_are_ordered_and_the_same_for_the_same_work() {
 fn the_suffix_says_the_format_and_codec() {
     let json = |compression| WriteOptions::json_lines(compression, Escape::Minimal);
     for (options, suffix, start) in [
-        (json(Compression::None).extension(".json"), "json", &b"{\"id\":0}\n"[..]),
+        (
+            json(Compression::None).extension(".json"),
+            "json",
+            &b"{\"id\":0}\n"[..],
+        ),
         (json(Compression::Gzip(6)), "jsonl.gz", b"\x1f\x8b"),
-        (json(Compression::Zstd(3)).extension("jsonl.zst"), "jsonl.zst", b"\x28\xb5\x2f\xfd"),
+        (
+            json(Compression::Zstd(3)).extension("jsonl.zst"),
+            "jsonl.zst",
+            b"\x28\xb5\x2f\xfd",
+        ),
     ] {
         let tree = Tree::new();
-        let name = write_with(&tree, options, &batch(0..2)).unwrap().remove(0).name;
-        assert_eq!((name.split_once('.').unwrap().1, ids(&tree)), (suffix, vec![0, 1]));
-        assert!(fs::read(tree.path(&format!("out/{name}"))).unwrap().starts_with(start));
+        let name = write_with(&tree, options, &batch(0..2))
+            .unwrap()
+            .remove(0)
+            .name;
+        assert_eq!(
+            (name.split_once('.').unwrap().1, ids(&tree)),
+            (suffix, vec![0, 1])
+        );
+        assert!(
+            fs::read(tree.path(&format!("out/{name}")))
+                .unwrap()
+                .starts_with(start)
+        );
     }
     for extension in ["jsonl.gz", "parquet", "../x", ""] {
-        assert!(json(Compression::None).extension(extension).begin(Tree::new().path("out"), &[]).is_err());
+        assert!(
+            json(Compression::None)
+                .extension(extension)
+                .begin(Tree::new().path("out"), &[])
+                .is_err()
+        );
     }
 }
 
@@ -86,8 +122,14 @@ fn the_suffix_says_the_format_and_codec() {
 fn only_selected_columns_are_written_and_no_other_is_dropped_silently() {
     let wide = Batch::new([("a", vec![1]), ("b", vec![2]), ("c", vec![3])]).unwrap();
     let tree = Tree::new();
-    assert_mentions(&tree.error(write_with(&tree, WriteOptions::new().select(["zz"]), &wide)), &["\"zz\""]);
-    let mut writer = begin(&tree, Mode::Create).unwrap().writer(0, batch(0..0).schema()).unwrap();
+    assert_mentions(
+        &tree.error(write_with(&tree, WriteOptions::new().select(["zz"]), &wide)),
+        &["\"zz\""],
+    );
+    let mut writer = begin(&tree, Mode::Create)
+        .unwrap()
+        .writer(0, batch(0..0).schema())
+        .unwrap();
     assert_mentions(&tree.error(writer.write(&wide)), &["column \"a\""]);
     assert!(writer.finish().is_err());
     write_with(&tree, WriteOptions::new().select(["c", "a"]), &wide).unwrap();
@@ -98,9 +140,14 @@ fn only_selected_columns_are_written_and_no_other_is_dropped_silently() {
 fn a_folder_with_no_rows_keeps_its_columns_and_reads_as_empty() {
     let tree = Tree::new();
     write(&tree, Mode::Create, 0..0).unwrap();
-    assert_eq!(fields(all().read(&tree.dataset()).unwrap().schema()), "id: int64!");
+    assert_eq!(
+        fields(all().read(&tree.dataset()).unwrap().schema()),
+        "id: int64!"
+    );
     let job = begin(&tree, Mode::Overwrite).unwrap();
-    let parts = job.commit([0..0, 0..1].map(|ids| task(&job, ids.end as usize, &batch(ids)).unwrap())).unwrap();
+    let parts = job
+        .commit([0..0, 0..1].map(|ids| task(&job, ids.end as usize, &batch(ids)).unwrap()))
+        .unwrap();
     assert_eq!((parts.len(), names(&tree).len()), (1, 2));
     let json = WriteOptions::json_lines(Compression::None, Escape::Minimal).mode(Mode::Overwrite);
     assert_eq!(write_with(&tree, json, &batch(0..0)).unwrap(), []);
@@ -109,26 +156,56 @@ fn a_folder_with_no_rows_keeps_its_columns_and_reads_as_empty() {
 
 #[test]
 fn parts_come_close_to_the_maximum_size_and_never_pass_it() {
-    let noise = |row: u64| row.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(row as u32);
+    let noise = |row: u64| {
+        row.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            .rotate_left(row as u32)
+    };
     let rows = Batch::new([
         ("id", Column::from((0..6000).collect::<Vec<i64>>())),
         (
             "noise",
-            (0..6000).map(|row| format!("{:x}\u{1}é", noise(row)).repeat(row as usize % 3)).collect::<Vec<_>>().into(),
+            (0..6000)
+                .map(|row| format!("{:x}\u{1}é", noise(row)).repeat(row as usize % 3))
+                .collect::<Vec<_>>()
+                .into(),
         ),
-        ("list", (0..6000).map(|row| vec![noise(row) as i8; row as usize % 4]).collect::<Vec<_>>().into()),
+        (
+            "list",
+            (0..6000)
+                .map(|row| vec![noise(row) as i8; row as usize % 4])
+                .collect::<Vec<_>>()
+                .into(),
+        ),
     ]);
     let rows = rows.unwrap();
     let parquet = WriteOptions::parquet(|file| file.bloom_filter("noise", 0.01));
-    let json = [Compression::None, Compression::Gzip(1), Compression::Zstd(1)];
-    for options in json.map(|codec| WriteOptions::json_lines(codec, Escape::Ascii)).into_iter().chain([parquet]) {
+    let json = [
+        Compression::None,
+        Compression::Gzip(1),
+        Compression::Zstd(1),
+    ];
+    for options in json
+        .map(|codec| WriteOptions::json_lines(codec, Escape::Ascii))
+        .into_iter()
+        .chain([parquet])
+    {
         let tree = Tree::new();
         let parts = write_with(&tree, options.max_file_bytes(40_000), &rows).unwrap();
-        let sizes: Vec<u64> =
-            parts.iter().map(|part| fs::metadata(tree.path(&format!("out/{}", part.name))).unwrap().len()).collect();
-        let [full @ .., last] = &sizes[..] else { panic!("no part") };
+        let sizes: Vec<u64> = parts
+            .iter()
+            .map(|part| {
+                fs::metadata(tree.path(&format!("out/{}", part.name)))
+                    .unwrap()
+                    .len()
+            })
+            .collect();
+        let [full @ .., last] = &sizes[..] else {
+            panic!("no part")
+        };
         assert!(
-            !full.is_empty() && *last <= 40_000 && full.iter().all(|size| (30_000..=40_000).contains(size)),
+            !full.is_empty()
+                && *last <= 40_000
+                && full.iter().all(|size| (30_000..=40_000).contains(size)),
             "{sizes:?}"
         );
         assert_eq!(tree.read(all()).unwrap(), lines([&rows]));
@@ -138,8 +215,18 @@ fn parts_come_close_to_the_maximum_size_and_never_pass_it() {
 #[test]
 fn a_row_or_a_whole_batch_that_is_too_large_gets_a_part_to_itself() {
     let tiny = WriteOptions::new().max_file_bytes(1);
-    assert_eq!(write_with(&Tree::new(), tiny.clone(), &batch(0..3)).unwrap().len(), 3);
-    assert_eq!(write_with(&Tree::new(), tiny.whole_batches(true), &batch(0..3)).unwrap().len(), 1);
+    assert_eq!(
+        write_with(&Tree::new(), tiny.clone(), &batch(0..3))
+            .unwrap()
+            .len(),
+        3
+    );
+    assert_eq!(
+        write_with(&Tree::new(), tiny.whole_batches(true), &batch(0..3))
+            .unwrap()
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -151,7 +238,10 @@ fn a_folder_that_holds_data_is_refused_by_default() {
         "out: it already holds data; append to it or overwrite it"
     );
     assert_eq!(ids(&tree), [0, 1]);
-    assert_mentions(&tree.error(WriteOptions::new().begin(tree.path("file"), &[])), &["not a folder"]);
+    assert_mentions(
+        &tree.error(WriteOptions::new().begin(tree.path("file"), &[])),
+        &["not a folder"],
+    );
 }
 
 #[test]
@@ -174,7 +264,10 @@ fn only_our_own_parts_are_overwritten() {
     assert_eq!((ids(&tree), names(&tree).len()), (vec![7], 3));
     tree.put("out/sub/theirs.jsonl", "{}");
     for mode in [Mode::Create, Mode::Overwrite] {
-        assert_mentions(&tree.error(write(&tree, mode, 0..1)), &["did not write", "sub/theirs.jsonl"]);
+        assert_mentions(
+            &tree.error(write(&tree, mode, 0..1)),
+            &["did not write", "sub/theirs.jsonl"],
+        );
     }
 }
 
@@ -182,10 +275,17 @@ fn only_our_own_parts_are_overwritten() {
 fn a_folder_that_holds_an_input_is_refused() {
     let tree = Tree::of(&[("other/x", "")]);
     write(&tree, Mode::Create, 0..2).unwrap();
-    let inputs = Dataset::open([tree.path("other/../out")]).unwrap().partitions(Division::Files(1)).unwrap();
+    let inputs = Dataset::open([tree.path("other/../out")])
+        .unwrap()
+        .partitions(Division::Files(1))
+        .unwrap();
     for mode in [Mode::Overwrite, Mode::Append] {
         assert_mentions(
-            &tree.error(WriteOptions::new().mode(mode).begin(tree.path("out"), &inputs)),
+            &tree.error(
+                WriteOptions::new()
+                    .mode(mode)
+                    .begin(tree.path("out"), &inputs),
+            ),
             &["holds the input"],
         );
     }
@@ -193,17 +293,29 @@ fn a_folder_that_holds_an_input_is_refused() {
 
 #[test]
 fn a_reader_sees_the_old_rows_or_the_new_wherever_a_write_stops() {
-    for (mode, after) in [(Mode::Overwrite, &[5, 6][..]), (Mode::Append, &[0, 1, 5, 6])] {
+    for (mode, after) in [
+        (Mode::Overwrite, &[5, 6][..]),
+        (Mode::Append, &[0, 1, 5, 6]),
+    ] {
         let tree = Tree::new();
-        let old = tree.path(&format!("out/{}", write(&tree, Mode::Create, 0..2).unwrap()[0].name));
+        let old = tree.path(&format!(
+            "out/{}",
+            write(&tree, Mode::Create, 0..2).unwrap()[0].name
+        ));
         let (old_bytes, job) = (fs::read(&old).unwrap(), begin(&tree, mode).unwrap());
-        let expect =
-            |rows: &[i64]| ["out", "out/*.parquet", ""].map(|input| assert_eq!(ids_at(&tree, input).unwrap(), rows));
+        let expect = |rows: &[i64]| {
+            ["out", "out/*.parquet", ""]
+                .map(|input| assert_eq!(ids_at(&tree, input).unwrap(), rows))
+        };
         let first = task(&job, 0, &batch(5..6)).unwrap();
         expect(&[0, 1]);
-        let expanded = names(&tree).into_iter().filter(|name| name.starts_with("part"));
+        let expanded = names(&tree)
+            .into_iter()
+            .filter(|name| name.starts_with("part"));
         assert_mentions(
-            &tree.error(Dataset::open(expanded.map(|name| tree.path(&format!("out/{name}"))))),
+            &tree.error(Dataset::open(
+                expanded.map(|name| tree.path(&format!("out/{name}"))),
+            )),
             &["name its folder"],
         );
 
@@ -228,7 +340,10 @@ fn an_unfinished_or_incomplete_folder_is_an_error() {
     let job = begin(&tree, Mode::Create).unwrap();
     let receipts = [0, 1].map(|number| task(&job, number, &batch(0..1)).unwrap());
     assert_mentions(&tree.error(ids_at(&tree, "out")), &["has not finished"]);
-    assert_mentions(&tree.error(begin(&tree, Mode::Create)), &["resume or overwrite"]);
+    assert_mentions(
+        &tree.error(begin(&tree, Mode::Create)),
+        &["resume or overwrite"],
+    );
     let name = job.commit(receipts).unwrap().remove(1).name;
     fs::remove_file(tree.path(&format!("out/{name}"))).unwrap();
     assert_mentions(&tree.error(ids_at(&tree, "out")), &[&name, "missing"]);
@@ -241,10 +356,17 @@ fn a_retry_in_another_process_leaves_no_duplicate() {
     let job = options.begin(tree.path("out"), &[]).unwrap();
     let attempt = |options: WriteOptions| {
         let worker = options.join(tree.path("out"), &job.ticket()).unwrap();
-        task(&worker, 0, &batch(0..3)).unwrap().to_string().parse::<Receipt>().unwrap()
+        task(&worker, 0, &batch(0..3))
+            .unwrap()
+            .to_string()
+            .parse::<Receipt>()
+            .unwrap()
     };
     let (first, second) = (attempt(options.clone().max_file_bytes(1)), attempt(options));
-    assert_mentions(&tree.error(job.commit([first.clone()])), &["task 0", "changed"]);
+    assert_mentions(
+        &tree.error(job.commit([first.clone()])),
+        &["task 0", "changed"],
+    );
     job.commit([second.clone(), first, second]).unwrap();
     assert_eq!((ids(&tree), names(&tree).len()), (vec![0, 1, 2], 2));
 }
@@ -255,20 +377,38 @@ fn a_write_that_another_has_overtaken_cannot_commit() {
     let slow = begin(&tree, Mode::Append).unwrap();
     write(&tree, Mode::Append, 0..1).unwrap();
     let receipt = task(&slow, 0, &batch(1..2)).unwrap();
-    assert_mentions(&tree.error(slow.commit([receipt.clone()])), &["another write has begun"]);
-    assert_mentions(&tree.error(begin(&tree, Mode::Append).unwrap().commit([receipt])), &["belongs to another write"]);
+    assert_mentions(
+        &tree.error(slow.commit([receipt.clone()])),
+        &["another write has begun"],
+    );
+    assert_mentions(
+        &tree.error(begin(&tree, Mode::Append).unwrap().commit([receipt])),
+        &["belongs to another write"],
+    );
     assert_eq!(ids(&tree), [0]);
 }
 
 /// Copies `in` to `out`, failing at the task `fail_at`. Returns the tasks that ran.
 fn copy(tree: &Tree, options: WriteOptions, fail_at: usize) -> Result<Vec<usize>> {
     let dataset = Dataset::open([tree.path("in")])?;
-    let (survey, partitions) = (all().survey(&dataset)?, dataset.partitions(Division::Files(1))?);
-    let (job, ran) = (options.begin(tree.path("out"), &partitions)?, Mutex::new(Vec::new()));
+    let (survey, partitions) = (
+        all().survey(&dataset)?,
+        dataset.partitions(Division::Files(1))?,
+    );
+    let (job, ran) = (
+        options.begin(tree.path("out"), &partitions)?,
+        Mutex::new(Vec::new()),
+    );
     job.run(&all().schema_of(&survey)?, |task, writer| {
         ran.lock().unwrap().push(task);
-        all().batches(&partitions[task], &survey)?.try_for_each(|sourced| writer.write(&sourced?.batch))?;
-        if task == fail_at { Err(Error::new(ErrorKind::Io, "the power failed")) } else { Ok(()) }
+        all()
+            .batches(&partitions[task], &survey)?
+            .try_for_each(|sourced| writer.write(&sourced?.batch))?;
+        if task == fail_at {
+            Err(Error::new(ErrorKind::Io, "the power failed"))
+        } else {
+            Ok(())
+        }
     })?;
     Ok(ran.into_inner().unwrap())
 }
@@ -284,11 +424,23 @@ fn resuming_runs_only_the_tasks_that_are_left() {
     for (mode, expected) in [(Mode::Overwrite, 0..6), (Mode::Append, -1..6)] {
         let (tree, options) = (inputs(), WriteOptions::new().threads(1));
         write(&tree, Mode::Create, -1..0).unwrap();
-        assert_mentions(&tree.error(copy(&tree, options.clone().mode(mode), 3)), &["the power failed"]);
-        let lost = names(&tree).into_iter().rfind(|name| name.starts_with("part")).unwrap();
+        assert_mentions(
+            &tree.error(copy(&tree, options.clone().mode(mode), 3)),
+            &["the power failed"],
+        );
+        let lost = names(&tree)
+            .into_iter()
+            .rfind(|name| name.starts_with("part"))
+            .unwrap();
         fs::remove_file(tree.path(&format!("out/{lost}"))).unwrap();
-        assert_eq!(copy(&tree, options.clone().mode(Mode::Resume), 9).unwrap(), [2, 3, 4, 5]);
-        assert_eq!(copy(&tree, options.mode(Mode::Resume).threads(4), 9).unwrap(), [0usize; 0]);
+        assert_eq!(
+            copy(&tree, options.clone().mode(Mode::Resume), 9).unwrap(),
+            [2, 3, 4, 5]
+        );
+        assert_eq!(
+            copy(&tree, options.mode(Mode::Resume).threads(4), 9).unwrap(),
+            [0usize; 0]
+        );
         assert_eq!(ids(&tree), expected.collect::<Vec<_>>());
     }
 }
@@ -298,12 +450,24 @@ fn resuming_refuses_other_inputs_or_options() {
     let (tree, resume) = (inputs(), WriteOptions::new().mode(Mode::Resume));
     assert!(copy(&tree, resume.clone(), 3).is_err());
     let other_codec = WriteOptions::parquet(|file| file.codec(lath::Codec::Lz4)).mode(Mode::Resume);
-    for options in [other_codec, resume.clone().select(["id"]), resume.clone().fingerprint(all().limit(1))] {
+    for options in [
+        other_codec,
+        resume.clone().select(["id"]),
+        resume.clone().fingerprint(all().limit(1)),
+    ] {
         assert_mentions(&tree.error(copy(&tree, options, 9)), &["cannot be resumed"]);
     }
     tree.put("in/0.jsonl", "{\"id\": 0}");
-    assert_mentions(&tree.error(copy(&tree, resume.clone(), 9)), &["cannot be resumed"]);
-    assert_eq!(copy(&tree, resume.mode(Mode::Overwrite).threads(4), 9).unwrap().len(), 6);
+    assert_mentions(
+        &tree.error(copy(&tree, resume.clone(), 9)),
+        &["cannot be resumed"],
+    );
+    assert_eq!(
+        copy(&tree, resume.mode(Mode::Overwrite).threads(4), 9)
+            .unwrap()
+            .len(),
+        6
+    );
     assert_eq!((ids(&tree), names(&tree).len()), ((0..6).collect(), 7));
 }
 
@@ -319,12 +483,18 @@ fn resuming_does_not_call_a_write_complete_that_has_lost_a_part() {
 #[test]
 fn the_first_layout_of_a_manifest_opens() {
     let manifest = r#"{"version":1,"tags":["0a","0b"],"fingerprint":"1","unfinished":{"fingerprint":"2","replaces":true,"first":0},"next":1,"parts":[{"name":"part-00000-00000-0a.jsonl","rows":1,"size":8}]}"#;
-    let parts = [("out/part-00000-00000-0a.jsonl", "{\"id\":1}"), ("out/part-00000-00000-0b.jsonl", "{\"id\":2}")];
+    let parts = [
+        ("out/part-00000-00000-0a.jsonl", "{\"id\":1}"),
+        ("out/part-00000-00000-0b.jsonl", "{\"id\":2}"),
+    ];
     let tree = Tree::of(&parts);
     tree.put("out/_lath_manifest", manifest);
     assert_eq!(ids(&tree), [1]);
     tree.put("out/_lath_manifest", &manifest[..50]);
-    assert_mentions(&tree.error(ids_at(&tree, "out")), &["out/_lath_manifest", "not a manifest"]);
+    assert_mentions(
+        &tree.error(ids_at(&tree, "out")),
+        &["out/_lath_manifest", "not a manifest"],
+    );
 }
 
 #[test]
@@ -335,20 +505,30 @@ fn writers_that_race_lose_no_committed_rows() {
     for round in 0..25 {
         std::thread::scope(|scope| {
             let writers = [0, 1, 2].map(|writer| scope.spawn(move || append(3 * round + writer)));
-            committed.extend(writers.into_iter().filter_map(|writer| writer.join().unwrap()));
+            committed.extend(
+                writers
+                    .into_iter()
+                    .filter_map(|writer| writer.join().unwrap()),
+            );
         });
     }
     let mut found = ids(&tree);
     found.sort();
     assert_eq!(found, committed);
-    assert!(committed.len() >= 25, "the last to begin in each round commits: {committed:?}");
+    assert!(
+        committed.len() >= 25,
+        "the last to begin in each round commits: {committed:?}"
+    );
 }
 
 #[test]
 fn parts_of_any_extension_count_as_data() {
     let tree = Tree::new();
     write_with(&tree, WriteOptions::new().extension("bin"), &batch(0..2)).unwrap();
-    assert_mentions(&tree.error(write(&tree, Mode::Create, 2..4)), &["already holds data"]);
+    assert_mentions(
+        &tree.error(write(&tree, Mode::Create, 2..4)),
+        &["already holds data"],
+    );
     assert_eq!(ids_at(&tree, "out/*.bin").unwrap(), [0, 1]);
 }
 
@@ -364,18 +544,31 @@ fn appending_replaces_no_part_that_has_lost_its_manifest() {
 
 #[test]
 fn appending_refuses_types_that_would_make_the_folder_unreadable() {
-    let [parquet, json] = [WriteOptions::new(), WriteOptions::json_lines(Compression::None, Escape::Minimal)];
+    let [parquet, json] = [
+        WriteOptions::new(),
+        WriteOptions::json_lines(Compression::None, Escape::Minimal),
+    ];
     let text = Batch::new([("id", vec!["a"])]).unwrap();
     let wider = Batch::new([("id", vec![7i32]), ("more", vec![0])]).unwrap();
     for (old, new) in [(&parquet, &parquet), (&parquet, &json), (&json, &parquet)] {
-        let (tree, append) = (Tree::new(), new.clone().mode(Mode::Append).fingerprint("test"));
+        let (tree, append) = (
+            Tree::new(),
+            new.clone().mode(Mode::Append).fingerprint("test"),
+        );
         write_with(&tree, old.clone(), &batch(0..1)).unwrap();
         let ticket = append.begin(tree.path("out"), &[]).unwrap().ticket();
         let joined = append.join(tree.path("out"), &ticket).unwrap();
-        let resumed = append.clone().mode(Mode::Resume).begin(tree.path("out"), &[]).unwrap();
+        let resumed = append
+            .clone()
+            .mode(Mode::Resume)
+            .begin(tree.path("out"), &[])
+            .unwrap();
         for job in [joined, resumed] {
             let error = tree.error(task(&job, 0, &text));
-            assert_mentions(&error, &["column \"id\"", "int64 in out/part-", "string in the new"]);
+            assert_mentions(
+                &error,
+                &["column \"id\"", "int64 in out/part-", "string in the new"],
+            );
         }
         write_with(&tree, append, &wider).unwrap();
         assert_eq!(ids(&tree), [0, 7]);
@@ -390,9 +583,17 @@ fn a_folder_is_refused_if_its_parts_would_become_inputs() {
         WriteOptions::new().begin(tree.path(output), &[partitions[0].to_string().parse()?])
     };
     for input in ["in", "in/*", "i?/**/*", "in/../in/"] {
-        assert_mentions(&tree.error(begin(input, "in/new/out")), &["in/new/out", "inside an input"]);
+        assert_mentions(
+            &tree.error(begin(input, "in/new/out")),
+            &["in/new/out", "inside an input"],
+        );
     }
-    for (input, output) in [("in", "in/_out"), ("in/**/*.jsonl", "in/out"), ("in/0.jsonl", "in/out"), ("in", "inn")] {
+    for (input, output) in [
+        ("in", "in/_out"),
+        ("in/**/*.jsonl", "in/out"),
+        ("in/0.jsonl", "in/out"),
+        ("in", "inn"),
+    ] {
         begin(input, output).unwrap();
     }
 }

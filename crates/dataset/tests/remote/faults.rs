@@ -13,15 +13,27 @@ pub fn make_unreliable(server: &Server) {
     server.behave(move |request, honest| {
         let mut seen = seen.lock().unwrap();
         let (turn, range_end) = (seen.len(), request.range().map(|range| range.end));
-        if seen.insert((request.method.clone(), request.target.clone(), range_end), ()).is_some() {
+        if seen
+            .insert(
+                (request.method.clone(), request.target.clone(), range_end),
+                (),
+            )
+            .is_some()
+        {
             return honest(&request);
         }
         match turn % 6 {
             0 => Answer::error(503, "SlowDown"),
             1 => Answer::new(429, "").with("Retry-After", "0"),
-            2 => Answer { cut: Some(0), ..Answer::new(200, "") },
+            2 => Answer {
+                cut: Some(0),
+                ..Answer::new(200, "")
+            },
             3 => Answer::new(502, "<html>Bad gateway</html>"),
-            _ if request.method == "GET" => Answer { cut: Some(100), ..honest(&request) },
+            _ if request.method == "GET" => Answer {
+                cut: Some(100),
+                ..honest(&request)
+            },
             _ => Answer::error(500, "InternalError"),
         }
     });
@@ -30,9 +42,17 @@ pub fn make_unreliable(server: &Server) {
 #[test]
 fn passing_faults_change_nothing() {
     let server = Server::with("a.parquet", &*FILE);
-    (0..8).for_each(|n| server.put(&format!("bucket/lines/{n}.jsonl"), lines(10 * n..10 * n + 10)));
-    for (location, rows) in
-        server.all("a.parquet").map(|at| (at, ROWS)).into_iter().chain(server.buckets("lines").map(|at| (at, 80)))
+    (0..8).for_each(|n| {
+        server.put(
+            &format!("bucket/lines/{n}.jsonl"),
+            lines(10 * n..10 * n + 10),
+        )
+    });
+    for (location, rows) in server
+        .all("a.parquet")
+        .map(|at| (at, ROWS))
+        .into_iter()
+        .chain(server.buckets("lines").map(|at| (at, 80)))
     {
         make_unreliable(&server);
         assert_eq!(read(location).unwrap(), up_to(rows));
@@ -43,23 +63,36 @@ fn passing_faults_change_nothing() {
 fn a_broken_body_is_resumed_at_the_byte_that_it_reached() {
     let bytes = include_bytes!("../../../../testdata/trips.parquet");
     let server = Server::with("a.parquet", bytes);
-    server.behave(|request, honest| Answer { cut: Some(2000), ..honest(&request) });
+    server.behave(|request, honest| Answer {
+        cut: Some(2000),
+        ..honest(&request)
+    });
     for location in server.all("a.parquet") {
         // Progress earns a new try, however few are allowed.
         let file = location.option("retries", "1").file().unwrap();
         server.requests();
         file.reader().unwrap().scan().read().unwrap();
-        let starts: Vec<_> = server.requests().iter().map(|request| request.range().unwrap().start).collect();
+        let starts: Vec<_> = server
+            .requests()
+            .iter()
+            .map(|request| request.range().unwrap().start)
+            .collect();
         assert_eq!(starts, (0..bytes.len()).step_by(2000).collect::<Vec<_>>());
     }
 }
 
 #[test]
 fn a_broken_download_of_a_whole_file_starts_again() {
-    let (server, cuts) = (Server::with("a.jsonl", lines(0..500)), Mutex::new(vec![70_000, 9, 5]));
+    let (server, cuts) = (
+        Server::with("a.jsonl", lines(0..500)),
+        Mutex::new(vec![70_000, 9, 5]),
+    );
     server.behave(move |mut request, honest| {
         request.headers.remove("range");
-        Answer { cut: cuts.lock().unwrap().pop(), ..honest(&request) }
+        Answer {
+            cut: cuts.lock().unwrap().pop(),
+            ..honest(&request)
+        }
     });
     assert_eq!(read(server.web("a.jsonl")).unwrap(), up_to(500));
 }
@@ -72,7 +105,10 @@ fn a_lasting_fault_is_an_error_and_never_an_early_end() {
         _ => honest(&request),
     });
     for location in server.all("a.jsonl") {
-        assert_fails(read(location.option("retries", "2")), "503 Service Unavailable (SlowDown); tried 3 times");
+        assert_fails(
+            read(location.option("retries", "2")),
+            "503 Service Unavailable (SlowDown); tried 3 times",
+        );
     }
 }
 
@@ -80,7 +116,10 @@ fn a_lasting_fault_is_an_error_and_never_an_early_end() {
 fn a_refusal_is_not_tried_again() {
     let server = Server::start();
     server.behave(|_, _| Answer::error(403, "AccessDenied"));
-    assert_fails(read(server.web("a.jsonl")), "a.jsonl: the server answered 403 Forbidden (AccessDenied)");
+    assert_fails(
+        read(server.web("a.jsonl")),
+        "a.jsonl: the server answered 403 Forbidden (AccessDenied)",
+    );
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -88,7 +127,10 @@ fn a_refusal_is_not_tried_again() {
 fn a_silent_server_times_out() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let location = Location::new(format!("http://{}/a.jsonl", listener.local_addr().unwrap()));
-    assert_fails(read(location.option("timeout", "0.05").option("retries", "1")), "silent for 50ms; tried 2 times");
+    assert_fails(
+        read(location.option("timeout", "0.05").option("retries", "1")),
+        "silent for 50ms; tried 2 times",
+    );
 }
 
 #[test]
@@ -98,14 +140,23 @@ fn an_object_that_changes_during_a_read_is_an_error() {
     for (store, heeds_conditions) in [(0, true), (0, false), (1, true), (2, true)] {
         let server = Server::with("a.parquet", &*FILE);
         server.behave(move |mut request, honest| {
-            request.headers.retain(|name, _| heeds_conditions || name != "if-match");
+            request
+                .headers
+                .retain(|name, _| heeds_conditions || name != "if-match");
             honest(&request)
         });
-        let file = server.all("a.parquet")[store].file().unwrap().reader().unwrap();
+        let file = server.all("a.parquet")[store]
+            .file()
+            .unwrap()
+            .reader()
+            .unwrap();
         let mut scan = file.scan().threads(1).build().unwrap();
         scan.next().unwrap().unwrap();
         server.put("bucket/a.parquet", &other);
-        assert_fails(scan.collect::<Result<Vec<_>>>(), "the file has changed since it was opened");
+        assert_fails(
+            scan.collect::<Result<Vec<_>>>(),
+            "the file has changed since it was opened",
+        );
     }
 }
 

@@ -20,12 +20,23 @@ const ROWS: i64 = 40_000;
 static FILE: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let batch = Batch::new([
         ("id", Column::from((0..ROWS).collect::<Vec<_>>())),
-        ("text", Column::from((0..ROWS).map(text).collect::<Vec<_>>())),
-        ("double", Column::from((0..ROWS).map(|id| 2 * id).collect::<Vec<_>>())),
+        (
+            "text",
+            Column::from((0..ROWS).map(text).collect::<Vec<_>>()),
+        ),
+        (
+            "double",
+            Column::from((0..ROWS).map(|id| 2 * id).collect::<Vec<_>>()),
+        ),
     ]);
     let batch = batch.unwrap();
-    let settings = Writer::builder(batch.schema().clone()).codec(Codec::Uncompressed).dictionary(false);
-    let mut writer = settings.row_group_rows(ROWS as usize / 2).from_writer(Vec::new()).unwrap();
+    let settings = Writer::builder(batch.schema().clone())
+        .codec(Codec::Uncompressed)
+        .dictionary(false);
+    let mut writer = settings
+        .row_group_rows(ROWS as usize / 2)
+        .from_writer(Vec::new())
+        .unwrap();
     writer.write(&batch).unwrap();
     writer.finish().unwrap()
 });
@@ -35,17 +46,23 @@ fn text(id: i64) -> String {
 }
 
 fn lines(ids: std::ops::Range<i64>) -> String {
-    ids.map(|id| format!("{{\"id\":{id},\"text\":\"{}\"}}\n", text(id))).collect()
+    ids.map(|id| format!("{{\"id\":{id},\"text\":\"{}\"}}\n", text(id)))
+        .collect()
 }
 
 impl Server {
     fn s3(&self, key: &str) -> Location {
         let location = Location::new(format!("s3://bucket/{key}")).option("endpoint", &self.url);
-        location.option("access_key_id", "made-up").option("secret_access_key", SECRET).option("token", SECRET)
+        location
+            .option("access_key_id", "made-up")
+            .option("secret_access_key", SECRET)
+            .option("token", SECRET)
     }
 
     fn gs(&self, key: &str) -> Location {
-        Location::new(format!("gs://bucket/{key}")).option("endpoint", &self.url).option("bearer_token", SECRET)
+        Location::new(format!("gs://bucket/{key}"))
+            .option("endpoint", &self.url)
+            .option("bearer_token", SECRET)
     }
 
     fn web(&self, key: &str) -> Location {
@@ -96,5 +113,8 @@ fn up_to(end: i64) -> Vec<i64> {
 #[track_caller]
 fn assert_fails<T>(outcome: Result<T>, expected: &str) {
     let message = outcome.err().expect("it should fail").to_string();
-    assert!(message.contains(expected) && !message.contains(SECRET), "{message}");
+    assert!(
+        message.contains(expected) && !message.contains(SECRET),
+        "{message}"
+    );
 }

@@ -8,15 +8,24 @@ fn an_error_does_not_repeat_what_the_server_echoes() {
     let server = Server::start();
     server.behave(|request, _| {
         let echo = format!("{} {:?}", request.target, request.headers);
-        Answer::new(400, format!("<Error><Code>InvalidToken</Code><Message>{echo}</Message></Error>"))
+        Answer::new(
+            400,
+            format!("<Error><Code>InvalidToken</Code><Message>{echo}</Message></Error>"),
+        )
     });
     for location in server.all("a.jsonl") {
         assert!(!format!("{location} {location:?}").contains(SECRET));
         assert_fails(location.file(), "400 Bad Request (InvalidToken)");
     }
-    server.behave(|_, _| Answer { cut: Some(0), ..Answer::new(200, "") });
+    server.behave(|_, _| Answer {
+        cut: Some(0),
+        ..Answer::new(200, "")
+    });
     for location in server.all("a.jsonl") {
-        assert_fails(location.option("retries", "0").file(), "the connection broke");
+        assert_fails(
+            location.option("retries", "0").file(),
+            "the connection broke",
+        );
     }
 }
 
@@ -24,9 +33,16 @@ fn an_error_does_not_repeat_what_the_server_echoes() {
 fn an_error_does_not_repeat_a_misplaced_key() {
     let server = Server::start();
     let key = format!("{{\"private_key\": \"{SECRET}\"}}");
-    assert_fails(server.gs("a").option("service_account", key).file(), "<service_account>");
-    let in_url = Location::new(format!("s3://me:{SECRET}/{SECRET}@bucket/a")).option("endpoint", &server.url);
-    assert_fails(in_url.option("anonymous", "true").file(), "s3://bucket/a: a bucket's URL cannot hold credentials");
+    assert_fails(
+        server.gs("a").option("service_account", key).file(),
+        "<service_account>",
+    );
+    let in_url = Location::new(format!("s3://me:{SECRET}/{SECRET}@bucket/a"))
+        .option("endpoint", &server.url);
+    assert_fails(
+        in_url.option("anonymous", "true").file(),
+        "s3://bucket/a: a bucket's URL cannot hold credentials",
+    );
 }
 
 #[test]
@@ -34,7 +50,10 @@ fn a_redirect_takes_no_secret_to_another_server() {
     let (first, second) = (Server::start(), Server::with("a.jsonl", lines(0..2)));
     let target = format!("{}/bucket/a.jsonl", second.url);
     first.behave(move |_, _| Answer::new(307, "").with("Location", &target));
-    assert_eq!(read(first.web("a.jsonl").option("bearer_token", SECRET)).unwrap(), [0, 1]);
+    assert_eq!(
+        read(first.web("a.jsonl").option("bearer_token", SECRET)).unwrap(),
+        [0, 1]
+    );
     for location in first.buckets("a.jsonl") {
         assert_fails(read(location), "307");
     }

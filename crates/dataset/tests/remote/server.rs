@@ -27,13 +27,23 @@ pub struct Request {
 
 impl Request {
     pub fn query(&self, name: &str) -> Option<String> {
-        let mut pairs =
-            self.target.split_once('?')?.1.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        pairs.find(|(key, _)| *key == name).map(|(_, value)| decoded(&value.replace('+', " ")))
+        let mut pairs = self
+            .target
+            .split_once('?')?
+            .1
+            .split('&')
+            .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+        pairs
+            .find(|(key, _)| *key == name)
+            .map(|(_, value)| decoded(&value.replace('+', " ")))
     }
 
     pub fn range(&self) -> Option<Range<usize>> {
-        let (first, last) = self.headers.get("range")?.strip_prefix("bytes=")?.split_once('-')?;
+        let (first, last) = self
+            .headers
+            .get("range")?
+            .strip_prefix("bytes=")?
+            .split_once('-')?;
         Some(first.parse().ok()?..last.parse::<usize>().ok()? + 1)
     }
 }
@@ -48,7 +58,12 @@ pub struct Answer {
 
 impl Answer {
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Answer {
-        Answer { status, headers: Vec::new(), body: body.into(), cut: None }
+        Answer {
+            status,
+            headers: Vec::new(),
+            body: body.into(),
+            cut: None,
+        }
     }
 
     pub fn error(status: u16, code: &str) -> Answer {
@@ -83,7 +98,10 @@ pub struct Server {
 impl Server {
     pub fn start() -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Server { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let server = Server {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            state: Arc::default(),
+        };
         let shared = server.clone();
         thread::spawn(move || {
             for connection in listener.incoming().flatten() {
@@ -99,10 +117,15 @@ impl Server {
     }
 
     pub fn put(&self, path: &str, bytes: impl AsRef<[u8]>) {
-        self.state().objects.insert(path.to_owned(), bytes.as_ref().into());
+        self.state()
+            .objects
+            .insert(path.to_owned(), bytes.as_ref().into());
     }
 
-    pub fn behave(&self, how: impl Fn(Request, &dyn Fn(&Request) -> Answer) -> Answer + Send + Sync + 'static) {
+    pub fn behave(
+        &self,
+        how: impl Fn(Request, &dyn Fn(&Request) -> Answer) -> Answer + Send + Sync + 'static,
+    ) {
         self.state().behaviour = Some(Arc::new(how));
     }
 
@@ -110,16 +133,28 @@ impl Server {
         connection.set_nodelay(true)?;
         let mut input = BufReader::new(connection);
         while let Some(request) = receive(&mut input)? {
-            let (is_head, honest) = (request.method == "HEAD", |request: &Request| self.state().answer(request));
-            self.state().requests.push(Request { body: Vec::new(), ..request.clone() });
+            let (is_head, honest) = (request.method == "HEAD", |request: &Request| {
+                self.state().answer(request)
+            });
+            self.state().requests.push(Request {
+                body: Vec::new(),
+                ..request.clone()
+            });
             let behaviour = self.state().behaviour.clone();
-            let answer = behaviour.map_or_else(|| honest(&request), |how| how(request.clone(), &honest));
+            let answer =
+                behaviour.map_or_else(|| honest(&request), |how| how(request.clone(), &honest));
             if answer.cut == Some(0) {
                 break;
             }
-            let headers: String = answer.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+            let headers: String = answer
+                .headers
+                .iter()
+                .map(|(name, value)| format!("{name}: {value}\r\n"))
+                .collect();
             let (status, len) = (answer.status, answer.body.len());
-            connection.write_all(format!("HTTP/1.1 {status} \r\nContent-Length: {len}\r\n{headers}\r\n").as_bytes())?;
+            connection.write_all(
+                format!("HTTP/1.1 {status} \r\nContent-Length: {len}\r\n{headers}\r\n").as_bytes(),
+            )?;
             if !is_head {
                 connection.write_all(&answer.body[..answer.cut.unwrap_or(len).min(len)])?;
                 if answer.cut.is_some_and(|cut| cut < len) {
@@ -136,26 +171,51 @@ fn decoded(text: &str) -> String {
 }
 
 fn receive(input: &mut BufReader<&TcpStream>) -> io::Result<Option<Request>> {
-    let lines: Vec<String> = input.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let lines: Vec<String> = input
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let mut words = lines.iter().flat_map(|line| line.split(' '));
-    let Some((method, target)) = words.next().zip(words.next()) else { return Ok(None) };
+    let Some((method, target)) = words.next().zip(words.next()) else {
+        return Ok(None);
+    };
     let pairs = lines[1..].iter().filter_map(|line| line.split_once(": "));
-    let headers: BTreeMap<_, _> = pairs.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |len| len.parse().unwrap())];
+    let headers: BTreeMap<_, _> = pairs
+        .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+        .collect();
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(0, |len| len.parse().unwrap())
+    ];
     input.read_exact(&mut body)?;
     let path = decoded(&target.split('?').next().unwrap()[1..]);
-    Ok(Some(Request { method: method.to_owned(), path, target: target.to_owned(), headers, body }))
+    Ok(Some(Request {
+        method: method.to_owned(),
+        path,
+        target: target.to_owned(),
+        headers,
+        body,
+    }))
 }
 
 fn tag(bytes: &[u8]) -> String {
     let sample = (bytes.len(), &bytes[..bytes.len().min(1024)]);
-    format!("\"{:x}\"", BuildHasherDefault::<DefaultHasher>::default().hash_one(sample))
+    format!(
+        "\"{:x}\"",
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(sample)
+    )
 }
 
 /// The text of each `<name>` element.
 fn elements(xml: &[u8], name: &str) -> Vec<String> {
     let xml = String::from_utf8_lossy(xml);
-    xml.split(&format!("<{name}>")).skip(1).map(|rest| rest.split('<').next().unwrap().to_owned()).collect()
+    xml.split(&format!("<{name}>"))
+        .skip(1)
+        .map(|rest| rest.split('<').next().unwrap().to_owned())
+        .collect()
 }
 
 impl State {
@@ -166,8 +226,12 @@ impl State {
             ("GET" | "HEAD", _) => self.get(request),
             ("POST", None) if request.query("delete").is_some() => {
                 let keys = elements(body, "Key");
-                keys.iter().for_each(|key| drop(self.objects.remove(&format!("{path}/{key}"))));
-                let deleted: String = keys.iter().map(|key| format!("<Deleted><Key>{key}</Key></Deleted>")).collect();
+                keys.iter()
+                    .for_each(|key| drop(self.objects.remove(&format!("{path}/{key}"))));
+                let deleted: String = keys
+                    .iter()
+                    .map(|key| format!("<Deleted><Key>{key}</Key></Deleted>"))
+                    .collect();
                 Answer::new(200, format!("<DeleteResult>{deleted}</DeleteResult>"))
             }
             ("POST", None) => {
@@ -177,16 +241,27 @@ impl State {
             }
             ("PUT", Some(id)) if self.uploads.contains_key(&id) => {
                 let number = request.query("partNumber").unwrap().parse().unwrap();
-                self.uploads.entry(id).or_default().insert(number, body.clone());
+                self.uploads
+                    .entry(id)
+                    .or_default()
+                    .insert(number, body.clone());
                 Answer::new(200, "").with("ETag", tag(body))
             }
             ("POST", Some(id)) if self.uploads.contains_key(&id) => {
                 let parts = self.uploads.remove(&id).unwrap();
-                let named = elements(body, "PartNumber").into_iter().map(|number| &*parts[&number.parse().unwrap()]);
-                self.objects.insert(path.clone(), named.collect::<Vec<_>>().concat().into());
-                Answer::new(200, format!("<Result><ETag>{}</ETag></Result>", tag(&self.objects[path])))
+                let named = elements(body, "PartNumber")
+                    .into_iter()
+                    .map(|number| &*parts[&number.parse().unwrap()]);
+                self.objects
+                    .insert(path.clone(), named.collect::<Vec<_>>().concat().into());
+                Answer::new(
+                    200,
+                    format!("<Result><ETag>{}</ETag></Result>", tag(&self.objects[path])),
+                )
             }
-            ("PUT", None) if !self.meets_conditions(request) => Answer::error(412, "PreconditionFailed"),
+            ("PUT", None) if !self.meets_conditions(request) => {
+                Answer::error(412, "PreconditionFailed")
+            }
             ("PUT", None) => {
                 self.objects.insert(path.clone(), body[..].into());
                 Answer::new(200, "").with("ETag", tag(body))
@@ -199,17 +274,26 @@ impl State {
 
     fn meets_conditions(&self, request: &Request) -> bool {
         let current = self.objects.get(&request.path).map(|bytes| tag(bytes));
-        request.headers.iter().all(|(name, wanted)| match (&**name, &**wanted) {
-            ("if-none-match", _) | ("x-goog-if-generation-match", "0") => current.is_none(),
-            ("if-match" | "x-goog-if-generation-match", _) => current.as_ref() == Some(wanted),
-            _ => true,
-        })
+        request
+            .headers
+            .iter()
+            .all(|(name, wanted)| match (&**name, &**wanted) {
+                ("if-none-match", _) | ("x-goog-if-generation-match", "0") => current.is_none(),
+                ("if-match" | "x-goog-if-generation-match", _) => current.as_ref() == Some(wanted),
+                _ => true,
+            })
     }
 
     fn get(&self, request: &Request) -> Answer {
-        let Some(bytes) = self.objects.get(&request.path) else { return Answer::error(404, "NoSuchKey") };
+        let Some(bytes) = self.objects.get(&request.path) else {
+            return Answer::error(404, "NoSuchKey");
+        };
         let answer = match request.range() {
-            _ if request.headers.get("if-match").is_some_and(|wanted| *wanted != tag(bytes)) => {
+            _ if request
+                .headers
+                .get("if-match")
+                .is_some_and(|wanted| *wanted != tag(bytes)) =>
+            {
                 return Answer::error(412, "PreconditionFailed");
             }
             Some(range) if range.start >= bytes.len() => return Answer::error(416, "InvalidRange"),
@@ -220,7 +304,9 @@ impl State {
             }
             None => Answer::new(200, &bytes[..]),
         };
-        let answer = answer.with("ETag", tag(bytes)).with("x-goog-generation", tag(bytes));
+        let answer = answer
+            .with("ETag", tag(bytes))
+            .with("x-goog-generation", tag(bytes));
         answer.with("Last-Modified", "Wed, 01 May 2024 08:00:00 GMT")
     }
 
@@ -228,24 +314,44 @@ impl State {
         let prefix = request.query("prefix").unwrap_or_default();
         let mut entries = Vec::new();
         for (path, bytes) in &self.objects {
-            let key = path.strip_prefix(&format!("{}/", request.path)).filter(|key| key.starts_with(&prefix));
+            let key = path
+                .strip_prefix(&format!("{}/", request.path))
+                .filter(|key| key.starts_with(&prefix));
             let Some(key) = key else { continue };
-            entries.push(match request.query("delimiter").and(key[prefix.len()..].find('/')) {
-                Some(at) => format!("<CommonPrefixes><Prefix>{}</Prefix></CommonPrefixes>", &key[..=prefix.len() + at]),
-                None => format!(
-                    "<Contents><Key>{key}</Key><Size>{}</Size><ETag>{}</ETag>\
+            entries.push(
+                match request
+                    .query("delimiter")
+                    .and(key[prefix.len()..].find('/'))
+                {
+                    Some(at) => format!(
+                        "<CommonPrefixes><Prefix>{}</Prefix></CommonPrefixes>",
+                        &key[..=prefix.len() + at]
+                    ),
+                    None => format!(
+                        "<Contents><Key>{key}</Key><Size>{}</Size><ETag>{}</ETag>\
                      <LastModified>2024-05-01T08:00:00Z</LastModified></Contents>",
-                    bytes.len(),
-                    tag(bytes)
-                ),
-            });
+                        bytes.len(),
+                        tag(bytes)
+                    ),
+                },
+            );
         }
         entries.dedup();
-        let number = |name, default| request.query(name).map_or(default, |text| text.parse().unwrap());
+        let number = |name, default| {
+            request
+                .query(name)
+                .map_or(default, |text| text.parse().unwrap())
+        };
         let start = number("continuation-token", 0);
         let end = entries.len().min(start + number("max-keys", PAGE));
         let next = format!("<NextContinuationToken>{end}</NextContinuationToken>");
-        let (page, next) = (entries[start..end].concat(), if end < entries.len() { &*next } else { "" });
-        Answer::new(200, format!("<ListBucketResult>{page}{next}</ListBucketResult>"))
+        let (page, next) = (
+            entries[start..end].concat(),
+            if end < entries.len() { &*next } else { "" },
+        );
+        Answer::new(
+            200,
+            format!("<ListBucketResult>{page}{next}</ListBucketResult>"),
+        )
     }
 }

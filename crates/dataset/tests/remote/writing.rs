@@ -23,7 +23,10 @@ fn a_large_file_goes_up_in_parts_through_passing_faults() {
             make_unreliable(&server);
             upload(&at(&server, "a b"), bytes).unwrap();
             assert!(*server.state().objects["bucket/a b"] == *bytes);
-            let numbers = server.requests().into_iter().filter_map(|request| request.query("partNumber"));
+            let numbers = server
+                .requests()
+                .into_iter()
+                .filter_map(|request| request.query("partNumber"));
             assert_eq!(numbers.max().map_or(0, |last| last.parse().unwrap()), parts);
         }
     }
@@ -35,15 +38,23 @@ fn an_upload_that_is_dropped_or_fails_leaves_the_old_object_and_no_parts() {
     for location in server.buckets("a") {
         location.create().unwrap().write_all(&FILE).unwrap();
     }
-    server.behave(|request, honest| match request.query("partNumber").as_deref() {
-        Some("1") => Answer::error(403, "AccessDenied"),
-        _ => honest(&request),
-    });
+    server.behave(
+        |request, honest| match request.query("partNumber").as_deref() {
+            Some("1") => Answer::error(403, "AccessDenied"),
+            _ => honest(&request),
+        },
+    );
     for location in server.buckets("a") {
-        assert_fails(upload(&location, &FILE), "://bucket/a: the server answered 403");
+        assert_fails(
+            upload(&location, &FILE),
+            "://bucket/a: the server answered 403",
+        );
     }
     let state = server.state();
-    assert_eq!((&*state.objects["bucket/a"], state.uploads.len()), (&b"old"[..], 0));
+    assert_eq!(
+        (&*state.objects["bucket/a"], state.uploads.len()),
+        (&b"old"[..], 0)
+    );
 }
 
 #[test]
@@ -63,7 +74,10 @@ fn a_failure_that_is_sent_as_a_success_is_tried_again() {
 
 #[test]
 fn a_web_address_cannot_be_written() {
-    assert_fails(Server::start().web("a.parquet").create(), "can only be read");
+    assert_fails(
+        Server::start().web("a.parquet").create(),
+        "can only be read",
+    );
 }
 
 #[test]
@@ -72,11 +86,17 @@ fn a_folder_is_written_and_overwritten() {
         let server = Server::with("in/a.jsonl", lines(0..100));
         let write = |mode, blocksize| {
             let dataset = Dataset::open([at(&server, "in")])?;
-            let (read, partitions) = (ReadOptions::new(), dataset.partitions(Division::Blocksize(blocksize))?);
+            let (read, partitions) = (
+                ReadOptions::new(),
+                dataset.partitions(Division::Blocksize(blocksize))?,
+            );
             let survey = read.survey(&dataset)?;
-            let job = WriteOptions::new().mode(mode).begin(at(&server, "out"), &partitions)?;
+            let job = WriteOptions::new()
+                .mode(mode)
+                .begin(at(&server, "out"), &partitions)?;
             job.run(&read.schema_of(&survey)?, |task, writer| {
-                read.batches(&partitions[task], &survey)?.try_for_each(|sourced| writer.write(&sourced?.batch))
+                read.batches(&partitions[task], &survey)?
+                    .try_for_each(|sourced| writer.write(&sourced?.batch))
             })
         };
         assert_eq!(write(Mode::Create, 10_000).unwrap().len(), 4);
@@ -84,14 +104,29 @@ fn a_folder_is_written_and_overwritten() {
         assert_eq!(write(Mode::Overwrite, 20_000).unwrap().len(), 2);
         assert_eq!(read(at(&server, "out")).unwrap(), up_to(100));
         let objects = server.state().objects.clone();
-        assert_eq!(objects.keys().filter(|path| path.ends_with(".parquet")).count(), 2);
-        assert!(objects.values().all(|bytes| !String::from_utf8_lossy(bytes).contains(SECRET)));
+        assert_eq!(
+            objects
+                .keys()
+                .filter(|path| path.ends_with(".parquet"))
+                .count(),
+            2
+        );
+        assert!(
+            objects
+                .values()
+                .all(|bytes| !String::from_utf8_lossy(bytes).contains(SECRET))
+        );
     }
 }
 
 fn append(location: Location, id: i64) -> Result<()> {
-    let batch = Batch::new([("id", Column::from(vec![id])), ("text", Column::from(vec![text(id)]))])?;
-    let job = WriteOptions::new().mode(Mode::Append).begin(location, &[])?;
+    let batch = Batch::new([
+        ("id", Column::from(vec![id])),
+        ("text", Column::from(vec![text(id)])),
+    ])?;
+    let job = WriteOptions::new()
+        .mode(Mode::Append)
+        .begin(location, &[])?;
     let mut writer = job.writer(0, batch.schema())?;
     writer.write(&batch)?;
     job.commit([writer.finish()?]).map(drop)
@@ -99,7 +134,10 @@ fn append(location: Location, id: i64) -> Result<()> {
 
 #[test]
 fn a_write_that_gets_in_just_before_another_is_not_lost() {
-    for (at, earlier) in [Server::s3, Server::gs].into_iter().flat_map(|at| [(at, 0), (at, 1)]) {
+    for (at, earlier) in [Server::s3, Server::gs]
+        .into_iter()
+        .flat_map(|at| [(at, 0), (at, 1)])
+    {
         let server = Server::start();
         (0..earlier).for_each(|id| append(at(&server, "out"), id).unwrap());
         let (rival, raced) = (at(&server, "out"), AtomicBool::new(false));
@@ -119,8 +157,13 @@ fn a_store_that_takes_no_conditions_is_written_without() {
     for status in [412, 501] {
         let server = Server::start();
         server.behave(move |request, honest| {
-            let has_condition = request.method == "PUT" && request.headers.keys().any(|name| name.starts_with("if-"));
-            if has_condition { Answer::error(status, "NotImplemented") } else { honest(&request) }
+            let has_condition = request.method == "PUT"
+                && request.headers.keys().any(|name| name.starts_with("if-"));
+            if has_condition {
+                Answer::error(status, "NotImplemented")
+            } else {
+                honest(&request)
+            }
         });
         append(server.s3("out"), 0).unwrap();
         assert_eq!(read(server.s3("out")).unwrap(), [0]);

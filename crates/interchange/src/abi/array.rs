@@ -56,8 +56,12 @@ pub struct Tally {
 impl Tally {
     /// Counts `array`, which must be kept, and returns the bytes so far.
     pub fn add(&mut self, array: &Array) -> u64 {
-        let fresh = array.buffers.iter().filter(|buffer| self.seen.insert((buffer.as_ptr().addr(), buffer.len())));
-        self.bytes += size_of::<Array>() as u64 + fresh.map(|buffer| buffer.len() as u64).sum::<u64>();
+        let fresh = array
+            .buffers
+            .iter()
+            .filter(|buffer| self.seen.insert((buffer.as_ptr().addr(), buffer.len())));
+        self.bytes +=
+            size_of::<Array>() as u64 + fresh.map(|buffer| buffer.len() as u64).sum::<u64>();
         for child in array.children.iter().chain(array.dictionary.as_deref()) {
             self.add(child);
         }
@@ -93,7 +97,11 @@ impl From<Array> for ArrowArray {
             buffers: array.buffers.iter().enumerate().map(address).collect(),
             _memory: array.buffers,
             children: array.children.into_iter().map(ArrowArray::from).collect(),
-            dictionary: array.dictionary.into_iter().map(|values| ArrowArray::from(*values)).collect(),
+            dictionary: array
+                .dictionary
+                .into_iter()
+                .map(|values| ArrowArray::from(*values))
+                .collect(),
         }));
         ArrowArray {
             length: array.len as i64,
@@ -135,11 +143,30 @@ impl<'a> Foreign<'a> {
     }
 
     fn checked(self) -> Result<Foreign<'a>> {
-        let ArrowArray { length, offset, n_buffers, .. } = *self.array;
-        ensure!(self.array.release.is_some(), Usage, "the Arrow array has been released");
-        let end = length.checked_add(offset).and_then(|end| isize::try_from(end).ok());
-        ensure!(length >= 0 && offset >= 0 && end.is_some(), Value, "it has {length} rows at an offset of {offset}");
-        ensure!(n_buffers == 0 || n_buffers > 0 && !self.array.buffers.is_null(), Value, "its buffers are missing");
+        let ArrowArray {
+            length,
+            offset,
+            n_buffers,
+            ..
+        } = *self.array;
+        ensure!(
+            self.array.release.is_some(),
+            Usage,
+            "the Arrow array has been released"
+        );
+        let end = length
+            .checked_add(offset)
+            .and_then(|end| isize::try_from(end).ok());
+        ensure!(
+            length >= 0 && offset >= 0 && end.is_some(),
+            Value,
+            "it has {length} rows at an offset of {offset}"
+        );
+        ensure!(
+            n_buffers == 0 || n_buffers > 0 && !self.array.buffers.is_null(),
+            Value,
+            "its buffers are missing"
+        );
         Ok(self)
     }
 
@@ -150,7 +177,11 @@ impl<'a> Foreign<'a> {
     /// Where `rows` lie in the buffers.
     pub fn slots(self, rows: Range<usize>) -> Result<Range<usize>> {
         let (len, offset) = (self.len(), self.array.offset as usize);
-        ensure!(rows.start <= rows.end && rows.end <= len, Value, "rows {rows:?} are asked of its {len}");
+        ensure!(
+            rows.start <= rows.end && rows.end <= len,
+            Value,
+            "rows {rows:?} are asked of its {len}"
+        );
         Ok(offset + rows.start..offset + rows.end)
     }
 
@@ -159,7 +190,12 @@ impl<'a> Foreign<'a> {
     }
 
     fn address(self, buffer: usize) -> Result<*const u8> {
-        ensure!(buffer < self.buffer_count(), Value, "it has {} buffers, too few for its type", self.buffer_count());
+        ensure!(
+            buffer < self.buffer_count(),
+            Value,
+            "it has {} buffers, too few for its type",
+            self.buffer_count()
+        );
         // SAFETY: the list is not null, and holds that many pointers.
         Ok(unsafe { self.array.buffers.add(buffer).read() }.cast())
     }
@@ -167,7 +203,11 @@ impl<'a> Foreign<'a> {
     /// Whether the first buffer marks any nulls. A count of -1 means that nobody has counted.
     pub fn has_validity(self) -> Result<bool> {
         let (nulls, present) = (self.array.null_count, !self.address(0)?.is_null());
-        ensure!(present || nulls <= 0, Value, "it counts {nulls} nulls, but has no validity");
+        ensure!(
+            present || nulls <= 0,
+            Value,
+            "it counts {nulls} nulls, but has no validity"
+        );
         Ok(present && nulls != 0)
     }
 
@@ -178,25 +218,48 @@ impl<'a> Foreign<'a> {
         if slots.is_empty() || width == 0 {
             return Ok(Bytes::new());
         }
-        let fits = slots.end.checked_mul(width).is_some_and(|end| isize::try_from(end).is_ok());
-        ensure!(fits && !address.is_null(), Value, "its buffer {buffer} is missing");
+        let fits = slots
+            .end
+            .checked_mul(width)
+            .is_some_and(|end| isize::try_from(end).is_ok());
+        ensure!(
+            fits && !address.is_null(),
+            Value,
+            "its buffer {buffer} is missing"
+        );
         // SAFETY: the range lies in the buffer, which stays until the root is released, and `Lent` holds that off.
-        let bytes = unsafe { std::slice::from_raw_parts(address.add(slots.start * width), slots.len() * width) };
-        Ok(Bytes::from_owner(Lent { bytes, _root: self.root.clone() }))
+        let bytes = unsafe {
+            std::slice::from_raw_parts(address.add(slots.start * width), slots.len() * width)
+        };
+        Ok(Bytes::from_owner(Lent {
+            bytes,
+            _root: self.root.clone(),
+        }))
     }
 
     /// The children, of which there must be `count`.
     pub fn children(self, count: usize) -> Result<Vec<Foreign<'a>>> {
         let found = self.array.n_children;
-        ensure!(found == count as i64, Value, "it has {found} children, where its type has {count}");
+        ensure!(
+            found == count as i64,
+            Value,
+            "it has {found} children, where its type has {count}"
+        );
         // SAFETY: the children of a live array live as long as it does.
         let children = unsafe { listed(self.array.children, found)? };
-        children.into_iter().map(|array| Foreign { array, ..self }.checked()).collect()
+        children
+            .into_iter()
+            .map(|array| Foreign { array, ..self }.checked())
+            .collect()
     }
 
     pub fn dictionary(self) -> Result<Foreign<'a>> {
         // SAFETY: as for the children.
         let array = unsafe { self.array.dictionary.as_ref() };
-        Foreign { array: array.ok_or_else(|| error!(Value, "its dictionary is missing"))?, ..self }.checked()
+        Foreign {
+            array: array.ok_or_else(|| error!(Value, "its dictionary is missing"))?,
+            ..self
+        }
+        .checked()
     }
 }

@@ -20,7 +20,10 @@ pub use stream::ArrowArrayStream;
 /// Runs `work`, and turns a panic into a message, so that none unwinds into a foreign caller.
 pub fn without_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         format!("a fault in lath: {}", text.unwrap_or("it panicked"))
     })
 }
@@ -60,7 +63,12 @@ struct Children<T>(Vec<*mut T>);
 
 impl<T> FromIterator<T> for Children<T> {
     fn from_iter<I: IntoIterator<Item = T>>(children: I) -> Children<T> {
-        Children(children.into_iter().map(|child| Box::into_raw(Box::new(child))).collect())
+        Children(
+            children
+                .into_iter()
+                .map(|child| Box::into_raw(Box::new(child)))
+                .collect(),
+        )
     }
 }
 
@@ -73,7 +81,9 @@ impl<T> Children<T> {
 impl<T> Drop for Children<T> {
     fn drop(&mut self) {
         // SAFETY: each pointer came from a box, and is freed only here.
-        self.0.iter().for_each(|&child| drop(unsafe { Box::from_raw(child) }));
+        self.0
+            .iter()
+            .for_each(|&child| drop(unsafe { Box::from_raw(child) }));
     }
 }
 
@@ -82,8 +92,15 @@ impl<T> Drop for Children<T> {
 /// # Safety
 /// `list` is null or holds `count` pointers, each null or valid for `'a`.
 unsafe fn listed<'a, T>(list: *mut *mut T, count: i64) -> Result<Vec<&'a T>> {
-    ensure!(count == 0 || count > 0 && !list.is_null(), Value, "its {count} children are missing");
+    ensure!(
+        count == 0 || count > 0 && !list.is_null(),
+        Value,
+        "its {count} children are missing"
+    );
     // SAFETY: by the contract.
-    let child = |index| unsafe { list.add(index).read().as_ref() }.ok_or_else(|| error!(Value, "a child is missing"));
+    let child = |index| {
+        unsafe { list.add(index).read().as_ref() }
+            .ok_or_else(|| error!(Value, "a child is missing"))
+    };
     (0..count as usize).map(child).collect()
 }

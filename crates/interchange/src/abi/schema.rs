@@ -43,18 +43,33 @@ unsafe extern "C" fn release(schema: *mut ArrowSchema) {
 
 impl ArrowSchema {
     pub(crate) fn of(node: &Node) -> ArrowSchema {
-        let Description { format, name, flags, metadata, children, dictionary } = &node.description;
+        let Description {
+            format,
+            name,
+            flags,
+            metadata,
+            children,
+            dictionary,
+        } = &node.description;
         let owned = Box::leak(Box::new(Owned {
             format: c_string(format),
             name: c_string(name),
             metadata: encode(metadata),
             children: children.iter().map(ArrowSchema::of).collect(),
-            dictionary: dictionary.as_deref().into_iter().map(ArrowSchema::of).collect(),
+            dictionary: dictionary
+                .as_deref()
+                .into_iter()
+                .map(ArrowSchema::of)
+                .collect(),
         }));
         ArrowSchema {
             format: owned.format.as_ptr(),
             name: owned.name.as_ptr(),
-            metadata: if metadata.is_empty() { std::ptr::null() } else { owned.metadata.as_ptr().cast() },
+            metadata: if metadata.is_empty() {
+                std::ptr::null()
+            } else {
+                owned.metadata.as_ptr().cast()
+            },
             flags: *flags,
             n_children: children.len() as i64,
             children: owned.children.0.as_mut_ptr(),
@@ -73,17 +88,35 @@ impl ArrowSchema {
     pub(crate) fn root(&self) -> Result<Node> {
         let root = self.node(0)?;
         let ty = &root.field.ty;
-        ensure!(root.description.format == "+s", Schema, "the Arrow data is one column of {ty}, not a table");
+        ensure!(
+            root.description.format == "+s",
+            Schema,
+            "the Arrow data is one column of {ty}, not a table"
+        );
         Ok(root)
     }
 
     fn node(&self, depth: usize) -> Result<Node> {
-        ensure!(self.release.is_some(), Usage, "the Arrow schema has been released");
-        ensure!(depth <= DEPTH, Limit, "the Arrow schema nests deeper than {DEPTH}");
+        ensure!(
+            self.release.is_some(),
+            Usage,
+            "the Arrow schema has been released"
+        );
+        ensure!(
+            depth <= DEPTH,
+            Limit,
+            "the Arrow schema nests deeper than {DEPTH}"
+        );
         // SAFETY: each pointer of a live struct is null or as Arrow describes it.
         let (format, name, metadata, children, dictionary) = unsafe {
             let children = listed(self.children, self.n_children)?;
-            (text(self.format)?, text(self.name)?, decode(self.metadata.cast())?, children, self.dictionary.as_ref())
+            (
+                text(self.format)?,
+                text(self.name)?,
+                decode(self.metadata.cast())?,
+                children,
+                self.dictionary.as_ref(),
+            )
         };
         let build = || {
             Node::new(Description {
@@ -91,8 +124,13 @@ impl ArrowSchema {
                 name: name.clone(),
                 flags: self.flags,
                 metadata,
-                children: children.iter().map(|child| child.node(depth + 1)).collect::<Result<_>>()?,
-                dictionary: dictionary.map(|values| values.node(depth + 1).map(Box::new)).transpose()?,
+                children: children
+                    .iter()
+                    .map(|child| child.node(depth + 1))
+                    .collect::<Result<_>>()?,
+                dictionary: dictionary
+                    .map(|values| values.node(depth + 1).map(Box::new))
+                    .transpose()?,
             })
         };
         build().map_err(|error| crate::node::below(error, if depth == 0 { "" } else { &name }))
@@ -103,13 +141,22 @@ impl ArrowSchema {
 /// `text` is null or ends in a NUL.
 unsafe fn text(text: *const c_char) -> Result<String> {
     // SAFETY: by the contract.
-    let text = if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } };
-    text.to_str().map(str::to_owned).map_err(|_| error!(Schema, "{text:?} in the Arrow schema is not UTF-8"))
+    let text = if text.is_null() {
+        c""
+    } else {
+        unsafe { CStr::from_ptr(text) }
+    };
+    text.to_str()
+        .map(str::to_owned)
+        .map_err(|_| error!(Schema, "{text:?} in the Arrow schema is not UTF-8"))
 }
 
 fn encode(entries: &[KeyValue]) -> Vec<u8> {
     let mut out = (entries.len() as i32).to_ne_bytes().to_vec();
-    for part in entries.iter().flat_map(|entry| [&entry.key[..], entry.value.as_deref().unwrap_or_default()]) {
+    for part in entries
+        .iter()
+        .flat_map(|entry| [&entry.key[..], entry.value.as_deref().unwrap_or_default()])
+    {
         out.extend((part.len() as i32).to_ne_bytes());
         out.extend(part);
     }
@@ -124,10 +171,14 @@ unsafe fn decode(at: *const u8) -> Result<Vec<KeyValue>> {
     }
     let at = std::cell::Cell::new(at);
     // SAFETY: by the contract, the bytes that the lengths announce are there.
-    let take = |len: usize| unsafe { std::slice::from_raw_parts(at.replace(at.get().add(len)), len) };
+    let take =
+        |len: usize| unsafe { std::slice::from_raw_parts(at.replace(at.get().add(len)), len) };
     let length = || {
         let length = bytemuck::pod_read_unaligned::<i32>(take(4));
-        usize::try_from(length).map_err(|_| error!(Schema, "the Arrow metadata has a length of {length}"))
+        usize::try_from(length)
+            .map_err(|_| error!(Schema, "the Arrow metadata has a length of {length}"))
     };
-    (0..length()?).map(|_| Ok(KeyValue::new(take(length()?), take(length()?)))).collect()
+    (0..length()?)
+        .map(|_| Ok(KeyValue::new(take(length()?), take(length()?))))
+        .collect()
 }

@@ -63,12 +63,21 @@ unsafe extern "C" fn get_schema(stream: *mut ArrowArrayStream, out: *mut ArrowSc
 
 unsafe extern "C" fn get_next(stream: *mut ArrowArrayStream, out: *mut ArrowArray) -> c_int {
     // SAFETY: as above.
-    unsafe { Producer::of(stream).next().map(|array| out.write(array)).err().unwrap_or(0) }
+    unsafe {
+        Producer::of(stream)
+            .next()
+            .map(|array| out.write(array))
+            .err()
+            .unwrap_or(0)
+    }
 }
 
 unsafe extern "C" fn get_last_error(stream: *mut ArrowArrayStream) -> *const c_char {
     // SAFETY: as above.
-    unsafe { Producer::of(stream) }.failure.as_ref().map_or(std::ptr::null(), |(_, message)| message.as_ptr())
+    unsafe { Producer::of(stream) }
+        .failure
+        .as_ref()
+        .map_or(std::ptr::null(), |(_, message)| message.as_ptr())
 }
 
 unsafe extern "C" fn release(stream: *mut ArrowArrayStream) {
@@ -82,13 +91,21 @@ unsafe extern "C" fn release(stream: *mut ArrowArrayStream) {
 }
 
 impl ArrowArrayStream {
-    pub(crate) fn new(root: Arc<Node>, arrays: Box<dyn Iterator<Item = Result<Array>> + Send>) -> ArrowArrayStream {
+    pub(crate) fn new(
+        root: Arc<Node>,
+        arrays: Box<dyn Iterator<Item = Result<Array>> + Send>,
+    ) -> ArrowArrayStream {
         ArrowArrayStream {
             get_schema: Some(get_schema),
             get_next: Some(get_next),
             get_last_error: Some(get_last_error),
             release: Some(release),
-            private_data: Box::into_raw(Box::new(Producer { root, arrays, failure: None })).cast(),
+            private_data: Box::into_raw(Box::new(Producer {
+                root,
+                arrays,
+                failure: None,
+            }))
+            .cast(),
         }
     }
 
@@ -100,9 +117,13 @@ impl ArrowArrayStream {
         Ok(Some(self.call(self.get_next)?).filter(|array| array.release.is_some()))
     }
 
-    fn call<T: Default>(&mut self, callback: Option<unsafe extern "C" fn(*mut Self, *mut T) -> c_int>) -> Result<T> {
+    fn call<T: Default>(
+        &mut self,
+        callback: Option<unsafe extern "C" fn(*mut Self, *mut T) -> c_int>,
+    ) -> Result<T> {
         let callback = callback.filter(|_| self.release.is_some());
-        let callback = callback.ok_or_else(|| error!(Usage, "the Arrow stream has been released"))?;
+        let callback =
+            callback.ok_or_else(|| error!(Usage, "the Arrow stream has been released"))?;
         // After a failure the struct holds nothing that may be released.
         let mut out = std::mem::ManuallyDrop::new(T::default());
         // SAFETY: the stream is live, and its message is null or text that stays until the next call.
@@ -111,11 +132,24 @@ impl ArrowArrayStream {
             if code == 0 {
                 return Ok(std::mem::take(&mut *out));
             }
-            let message = self.get_last_error.map(|get| get(self)).filter(|message| !message.is_null());
-            (code, message.map(|message| CStr::from_ptr(message).to_string_lossy().into_owned()))
+            let message = self
+                .get_last_error
+                .map(|get| get(self))
+                .filter(|message| !message.is_null());
+            (
+                code,
+                message.map(|message| CStr::from_ptr(message).to_string_lossy().into_owned()),
+            )
         };
         let message = message.unwrap_or_else(|| format!("error {code}"));
-        let kind = if code == EINVAL { ErrorKind::Value } else { ErrorKind::Io };
-        Err(lath::Error::new(kind, format!("the Arrow stream failed: {message}")))
+        let kind = if code == EINVAL {
+            ErrorKind::Value
+        } else {
+            ErrorKind::Io
+        };
+        Err(lath::Error::new(
+            kind,
+            format!("the Arrow stream failed: {message}"),
+        ))
     }
 }

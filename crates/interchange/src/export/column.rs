@@ -9,12 +9,23 @@ use crate::Array;
 use crate::node::{Form, Node, below, in_list};
 
 /// `excused` is the number of nulls that are there only because the column's parent is null.
-pub(super) fn export(column: &Column, node: &Node, excused: usize, every_row: bool) -> Result<Array> {
+pub(super) fn export(
+    column: &Column,
+    node: &Node,
+    excused: usize,
+    every_row: bool,
+) -> Result<Array> {
     let (column, ty) = (&conformed(column, node)?, &node.field.ty);
     let is_required = !node.field.nullable;
-    ensure!(!is_required || column.null_count() <= excused, Value, "it holds a null, but is requested without any");
+    ensure!(
+        !is_required || column.null_count() <= excused,
+        Value,
+        "it holds a null, but is requested without any"
+    );
     // A required field has no nulls in Arrow, even under a null struct. Its slots there hold zero.
-    let validity = column.validity().filter(|_| !is_required || matches!(node.form, Form::Dictionary { .. }));
+    let validity = column
+        .validity()
+        .filter(|_| !is_required || matches!(node.form, Form::Dictionary { .. }));
     let mut array = Array {
         len: column.len(),
         nulls: validity.map_or(0, |_| column.null_count()),
@@ -32,26 +43,45 @@ pub(super) fn export(column: &Column, node: &Node, excused: usize, every_row: bo
         }
         (Form::Plain, Data::Null) => array.buffers.clear(),
         (Form::Plain, Data::Bits(values)) => array.buffers.push(bits(values)),
-        (Form::Offsets(width), Data::Views(views)) => {
-            array.buffers.extend(strings::with_offsets(column, views, width)?)
-        }
-        (Form::Views, Data::Views(views)) => array.buffers.extend(strings::as_views(column, views, every_row)?),
+        (Form::Offsets(width), Data::Views(views)) => array
+            .buffers
+            .extend(strings::with_offsets(column, views, width)?),
+        (Form::Views, Data::Views(views)) => array
+            .buffers
+            .extend(strings::as_views(column, views, every_row)?),
         (form, Data::Fixed(values)) if form != Form::RunEnds => {
-            array.buffers.push(numbers::export(values, column.ty(), form)?);
+            array
+                .buffers
+                .push(numbers::export(values, column.ty(), form)?);
         }
         (Form::List(width), Data::List { offsets, items }) => {
             array.buffers.push(numbers::list_offsets(offsets, width)?);
-            array.children.push(child(items, &node.children()[0], 0).map_err(|error| in_list(error, offsets))?);
+            array.children.push(
+                child(items, &node.children()[0], 0).map_err(|error| in_list(error, offsets))?,
+            );
         }
         (Form::FixedList(size), Data::List { offsets, items }) => {
             let items = padded(column, offsets, items, size)?;
-            array.children.push(child(&items, &node.children()[0], size * column.null_count())?);
+            array.children.push(child(
+                &items,
+                &node.children()[0],
+                size * column.null_count(),
+            )?);
         }
         (Form::Struct, Data::Struct(fields)) => {
             let field = |(field, node)| child(field, node, column.null_count());
-            array.children = fields.iter().zip(node.children()).map(field).collect::<Result<_>>()?;
+            array.children = fields
+                .iter()
+                .zip(node.children())
+                .map(field)
+                .collect::<Result<_>>()?;
         }
-        _ => return Err(error!(Unsupported, "lath does not export {ty} as {:?}", node.description.format)),
+        _ => {
+            return Err(error!(
+                Unsupported,
+                "lath does not export {ty} as {:?}", node.description.format
+            ));
+        }
     }
     Ok(array)
 }
@@ -66,7 +96,9 @@ fn conformed(column: &Column, node: &Node) -> Result<Column> {
     let suits = match (from.layout(), to.layout()) {
         (Layout::List, Layout::List) => true,
         // A map's entries go by position, since each library has its own names for them.
-        (Layout::Struct, Layout::Struct) => same_names() || is_entry(from) && node.children().len() == 2,
+        (Layout::Struct, Layout::Struct) => {
+            same_names() || is_entry(from) && node.children().len() == 2
+        }
         (Layout::Views, Layout::Views) => from.is_text() || !to.is_text(),
         (Layout::Fixed(12), _) if *to == Type::FixedBinary(12) => true,
         _ => from == to,
@@ -79,7 +111,10 @@ fn conformed(column: &Column, node: &Node) -> Result<Column> {
 }
 
 fn is_entry(ty: &Type) -> bool {
-    ty.children().iter().map(|field| &field.name[..]).eq(["key", "value"])
+    ty.children()
+        .iter()
+        .map(|field| &field.name[..])
+        .eq(["key", "value"])
 }
 
 fn bits(bitmap: &Bitmap) -> Bytes {
@@ -96,7 +131,12 @@ fn bits(bitmap: &Bitmap) -> Bytes {
 fn padded(lists: &Column, offsets: &[i64], items: &Column, size: usize) -> Result<Column> {
     let len = |row: usize| (offsets[row + 1] - offsets[row]) as usize;
     if let Some(row) = (0..lists.len()).find(|&row| !lists.is_null(row) && len(row) != size) {
-        return Err(error!(Value, "the list has {} items, but {size} are requested", len(row)).at_row(row as u64));
+        return Err(error!(
+            Value,
+            "the list has {} items, but {size} are requested",
+            len(row)
+        )
+        .at_row(row as u64));
     }
     if lists.null_count() == 0 {
         return Ok(items.clone());
@@ -113,28 +153,53 @@ fn padded(lists: &Column, offsets: &[i64], items: &Column, size: usize) -> Resul
 fn dictionary(column: &Column, width: usize, signed: bool) -> Result<(Bytes, Column)> {
     let key = |row: usize| match column.data() {
         Data::Views(views) => Ok(views.get(row)),
-        Data::Fixed(values) => Ok(&values[row * (values.len() / column.len())..][..values.len() / column.len()]),
-        _ => Err(error!(Unsupported, "lath does not export {} as a dictionary", column.ty())),
+        Data::Fixed(values) => {
+            Ok(&values[row * (values.len() / column.len())..][..values.len() / column.len()])
+        }
+        _ => Err(error!(
+            Unsupported,
+            "lath does not export {} as a dictionary",
+            column.ty()
+        )),
     };
     let (mut seen, mut firsts) = (HashMap::new(), Vec::<u32>::new());
     // Equal views are equal values, and those that come from a file's dictionary repeat. No view is all ones.
-    let views = if let Data::Views(views) = column.data() { views.views() } else { &[] };
+    let views = if let Data::Views(views) = column.data() {
+        views.views()
+    } else {
+        &[]
+    };
     let mut recent = vec![(u128::MAX, 0); views.len().min(4096).next_power_of_two()];
     let indices = Buffer::<u8>::build(width * column.len(), |out| {
         out.fill(0);
-        for (row, slot) in out.chunks_exact_mut(width).enumerate().filter(|(row, _)| !column.is_null(*row)) {
+        for (row, slot) in out
+            .chunks_exact_mut(width)
+            .enumerate()
+            .filter(|(row, _)| !column.is_null(*row))
+        {
             let view = views.get(row).copied();
             let place = view.map_or(0, scramble) & (recent.len() - 1);
             if view != Some(recent[place].0) {
-                recent[place] = (view.unwrap_or(0), *seen.entry(key(row)?).or_insert(firsts.len() as u128));
+                recent[place] = (
+                    view.unwrap_or(0),
+                    *seen.entry(key(row)?).or_insert(firsts.len() as u128),
+                );
             }
             let index = recent[place].1;
             if index == firsts.len() as u128 {
                 let fits = index >> (8 * width - usize::from(signed)) == 0;
-                ensure!(fits, Value, "it has more than the {index} distinct values that the requested indices allow");
-                firsts.push(u32::try_from(row).map_err(|_| error!(Limit, "the batch has too many rows"))?);
+                ensure!(
+                    fits,
+                    Value,
+                    "it has more than the {index} distinct values that the requested indices allow"
+                );
+                firsts.push(
+                    u32::try_from(row).map_err(|_| error!(Limit, "the batch has too many rows"))?,
+                );
             }
-            slot.iter_mut().zip(index.to_le_bytes()).for_each(|(byte, part)| *byte = part);
+            slot.iter_mut()
+                .zip(index.to_le_bytes())
+                .for_each(|(byte, part)| *byte = part);
         }
         Ok(())
     })?;
@@ -143,6 +208,7 @@ fn dictionary(column: &Column, width: usize, signed: bool) -> Result<(Bytes, Col
 
 /// A quick hash, for a cache in which a collision costs only a look-up.
 fn scramble(view: u128) -> usize {
-    let product = u128::from(view as u64 ^ ((view >> 64) as u64).rotate_left(21)) * 0x9e37_79b9_7f4a_7c15;
+    let product =
+        u128::from(view as u64 ^ ((view >> 64) as u64).rotate_left(21)) * 0x9e37_79b9_7f4a_7c15;
     ((product >> 64) ^ (product >> 32)) as usize
 }

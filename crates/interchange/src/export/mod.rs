@@ -8,7 +8,9 @@ mod strings;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use lath::{Batch, Bytes, Column, Crew, Field, KeyValue, Layout, Result, Schema, Task, TimeUnit, Type};
+use lath::{
+    Batch, Bytes, Column, Crew, Field, KeyValue, Layout, Result, Schema, Task, TimeUnit, Type,
+};
 
 use crate::node::{Form, Node, below, moved};
 use crate::{Array, ArrowArrayStream, ArrowSchema};
@@ -60,7 +62,11 @@ impl Options {
     pub fn of_file(self, file: &lath::Reader, schema: &Schema) -> Options {
         let mut metadata = file.metadata().key_values().to_vec();
         metadata.retain(|entry| schema == file.schema() || !entry.describes_schema());
-        Options { metadata, name: file.name().map(str::to_owned), ..self }
+        Options {
+            metadata,
+            name: file.name().map(str::to_owned),
+            ..self
+        }
     }
 }
 
@@ -75,10 +81,12 @@ pub struct Exporter {
 impl Exporter {
     /// An exporter that picks the Arrow type nearest to each of `schema`.
     pub fn new(schema: &Schema, options: &Options) -> Result<Exporter> {
-        let mut root = describe::field(&Field::required("", Type::Struct(schema.clone())), options)?;
+        let mut root =
+            describe::field(&Field::required("", Type::Struct(schema.clone())), options)?;
         let is_text = |bytes: &Bytes| str::from_utf8(bytes).is_ok();
-        let crosses =
-            |entry: &&KeyValue| entry.key != "ARROW:schema" && is_text(&entry.key) && entry.value.iter().all(is_text);
+        let crosses = |entry: &&KeyValue| {
+            entry.key != "ARROW:schema" && is_text(&entry.key) && entry.value.iter().all(is_text)
+        };
         root.description.metadata = options.metadata.iter().filter(crosses).cloned().collect();
         Ok(Exporter {
             root: Arc::new(root),
@@ -91,10 +99,22 @@ impl Exporter {
     /// that its new type would change is an error when it comes up.
     pub fn requesting(&self, requested: &ArrowSchema) -> Result<Exporter> {
         let requested = requested.root()?;
-        let names = |root: &Node| root.children().iter().map(|node| node.field.name.clone()).collect::<Vec<_>>();
+        let names = |root: &Node| {
+            root.children()
+                .iter()
+                .map(|node| node.field.name.clone())
+                .collect::<Vec<_>>()
+        };
         let (ours, theirs) = (names(&self.root), names(&requested));
-        ensure!(ours == theirs, Schema, "the requested schema has the columns {theirs:?}, and the data has {ours:?}");
-        Ok(Exporter { root: Arc::new(requested), ..self.clone() })
+        ensure!(
+            ours == theirs,
+            Schema,
+            "the requested schema has the columns {theirs:?}, and the data has {ours:?}"
+        );
+        Ok(Exporter {
+            root: Arc::new(requested),
+            ..self.clone()
+        })
     }
 
     /// Whether `other` gives the same Arrow schema.
@@ -128,7 +148,8 @@ impl Exporter {
         std::iter::from_fn(move || {
             let wanted = batches.as_mut()?.take(crew.threads() - started.len());
             started.extend(wanted.map(|batch| exporter.start(batch?, &crew)));
-            let finish = |job: Started| job.finish().map_err(|error| moved(error, |row| rows + row));
+            let finish =
+                |job: Started| job.finish().map_err(|error| moved(error, |row| rows + row));
             let array = started.pop_front()?.and_then(finish);
             match &array {
                 Ok(array) => rows += array.len as u64,
@@ -139,7 +160,10 @@ impl Exporter {
     }
 
     /// A stream of `arrays`, which this exporter made.
-    pub fn stream(&self, arrays: impl Iterator<Item = Result<Array>> + Send + 'static) -> ArrowArrayStream {
+    pub fn stream(
+        &self,
+        arrays: impl Iterator<Item = Result<Array>> + Send + 'static,
+    ) -> ArrowArrayStream {
         ArrowArrayStream::new(self.root.clone(), Box::new(arrays))
     }
 
@@ -149,23 +173,47 @@ impl Exporter {
     }
 
     fn start(&self, batch: Batch, crew: &Crew) -> Result<Started> {
-        let (rows, wanted, found) = (batch.num_rows(), self.root.children().len(), batch.columns().len());
-        ensure!(wanted == found, Schema, "the batch has {found} columns, and the schema has {wanted}");
+        let (rows, wanted, found) = (
+            batch.num_rows(),
+            self.root.children().len(),
+            batch.columns().len(),
+        );
+        ensure!(
+            wanted == found,
+            Schema,
+            "the batch has {found} columns, and the schema has {wanted}"
+        );
         let start = |(position, column): (usize, Column)| {
             let node = &self.root.children()[position];
             let is_shared = node.form == Form::Plain && node.field.ty == *column.ty();
-            if is_shared || rows < 256 && column.ty().layout() != Layout::List && column.byte_size(0..rows) < 1 << 16 {
+            if is_shared
+                || rows < 256
+                    && column.ty().layout() != Layout::List
+                    && column.byte_size(0..rows) < 1 << 16
+            {
                 return Part::Done(self.column(position, &column));
             }
             let exporter = self.clone();
             Part::Running(crew.spawn(move || exporter.column(position, &column)))
         };
-        Ok(Started { rows, parts: batch.into_columns().into_iter().enumerate().map(start).collect() })
+        Ok(Started {
+            rows,
+            parts: batch
+                .into_columns()
+                .into_iter()
+                .enumerate()
+                .map(start)
+                .collect(),
+        })
     }
 
     fn column(&self, position: usize, column: &Column) -> Result<Array> {
         let node = &self.root.children()[position];
-        let blame = |error| self.name.iter().fold(below(error, &node.field.name), lath::Error::in_file);
+        let blame = |error| {
+            self.name
+                .iter()
+                .fold(below(error, &node.field.name), lath::Error::in_file)
+        };
         column::export(column, node, 0, self.every_row).map_err(blame)
     }
 }
@@ -188,6 +236,11 @@ impl Started {
             Part::Running(task) => task.join(),
         };
         let children = self.parts.into_iter().map(finish).collect::<Result<_>>()?;
-        Ok(Array { len: self.rows, buffers: vec![Bytes::new()], children, ..Array::default() })
+        Ok(Array {
+            len: self.rows,
+            buffers: vec![Bytes::new()],
+            children,
+            ..Array::default()
+        })
     }
 }

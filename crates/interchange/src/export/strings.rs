@@ -41,9 +41,13 @@ fn pack<O: Native>(views: &Views, total: usize, offset: impl Fn(usize) -> O) -> 
 
 /// Whether every value lies inside its view. Short values from a dictionary still keep its buffer.
 fn is_short(views: &Views, total: usize) -> bool {
-    let none_long =
-        |views: &[u128]| views.iter().fold(0, |over, &view| over | INLINE.wrapping_sub(view as u32 as usize)) < 16;
-    views.buffers().is_empty() || total <= INLINE * views.len() && views.views().chunks(256).all(none_long)
+    let none_long = |views: &[u128]| {
+        views.iter().fold(0, |over, &view| {
+            over | INLINE.wrapping_sub(view as u32 as usize)
+        }) < 16
+    };
+    views.buffers().is_empty()
+        || total <= INLINE * views.len() && views.views().chunks(256).all(none_long)
 }
 
 #[inline(never)]
@@ -60,7 +64,9 @@ fn copy_short<O>(views: &[u128], out: &mut [u8], ends: &mut [O], offset: impl Fn
 fn copy_any<O>(views: &Views, out: &mut [u8], ends: &mut [O], offset: impl Fn(usize) -> O) {
     // With the views themselves as one more buffer, a mix of short and long values costs no mispredicted branch.
     let buffers = views.buffers().iter().map(|buffer| &buffer[..]);
-    let sources: Vec<&[u8]> = buffers.chain([bytemuck::cast_slice(views.views())]).collect();
+    let sources: Vec<&[u8]> = buffers
+        .chain([bytemuck::cast_slice(views.views())])
+        .collect();
     let mut at = 0;
     for (row, (&view, end)) in views.views().iter().zip(ends).enumerate() {
         let [len, _, buffer, start] = bytemuck::cast::<_, [u32; 4]>(view).map(|word| word as usize);
@@ -87,9 +93,25 @@ pub(super) fn as_views(column: &Column, views: &Views, share: bool) -> Result<Ve
         views.clone()
     } else {
         let [offsets, values] = with_offsets(column, views, 8)?;
-        Views::from_offsets(Buffer::<i64>::from_bytes(offsets).iter().map(|&offset| offset as usize), &values)?
+        Views::from_offsets(
+            Buffer::<i64>::from_bytes(offsets)
+                .iter()
+                .map(|&offset| offset as usize),
+            &values,
+        )?
     };
-    let sizes: Vec<i64> = views.buffers().iter().map(|buffer| buffer.len() as i64).collect();
-    let buffers = views.buffers().iter().cloned().chain([Buffer::from(sizes).into_bytes()]);
-    Ok([Bytes::from_owner(Owner(views.clone()))].into_iter().chain(buffers).collect())
+    let sizes: Vec<i64> = views
+        .buffers()
+        .iter()
+        .map(|buffer| buffer.len() as i64)
+        .collect();
+    let buffers = views
+        .buffers()
+        .iter()
+        .cloned()
+        .chain([Buffer::from(sizes).into_bytes()]);
+    Ok([Bytes::from_owner(Owner(views.clone()))]
+        .into_iter()
+        .chain(buffers)
+        .collect())
 }

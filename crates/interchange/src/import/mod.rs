@@ -25,16 +25,25 @@ impl Importer {
     pub fn new(schema: &ArrowSchema) -> Result<Importer> {
         let root = schema.root()?;
         refuse_durations(&root)?;
-        Ok(Importer { root: Arc::new(root) })
+        Ok(Importer {
+            root: Arc::new(root),
+        })
     }
 
     /// The importer of a stream's schema, and the stream's rows. Nothing follows an error.
-    pub fn from_stream(mut stream: ArrowArrayStream) -> Result<(Importer, impl Iterator<Item = Result<Batch>> + Send)> {
+    pub fn from_stream(
+        mut stream: ArrowArrayStream,
+    ) -> Result<(Importer, impl Iterator<Item = Result<Batch>> + Send)> {
         let importer = Importer::new(&stream.schema()?)?;
         let (root, mut rows, mut stream) = (importer.root.clone(), 0, Some(stream));
         let batches = std::iter::from_fn(move || {
-            let import = |array| shared_batch(&root, array).map_err(|error| moved(error, |row| rows + row));
-            let batch = stream.as_mut()?.next_array().transpose().map(|array| array.and_then(import));
+            let import =
+                |array| shared_batch(&root, array).map_err(|error| moved(error, |row| rows + row));
+            let batch = stream
+                .as_mut()?
+                .next_array()
+                .transpose()
+                .map(|array| array.and_then(import));
             match &batch {
                 Some(Ok(batch)) => rows += batch.num_rows() as u64,
                 _ => stream = None,
@@ -63,9 +72,18 @@ impl Importer {
 }
 
 fn refuse_durations(node: &Node) -> Result<()> {
-    ensure!(node.form != Form::Duration, Unsupported, "Parquet has no duration type; cast the column to an integer");
-    let mut inside = node.children().iter().chain(node.description.dictionary.as_deref());
-    inside.try_for_each(|child| refuse_durations(child).map_err(|error| below(error, &child.field.name)))
+    ensure!(
+        node.form != Form::Duration,
+        Unsupported,
+        "Parquet has no duration type; cast the column to an integer"
+    );
+    let mut inside = node
+        .children()
+        .iter()
+        .chain(node.description.dictionary.as_deref());
+    inside.try_for_each(|child| {
+        refuse_durations(child).map_err(|error| below(error, &child.field.name))
+    })
 }
 
 /// The whole array as a batch that shares its memory.
@@ -73,7 +91,16 @@ pub(crate) fn shared_batch(root: &Node, array: ArrowArray) -> Result<Batch> {
     let array = Arc::new(array);
     let array = Foreign::root(&array)?;
     let slots = array.slots(0..array.len())?;
-    let has_null_rows = column::validity(array, &slots)?.is_some_and(|valid| valid.count_ones() < valid.len());
-    ensure!(!has_null_rows, Value, "a whole row of the Arrow data is null");
-    Batch::from_columns(root.schema().clone(), array.len(), column::fields(root, array, slots, None)?)
+    let has_null_rows =
+        column::validity(array, &slots)?.is_some_and(|valid| valid.count_ones() < valid.len());
+    ensure!(
+        !has_null_rows,
+        Value,
+        "a whole row of the Arrow data is null"
+    );
+    Batch::from_columns(
+        root.schema().clone(),
+        array.len(),
+        column::fields(root, array, slots, None)?,
+    )
 }

@@ -19,7 +19,10 @@ pub(super) fn integers(
     signed: bool,
 ) -> Result<Vec<i64>> {
     fn widened<T: Native + Into<i64>>(bytes: Bytes) -> Vec<i64> {
-        Buffer::<T>::from_bytes(bytes).iter().map(|&value| value.into()).collect()
+        Buffer::<T>::from_bytes(bytes)
+            .iter()
+            .map(|&value| value.into())
+            .collect()
     }
     let bytes = array.bytes(buffer, slots, width)?;
     Ok(match (width, signed) {
@@ -35,17 +38,33 @@ pub(super) fn integers(
 
 /// `values` with zeros under the nulls, where Arrow allows anything.
 pub(super) fn cleared(values: Bytes, width: usize, valid: Option<&Bitmap>) -> Result<Bytes> {
-    let Some(valid) = valid else { return Ok(values) };
-    match Column::new(Type::FixedBinary(width), valid.len(), Some(valid.clone()), Data::Fixed(values))?.into_parts() {
+    let Some(valid) = valid else {
+        return Ok(values);
+    };
+    match Column::new(
+        Type::FixedBinary(width),
+        valid.len(),
+        Some(valid.clone()),
+        Data::Fixed(values),
+    )?
+    .into_parts()
+    {
         (_, Data::Fixed(values)) => Ok(values),
         _ => unreachable!("a column keeps its layout"),
     }
 }
 
 /// The values of a fixed-width array, as its lath type stores them.
-pub(super) fn import(node: &Node, array: Foreign<'_>, slots: Range<usize>, valid: Option<&Bitmap>) -> Result<Bytes> {
+pub(super) fn import(
+    node: &Node,
+    array: Foreign<'_>,
+    slots: Range<usize>,
+    valid: Option<&Bitmap>,
+) -> Result<Bytes> {
     let ty = &node.field.ty;
-    let Layout::Fixed(stored) = ty.layout() else { unreachable!("only fixed-width values come here") };
+    let Layout::Fixed(stored) = ty.layout() else {
+        unreachable!("only fixed-width values come here")
+    };
     let width = match node.form {
         Form::Decimal(width) | Form::Seconds(width) | Form::Interval(width) => width,
         Form::DateMillis => 8,
@@ -54,12 +73,25 @@ pub(super) fn import(node: &Node, array: Foreign<'_>, slots: Range<usize>, valid
     let values = cleared(array.bytes(1, slots, width)?, width, valid)?;
     let too_far = |seconds: i64| error!(Value, "{seconds} seconds are out of the range of {ty}");
     match node.form {
-        Form::Seconds(4) => map(&values, |time: i32| time.checked_mul(1000), |time| too_far(time.into())),
+        Form::Seconds(4) => map(
+            &values,
+            |time: i32| time.checked_mul(1000),
+            |time| too_far(time.into()),
+        ),
         Form::Seconds(_) => map(&values, |at: i64| at.checked_mul(1000), too_far),
         Form::DateMillis => map(
             &values,
-            |millis: i64| i32::try_from(millis / DAY_MILLIS).ok().filter(|_| millis % DAY_MILLIS == 0),
-            |millis| error!(Value, "{millis} milliseconds are no whole date; cast the column to a timestamp"),
+            |millis: i64| {
+                i32::try_from(millis / DAY_MILLIS)
+                    .ok()
+                    .filter(|_| millis % DAY_MILLIS == 0)
+            },
+            |millis| {
+                error!(
+                    Value,
+                    "{millis} milliseconds are no whole date; cast the column to a timestamp"
+                )
+            },
         ),
         Form::Interval(_) => intervals(&values, width),
         _ => check_digits(&values, width, ty).and_then(|()| resized(&values, width, stored)),
@@ -68,7 +100,9 @@ pub(super) fn import(node: &Node, array: Foreign<'_>, slots: Range<usize>, valid
 
 /// Checks that each decimal has no more digits than its type, so that it fits the type's own width.
 fn check_digits(values: &[u8], width: usize, ty: &Type) -> Result<()> {
-    let &Type::Decimal { precision, .. } = ty else { return Ok(()) };
+    let &Type::Decimal { precision, .. } = ty else {
+        return Ok(());
+    };
     // A number is its high and low 128 bits, which compare as a pair does.
     let times_ten = |(high, low): (i128, u128)| {
         let carry = ((low >> 64) * 10 + ((low as u64 as u128 * 10) >> 64)) >> 64;
@@ -82,9 +116,20 @@ fn check_digits(values: &[u8], width: usize, ty: &Type) -> Result<()> {
             8 => bytemuck::pod_read_unaligned::<i64>(value).into(),
             _ => bytemuck::pod_read_unaligned::<i128>(&value[..16]),
         };
-        (if width == 32 { bytemuck::pod_read_unaligned(&value[16..]) } else { low >> 127 }, low as u128)
+        (
+            if width == 32 {
+                bytemuck::pod_read_unaligned(&value[16..])
+            } else {
+                low >> 127
+            },
+            low as u128,
+        )
     };
-    match values.chunks_exact(width).map(number).position(|number| number <= below || number >= above) {
+    match values
+        .chunks_exact(width)
+        .map(number)
+        .position(|number| number <= below || number >= above)
+    {
         Some(row) => Err(error!(Value, "the value has more digits than {ty}").at_row(row as u64)),
         None => Ok(()),
     }
@@ -92,21 +137,31 @@ fn check_digits(values: &[u8], width: usize, ty: &Type) -> Result<()> {
 
 fn intervals(values: &[u8], width: usize) -> Result<Bytes> {
     let parts = |value: &[u8]| {
-        let word = |at: usize| u32::try_from(bytemuck::pod_read_unaligned::<i32>(&value[at..at + 4])).ok();
+        let word =
+            |at: usize| u32::try_from(bytemuck::pod_read_unaligned::<i32>(&value[at..at + 4])).ok();
         Some(match width {
             4 => [word(0)?, 0, 0],
             8 => [0, word(0)?, word(4)?],
             _ => {
-                let nanos =
-                    Some(bytemuck::pod_read_unaligned::<i64>(&value[8..])).filter(|nanos| nanos % 1_000_000 == 0);
+                let nanos = Some(bytemuck::pod_read_unaligned::<i64>(&value[8..]))
+                    .filter(|nanos| nanos % 1_000_000 == 0);
                 [word(0)?, word(4)?, u32::try_from(nanos? / 1_000_000).ok()?]
             }
         })
     };
     let out = Buffer::<u32>::build(3 * values.len() / width, |out| {
-        for (row, (slot, value)) in out.as_chunks_mut().0.iter_mut().zip(values.chunks_exact(width)).enumerate() {
-            let limits = "no negative part, nothing finer than a millisecond, and under 2^32 of those";
-            *slot = parts(value).ok_or_else(|| error!(Value, "a Parquet interval has {limits}").at_row(row as u64))?;
+        for (row, (slot, value)) in out
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(values.chunks_exact(width))
+            .enumerate()
+        {
+            let limits =
+                "no negative part, nothing finer than a millisecond, and under 2^32 of those";
+            *slot = parts(value).ok_or_else(|| {
+                error!(Value, "a Parquet interval has {limits}").at_row(row as u64)
+            })?;
         }
         Ok(())
     });

@@ -18,18 +18,47 @@ const SLOTS_PER_LINE: usize = 64;
 const SLOTS_OF_ANY_LINE: usize = 256 << 20;
 
 /// Makes a batch of the lines, or of as many as the bound on memory allows.
-pub fn decode(lines: &mut Lines, schema: &Schema, options: &ReadOptions, casts: Casts) -> Result<Batch> {
+pub fn decode(
+    lines: &mut Lines,
+    schema: &Schema,
+    options: &ReadOptions,
+    casts: Casts,
+) -> Result<Batch> {
     let ty = Type::Struct(schema.clone());
-    let own_casts = |field: &Field| if options.override_of(&field.name).is_some() { Casts::Checked } else { casts };
-    let mut root = Object::new(schema, schema.fields().iter().map(|field| Node::new(&field.ty, own_casts(field))));
+    let own_casts = |field: &Field| {
+        if options.override_of(&field.name).is_some() {
+            Casts::Checked
+        } else {
+            casts
+        }
+    };
+    let mut root = Object::new(
+        schema,
+        schema
+            .fields()
+            .iter()
+            .map(|field| Node::new(&field.ty, own_casts(field))),
+    );
     let (mut rows, row_slots) = (ColumnBuilder::new(&ty), slot_bytes(&ty));
-    let mut state = State { options, slots: 0, max_slots: 0, scratch: Vec::new() };
+    let mut state = State {
+        options,
+        slots: 0,
+        max_slots: 0,
+        scratch: Vec::new(),
+    };
     lines.each(|cursor, _| {
         let before = rows.len();
         state.slots += row_slots;
-        state.max_slots =
-            state.slots.saturating_add(cursor.len().saturating_mul(SLOTS_PER_LINE).max(SLOTS_OF_ANY_LINE));
-        if let Err(error) = root.push(cursor, &mut rows, 0, &mut state).and_then(|()| cursor.finish()) {
+        state.max_slots = state.slots.saturating_add(
+            cursor
+                .len()
+                .saturating_mul(SLOTS_PER_LINE)
+                .max(SLOTS_OF_ANY_LINE),
+        );
+        if let Err(error) = root
+            .push(cursor, &mut rows, 0, &mut state)
+            .and_then(|()| cursor.finish())
+        {
             rows.truncate(before);
             // That the line is not even JSON says more than that one of its values does not fit.
             return Err(cursor.check().err().unwrap_or(error));
@@ -37,7 +66,9 @@ pub fn decode(lines: &mut Lines, schema: &Schema, options: &ReadOptions, casts: 
         Ok(state.slots / SLOTS_PER_BATCH < options.batch_bytes)
     });
     let len = rows.len();
-    let (_, Data::Struct(columns)) = rows.finish().into_parts() else { unreachable!("the builder is of structs") };
+    let (_, Data::Struct(columns)) = rows.finish().into_parts() else {
+        unreachable!("the builder is of structs")
+    };
     Batch::from_columns(schema.clone(), len, columns)
 }
 
@@ -47,7 +78,11 @@ fn slot_bytes(ty: &Type) -> usize {
         Layout::Null | Layout::Bits => 1,
         Layout::Fixed(width) => width,
         Layout::Views | Layout::List => 16,
-        Layout::Struct => ty.children().iter().map(|field| slot_bytes(&field.ty)).sum(),
+        Layout::Struct => ty
+            .children()
+            .iter()
+            .map(|field| slot_bytes(&field.ty))
+            .sum(),
     }
 }
 
@@ -76,7 +111,13 @@ enum Node {
 impl Node {
     fn new(ty: &Type, casts: Casts) -> Node {
         let object = |fields: &Schema| {
-            Box::new(Object::new(fields, fields.fields().iter().map(|field| Node::new(&field.ty, casts))))
+            Box::new(Object::new(
+                fields,
+                fields
+                    .fields()
+                    .iter()
+                    .map(|field| Node::new(&field.ty, casts)),
+            ))
         };
         match ty {
             Type::Bool => Node::Bool(casts),
@@ -84,9 +125,13 @@ impl Node {
             Type::Float64 => Node::Float64(casts),
             Type::String => Node::Text(casts),
             Type::Json => Node::Json,
-            Type::List(item) => Node::List(Box::new(Node::new(&item.ty, casts)), slot_bytes(&item.ty)),
+            Type::List(item) => {
+                Node::List(Box::new(Node::new(&item.ty, casts)), slot_bytes(&item.ty))
+            }
             Type::Map(entry) => Node::Map(object(entry), slot_bytes(&Type::Struct(entry.clone()))),
-            _ => ty.fields().map_or(Node::Scalar(casts), |fields| Node::Struct(object(fields))),
+            _ => ty
+                .fields()
+                .map_or(Node::Scalar(casts), |fields| Node::Struct(object(fields))),
         }
     }
 
@@ -111,7 +156,9 @@ impl Node {
             }
             (Node::Float64(_), b'-' | b'0'..=b'9') => match cursor.number()? {
                 Number::Float(fraction) => {
-                    if let Some(value) = fraction.and_then(Fraction::value).or_else(|| cursor.since(start).parse().ok())
+                    if let Some(value) = fraction
+                        .and_then(Fraction::value)
+                        .or_else(|| cursor.since(start).parse().ok())
                     {
                         return out.push(value);
                     }
@@ -127,7 +174,8 @@ impl Node {
             _ => {}
         }
         cursor.at = start;
-        self.push_other(cursor, out, depth, state).map_err(|error| error.at_byte(start as u64))
+        self.push_other(cursor, out, depth, state)
+            .map_err(|error| error.at_byte(start as u64))
     }
 
     fn push_other(
@@ -160,7 +208,11 @@ impl Node {
                 out.end_row()
             }
             (
-                Node::Bool(casts) | Node::Int64(casts) | Node::Float64(casts) | Node::Text(casts) | Node::Scalar(casts),
+                Node::Bool(casts)
+                | Node::Int64(casts)
+                | Node::Float64(casts)
+                | Node::Text(casts)
+                | Node::Scalar(casts),
                 _,
             ) => scalar::push(cursor, out, *casts, &mut state.scratch),
             _ => Err(scalar::misfit(cursor, out.ty())),
@@ -192,7 +244,11 @@ struct Object {
 
 impl Object {
     fn new(schema: &Schema, nodes: impl Iterator<Item = Node>) -> Object {
-        Object { schema: schema.clone(), nodes: nodes.collect(), keys: Keys::default() }
+        Object {
+            schema: schema.clone(),
+            nodes: nodes.collect(),
+            keys: Keys::default(),
+        }
     }
 
     fn push(
@@ -202,7 +258,11 @@ impl Object {
         depth: usize,
         state: &mut State<'_>,
     ) -> Result<()> {
-        let Object { schema, nodes, keys } = self;
+        let Object {
+            schema,
+            nodes,
+            keys,
+        } = self;
         let (row, mut step, options) = (out.len(), 0, state.options);
         let find = |name: &str, _: &Cursor<'_>| match schema.position(name) {
             None if !options.ignore_unknown_keys && (depth > 0 || options.selects(name)) => {
@@ -246,8 +306,9 @@ impl Object {
         }
         while !is_array
             && let ([key, value], [_, node]) = (entries.children(), &mut self.nodes[..])
-            && let Some(pushed) =
-                cursor.key(std::mem::take(&mut first), |name| scalar::push_text(name, key, &mut state.scratch))?
+            && let Some(pushed) = cursor.key(std::mem::take(&mut first), |name| {
+                scalar::push_text(name, key, &mut state.scratch)
+            })?
         {
             pushed.and_then(|()| state.spend(slots))?;
             node.push(cursor, value, depth + 1, state)?;
@@ -261,6 +322,9 @@ impl Object {
 #[cold]
 fn inside(field: &Field, mut error: Error) -> Error {
     let path = &mut error.place_mut().column;
-    *path = Some(path.take().map_or_else(|| field.name.clone(), |rest| format!("{}.{rest}", field.name)));
+    *path = Some(path.take().map_or_else(
+        || field.name.clone(),
+        |rest| format!("{}.{rest}", field.name),
+    ));
     error
 }

@@ -60,7 +60,11 @@ impl Display for KeptAsText {
 
 impl Inference {
     pub(super) fn new(rows: u64, root: Shape, others: BTreeSet<String>) -> Inference {
-        Inference { rows, root, others: others.into_iter().take(LISTED).collect() }
+        Inference {
+            rows,
+            root,
+            others: others.into_iter().take(LISTED).collect(),
+        }
     }
 
     /// The number of rows seen, without blank and bad lines.
@@ -72,7 +76,11 @@ impl Inference {
     pub fn merge(&mut self, mut other: Inference) -> Result<()> {
         self.root.merge_fields(other.root.fields);
         other.others.append(&mut self.others);
-        *self = Inference::new(self.rows.saturating_add(other.rows), std::mem::take(&mut self.root), other.others);
+        *self = Inference::new(
+            self.rows.saturating_add(other.rows),
+            std::mem::take(&mut self.root),
+            other.others,
+        );
         if self.root.fields.len() > MAX_FIELDS || self.root.size() > MAX_TRACKED {
             Err(too_many_fields())
         } else {
@@ -83,53 +91,110 @@ impl Inference {
     /// The fields that stay JSON text, unless the read is [strict](ReadOptions::strict). Users will want to be told.
     pub fn kept_as_text(&self) -> Vec<KeptAsText> {
         let mut kept = Vec::new();
-        self.root.ordered().into_iter().for_each(|(name, shape)| drop(shape.ty(name, false, &mut kept)));
+        self.root
+            .ordered()
+            .into_iter()
+            .for_each(|(name, shape)| drop(shape.ty(name, false, &mut kept)));
         kept
     }
 
     pub(super) fn schema(&self, options: &ReadOptions) -> Result<Schema> {
         let is_absent = |name: &&str| !self.root.fields.contains_key(*name);
         let names: Vec<&str> = match &options.select {
-            Some(selected) => selected.fields().iter().map(|field| field.name.as_str()).collect(),
+            Some(selected) => selected
+                .fields()
+                .iter()
+                .map(|field| field.name.as_str())
+                .collect(),
             None => {
-                let overridden = options.overrides.keys().map(String::as_str).filter(is_absent);
-                self.root.ordered().into_iter().map(|(name, _)| name).chain(overridden).collect()
+                let overridden = options
+                    .overrides
+                    .keys()
+                    .map(String::as_str)
+                    .filter(is_absent);
+                self.root
+                    .ordered()
+                    .into_iter()
+                    .map(|(name, _)| name)
+                    .chain(overridden)
+                    .collect()
             }
         };
-        if let Some(name) = names.iter().copied().find(is_absent).filter(|_| !options.fill_missing && self.rows > 0) {
+        if let Some(name) = names
+            .iter()
+            .copied()
+            .find(is_absent)
+            .filter(|_| !options.fill_missing && self.rows > 0)
+        {
             return Err(self.unknown(name));
         }
         let field = |name: &str| {
-            let inferred =
-                || self.root.fields.get(name).map(|(_, shape)| shape.ty(name, options.strict, &mut Vec::new()));
-            Field::optional(name, options.override_of(name).cloned().or_else(inferred).unwrap_or(Type::Null))
+            let inferred = || {
+                self.root
+                    .fields
+                    .get(name)
+                    .map(|(_, shape)| shape.ty(name, options.strict, &mut Vec::new()))
+            };
+            Field::optional(
+                name,
+                options
+                    .override_of(name)
+                    .cloned()
+                    .or_else(inferred)
+                    .unwrap_or(Type::Null),
+            )
         };
         let schema = Schema::new(names.into_iter().map(field));
-        if count(schema.fields()) > MAX_FIELDS { Err(too_many_fields()) } else { Ok(schema) }
+        if count(schema.fields()) > MAX_FIELDS {
+            Err(too_many_fields())
+        } else {
+            Ok(schema)
+        }
     }
 
     fn unknown(&self, name: &str) -> Error {
         let all: BTreeSet<&String> = self.root.fields.keys().chain(&self.others).collect();
-        let mut listed: Vec<String> = all.iter().take(LISTED).map(|name| format!("{name:?}")).collect();
-        listed.extend((all.len() >= LISTED).then(|| "...".to_owned()).or(all.is_empty().then(|| "none".to_owned())));
-        error!(Schema, "no row has the key {name:?}; the keys are {}", listed.join(", "))
+        let mut listed: Vec<String> = all
+            .iter()
+            .take(LISTED)
+            .map(|name| format!("{name:?}"))
+            .collect();
+        listed.extend(
+            (all.len() >= LISTED)
+                .then(|| "...".to_owned())
+                .or(all.is_empty().then(|| "none".to_owned())),
+        );
+        error!(
+            Schema,
+            "no row has the key {name:?}; the keys are {}",
+            listed.join(", ")
+        )
     }
 }
 
 fn count(fields: &[Field]) -> usize {
     let own = |field: &Field| usize::from(!matches!(field.ty, Type::List(_)));
-    fields.iter().map(|field| own(field) + count(field.ty.children())).sum()
+    fields
+        .iter()
+        .map(|field| own(field) + count(field.ty.children()))
+        .sum()
 }
 
 fn too_many_fields() -> Error {
-    error!(Limit, "the rows have more than {MAX_FIELDS} distinct keys; select some, or read some as JSON text")
+    error!(
+        Limit,
+        "the rows have more than {MAX_FIELDS} distinct keys; select some, or read some as JSON text"
+    )
 }
 
 /// One line of JSON, which only the same version of this crate is sure to parse.
 impl Display for Inference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[\"{}\",[", self.rows)?;
-        self.others.iter().enumerate().try_for_each(|(index, name)| write_name(index, name, f))?;
+        self.others
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, name)| write_name(index, name, f))?;
         f.write_str("],")?;
         write_shape(&self.root, f)?;
         f.write_str("]")
@@ -139,7 +204,12 @@ impl Display for Inference {
 fn write_name(index: usize, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let mut quoted = Vec::new();
     write_string(name, &mut quoted);
-    write!(f, "{}{}", if index > 0 { "," } else { "" }, String::from_utf8_lossy(&quoted))
+    write!(
+        f,
+        "{}{}",
+        if index > 0 { "," } else { "" },
+        String::from_utf8_lossy(&quoted)
+    )
 }
 
 /// `[kinds, first, item, name, spot, shape, name, spot, shape...]`, with numbers as strings to keep all 64 bits.
@@ -167,17 +237,37 @@ impl FromStr for Inference {
     fn from_str(text: &str) -> Result<Inference> {
         let parse = || {
             let whole = JsonValue::parse(text.as_bytes(), false).ok()?;
-            let [rows, others, root] = items(&whole)? else { return None };
-            let others = items(others)?.iter().map(|name| string(name).map(str::to_owned)).collect::<Option<_>>()?;
-            Some(Inference::new(numbers::<1>(rows)?[0], parse_shape(root, 0)?, others))
+            let [rows, others, root] = items(&whole)? else {
+                return None;
+            };
+            let others = items(others)?
+                .iter()
+                .map(|name| string(name).map(str::to_owned))
+                .collect::<Option<_>>()?;
+            Some(Inference::new(
+                numbers::<1>(rows)?[0],
+                parse_shape(root, 0)?,
+                others,
+            ))
         };
-        parse().ok_or_else(|| error!(Usage, "the text is not an inference from this version of lath"))
+        parse().ok_or_else(|| {
+            error!(
+                Usage,
+                "the text is not an inference from this version of lath"
+            )
+        })
     }
 }
 
 fn parse_shape(value: &JsonValue<'_>, depth: usize) -> Option<Shape> {
-    let [kinds, first, item, fields @ ..] = items(value).filter(|_| depth <= MAX_NESTING + 1)? else { return None };
-    let mut shape = Shape { kinds: Kinds(numbers::<1>(kinds)?[0].try_into().ok()?), ..Shape::default() };
+    let [kinds, first, item, fields @ ..] = items(value).filter(|_| depth <= MAX_NESTING + 1)?
+    else {
+        return None;
+    };
+    let mut shape = Shape {
+        kinds: Kinds(numbers::<1>(kinds)?[0].try_into().ok()?),
+        ..Shape::default()
+    };
     if *first != JsonValue::Null {
         let [rank, byte, kinds] = numbers(first)?;
         shape.first = Some((Spot { rank, byte }, Kinds(kinds.try_into().ok()?)));
@@ -186,21 +276,39 @@ fn parse_shape(value: &JsonValue<'_>, depth: usize) -> Option<Shape> {
         shape.item = Some(Box::new(parse_shape(item, depth + 1)?));
     }
     for field in fields.chunks(3) {
-        let [name, seen, child] = field else { return None };
+        let [name, seen, child] = field else {
+            return None;
+        };
         let [rank, byte] = numbers(seen)?;
-        shape.fields.insert(string(name)?.to_owned(), (Spot { rank, byte }, parse_shape(child, depth + 1)?));
+        shape.fields.insert(
+            string(name)?.to_owned(),
+            (Spot { rank, byte }, parse_shape(child, depth + 1)?),
+        );
     }
     Some(shape)
 }
 
 fn items<'a, 'j>(value: &'a JsonValue<'j>) -> Option<&'a [JsonValue<'j>]> {
-    if let JsonValue::Array(items) = value { Some(items) } else { None }
+    if let JsonValue::Array(items) = value {
+        Some(items)
+    } else {
+        None
+    }
 }
 
 fn string<'a>(value: &'a JsonValue<'_>) -> Option<&'a str> {
-    if let JsonValue::Str(text) = value { Some(text) } else { None }
+    if let JsonValue::Str(text) = value {
+        Some(text)
+    } else {
+        None
+    }
 }
 
 fn numbers<const N: usize>(value: &JsonValue<'_>) -> Option<[u64; N]> {
-    string(value)?.split(' ').map(|number| number.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+    string(value)?
+        .split(' ')
+        .map(|number| number.parse().ok())
+        .collect::<Option<Vec<_>>>()?
+        .try_into()
+        .ok()
 }

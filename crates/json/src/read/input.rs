@@ -33,7 +33,10 @@ impl Input {
     /// The file at `path`.
     pub fn open(path: impl AsRef<Path>) -> Input {
         let path = path.as_ref().to_owned();
-        let (name, is_pipe) = (path.display().to_string(), path.metadata().is_ok_and(|about| !about.is_file()));
+        let (name, is_pipe) = (
+            path.display().to_string(),
+            path.metadata().is_ok_and(|about| !about.is_file()),
+        );
         let input = Input::from_fn(move |offset| {
             let mut file = File::open(&path)?;
             if offset > 0 {
@@ -62,17 +65,31 @@ impl Input {
             let reader = reader.lock().ok().and_then(|mut reader| reader.take());
             Ok(Box::new(reader.ok_or_else(read_twice)?))
         });
-        Input { once: true, ..input }
+        Input {
+            once: true,
+            ..input
+        }
     }
 
     /// A file in the caller's own storage. `open` gives its bytes from an offset to the end.
-    pub fn from_fn(open: impl Fn(u64) -> io::Result<Box<dyn Read + Send>> + Send + Sync + 'static) -> Input {
-        Input { open: Arc::new(open), once: false, name: None, range: 0..u64::MAX, rank: 0 }
+    pub fn from_fn(
+        open: impl Fn(u64) -> io::Result<Box<dyn Read + Send>> + Send + Sync + 'static,
+    ) -> Input {
+        Input {
+            open: Arc::new(open),
+            once: false,
+            name: None,
+            range: 0..u64::MAX,
+            rank: 0,
+        }
     }
 
     /// Names the input in errors.
     pub fn named(self, name: impl AsRef<str>) -> Input {
-        Input { name: Some(name.as_ref().into()), ..self }
+        Input {
+            name: Some(name.as_ref().into()),
+            ..self
+        }
     }
 
     /// Only the lines that start within these bytes, so ranges that cover a file give each line once. A compressed
@@ -90,8 +107,17 @@ impl Input {
     /// Makes a second opening an error. A pipe would seem empty, or wait for ever.
     fn only_once(self) -> Input {
         let open = Mutex::new(Some(self.open.clone()));
-        let first = move |offset| open.lock().ok().and_then(|mut open| open.take()).ok_or_else(read_twice)?(offset);
-        Input { open: Arc::new(first), once: true, ..self }
+        let first = move |offset| {
+            open.lock()
+                .ok()
+                .and_then(|mut open| open.take())
+                .ok_or_else(read_twice)?(offset)
+        };
+        Input {
+            open: Arc::new(first),
+            once: true,
+            ..self
+        }
     }
 
     /// The same input, made to serve any number of passes: a stream is kept in memory as far as it gets read.
@@ -101,8 +127,17 @@ impl Input {
         }
         let stream = (self.open)(0).map_err(|error| self.blame(error.into()))?;
         let shared = Arc::new(Mutex::new((stream, Vec::new())));
-        let replay = Input::from_fn(move |offset| Ok(Box::new(Replay { shared: shared.clone(), offset })));
-        Ok(Input { open: replay.open, once: false, ..self.clone() })
+        let replay = Input::from_fn(move |offset| {
+            Ok(Box::new(Replay {
+                shared: shared.clone(),
+                offset,
+            }))
+        });
+        Ok(Input {
+            open: replay.open,
+            once: false,
+            ..self.clone()
+        })
     }
 
     pub(super) fn blame(&self, error: Error) -> Error {
@@ -133,39 +168,67 @@ impl Input {
             if start > 0 || compression != Compression::None {
                 end = if self.range.contains(&0) { u64::MAX } else { 0 };
             }
-            let text = compression.decoder(Box::new(io::Cursor::new(head).chain(stream)), max_window)?;
-            return Ok(Chunks { text: BufReader::new(text), compression, offset: 0, end, failure: None });
+            let text =
+                compression.decoder(Box::new(io::Cursor::new(head).chain(stream)), max_window)?;
+            return Ok(Chunks {
+                text: BufReader::new(text),
+                compression,
+                offset: 0,
+                end,
+                failure: None,
+            });
         }
         // A line starts at `start` if the byte before is a newline.
         drop(stream);
         let mut text = BufReader::new((self.open)(start - 1)?);
         let skipped = text.by_ref().take(end - start + 1).skip_until(b'\n')?;
-        Ok(Chunks { text, compression, offset: start - 1 + skipped as u64, end, failure: None })
+        Ok(Chunks {
+            text,
+            compression,
+            offset: start - 1 + skipped as u64,
+            end,
+            failure: None,
+        })
     }
 }
 
 impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Input").field("name", &self.name).field("range", &self.range).finish_non_exhaustive()
+        f.debug_struct("Input")
+            .field("name", &self.name)
+            .field("range", &self.range)
+            .finish_non_exhaustive()
     }
 }
 
 fn read_twice() -> io::Error {
-    error!(Usage, "a stream can be read only once; give a schema, or use Input::replayable").into()
+    error!(
+        Usage,
+        "a stream can be read only once; give a schema, or use Input::replayable"
+    )
+    .into()
 }
 
 /// Refuses a file whose first bytes show that no line of it will make sense.
 fn check_text(head: &[u8], name: &str) -> Result<()> {
     match head {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, _, 0] | [0, b'{', 0, _] => {
-            Err(error!(Unsupported, "the text is UTF-16 or UTF-32, but JSON Lines must be UTF-8; save it as that"))
-        }
-        b"PAR1" => Err(error!(Unsupported, "this is a Parquet file, not JSON Lines")),
-        [b'B', b'Z', b'h', _] | b"\xfd7zX" | b"PK\x03\x04" | b"\x04\x22\x4d\x18" => {
-            Err(error!(Unsupported, "this is compressed, but not with gzip or zstd; unpack it first"))
-        }
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, _, 0] | [0, b'{', 0, _] => Err(error!(
+            Unsupported,
+            "the text is UTF-16 or UTF-32, but JSON Lines must be UTF-8; save it as that"
+        )),
+        b"PAR1" => Err(error!(
+            Unsupported,
+            "this is a Parquet file, not JSON Lines"
+        )),
+        [b'B', b'Z', b'h', _] | b"\xfd7zX" | b"PK\x03\x04" | b"\x04\x22\x4d\x18" => Err(error!(
+            Unsupported,
+            "this is compressed, but not with gzip or zstd; unpack it first"
+        )),
         [] | [0x1f] | [0x28, ..] if Compression::from_name(name) != Compression::None => {
-            Err(error!(Truncated, "the compressed data is cut short, before the end of its header"))
+            Err(error!(
+                Truncated,
+                "the compressed data is cut short, before the end of its header"
+            ))
         }
         _ => Ok(()),
     }
@@ -179,10 +242,18 @@ struct Replay {
 
 impl Read for Replay {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let mut shared = self.shared.lock().map_err(|_| io::Error::other("a thread failed while reading"))?;
+        let mut shared = self
+            .shared
+            .lock()
+            .map_err(|_| io::Error::other("a thread failed while reading"))?;
         let (stream, kept) = &mut *shared;
-        stream.take((self.offset + out.len() as u64).saturating_sub(kept.len() as u64)).read_to_end(kept)?;
-        let len = kept.get(self.offset as usize..).unwrap_or_default().read(out)?;
+        stream
+            .take((self.offset + out.len() as u64).saturating_sub(kept.len() as u64))
+            .read_to_end(kept)?;
+        let len = kept
+            .get(self.offset as usize..)
+            .unwrap_or_default()
+            .read(out)?;
         self.offset += len as u64;
         Ok(len)
     }
@@ -224,15 +295,29 @@ impl Chunks {
         }
         let offset = self.offset;
         self.offset += text.len() as u64;
-        Some(Ok(Chunk { text, offset, done: 0 }))
+        Some(Ok(Chunk {
+            text,
+            offset,
+            done: 0,
+        }))
     }
 
     fn fill(&mut self, size: u64, text: &mut Vec<u8>) -> Result<()> {
         let explain = |cause| self.compression.explain(cause);
-        self.text.by_ref().take(size).read_to_end(text).map_err(explain)?;
+        self.text
+            .by_ref()
+            .take(size)
+            .read_to_end(text)
+            .map_err(explain)?;
         if text.len() as u64 == size
             && text.last() != Some(&b'\n')
-            && self.text.by_ref().take(MAX_LINE).read_until(b'\n', text).map_err(explain)? as u64 == MAX_LINE
+            && self
+                .text
+                .by_ref()
+                .take(MAX_LINE)
+                .read_until(b'\n', text)
+                .map_err(explain)? as u64
+                == MAX_LINE
         {
             return Err(error!(Limit, "the line is longer than 2 GiB"));
         }

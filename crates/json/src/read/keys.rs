@@ -34,15 +34,27 @@ struct Step {
 impl Step {
     fn new(text: &[u8], entry: Option<usize>) -> Step {
         let mut padded = [[0; 16]; 4];
-        let Some(start) = padded.as_flattened_mut().get_mut(..text.len()) else { return Step::default() };
+        let Some(start) = padded.as_flattened_mut().get_mut(..text.len()) else {
+            return Step::default();
+        };
         start.copy_from_slice(text);
-        Step { padded: padded.map(u8x16::from), len: text.len(), entry }
+        Step {
+            padded: padded.map(u8x16::from),
+            len: text.len(),
+            entry,
+        }
     }
 
     #[inline(always)]
     fn starts(&self, text: &[u8]) -> bool {
-        let Some(text) = text.first_chunk::<64>() else { return false };
-        let same = |part: usize| self.padded[part].simd_eq(u8x16::from(text.as_chunks::<16>().0[part])).to_bitmask();
+        let Some(text) = text.first_chunk::<64>() else {
+            return false;
+        };
+        let same = |part: usize| {
+            self.padded[part]
+                .simd_eq(u8x16::from(text.as_chunks::<16>().0[part]))
+                .to_bitmask()
+        };
         let matched = |part: usize| (same(part) | same(part + 1) << 16).trailing_ones() as usize;
         match self.len {
             0 => false,
@@ -56,9 +68,20 @@ impl Step {
 fn hash(text: &[u8; 32]) -> usize {
     let halves = text.as_chunks::<16>().0;
     let quotes = specials(&halves[0]) | specials(&halves[1]) << 16;
-    let len = if text[0] == b'}' { 1 } else { (quotes & quotes.wrapping_sub(1)).trailing_zeros() as usize };
-    let word = |at: usize| text[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
-    let (head, tail) = (word(0).unbounded_shl(8 * 8usize.saturating_sub(len) as u32), word(len.saturating_sub(8)));
+    let len = if text[0] == b'}' {
+        1
+    } else {
+        (quotes & quotes.wrapping_sub(1)).trailing_zeros() as usize
+    };
+    let word = |at: usize| {
+        text[at..]
+            .first_chunk()
+            .map_or(0, |&word| u64::from_le_bytes(word))
+    };
+    let (head, tail) = (
+        word(0).unbounded_shl(8 * 8usize.saturating_sub(len) as u32),
+        word(len.saturating_sub(8)),
+    );
     let mixed = head.rotate_left(29) ^ if len > 8 { tail } else { 0 };
     let product = u128::from(mixed) * 0x9e37_79b9_7f4a_7c15;
     ((product >> 64) ^ (product >> 32)) as usize
@@ -66,7 +89,13 @@ fn hash(text: &[u8; 32]) -> usize {
 
 impl<T> Default for Keys<T> {
     fn default() -> Keys<T> {
-        Keys { entries: Vec::new(), positions: HashMap::new(), steps: Vec::new(), recent: Vec::new(), misses: 0 }
+        Keys {
+            entries: Vec::new(),
+            positions: HashMap::new(),
+            steps: Vec::new(),
+            recent: Vec::new(),
+            misses: 0,
+        }
     }
 }
 
@@ -112,7 +141,11 @@ impl<T> Keys<T> {
         // The steps that open an object have the odd slots, so that one is never taken after a value.
         let key = cursor.rest().first_chunk().map_or(0, hash) << 1 | usize::from(step == 0);
         let slot = |recent: &[Step]| key & recent.len().wrapping_sub(1);
-        if let Some(seen) = self.recent.get(slot(&self.recent)).filter(|seen| seen.starts(cursor.rest())) {
+        if let Some(seen) = self
+            .recent
+            .get(slot(&self.recent))
+            .filter(|seen| seen.starts(cursor.rest()))
+        {
             cursor.at += seen.len;
             self.steps[step] = *seen;
             return Ok(seen.entry);
@@ -125,7 +158,10 @@ impl<T> Keys<T> {
             self.recent = vec![Step::default(); wanted.max(2).next_power_of_two()];
         }
         let slot = slot(&self.recent);
-        self.recent.get_mut(slot).into_iter().for_each(|seen| *seen = self.steps[step]);
+        self.recent
+            .get_mut(slot)
+            .into_iter()
+            .for_each(|seen| *seen = self.steps[step]);
         Ok(entry)
     }
 
@@ -136,7 +172,9 @@ impl<T> Keys<T> {
         make: &mut dyn FnMut(&str, &Cursor<'_>) -> Result<T>,
     ) -> Result<Option<usize>> {
         let start = cursor.at;
-        let entry = match cursor.key(step == 0, |name| self.positions.get(name).copied().ok_or_else(|| name.into()))? {
+        let entry = match cursor.key(step == 0, |name| {
+            self.positions.get(name).copied().ok_or_else(|| name.into())
+        })? {
             Some(Err::<_, Box<str>>(name)) => {
                 self.entries.push(make(&name, cursor)?);
                 self.positions.insert(name, self.entries.len() - 1);
@@ -147,7 +185,8 @@ impl<T> Keys<T> {
         if entry.is_some() {
             cursor.peek();
         }
-        self.steps.resize_with(self.entries.len() + 1, Step::default);
+        self.steps
+            .resize_with(self.entries.len() + 1, Step::default);
         self.steps[step] = Step::new(cursor.since(start).as_bytes(), entry);
         Ok(entry)
     }

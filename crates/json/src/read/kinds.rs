@@ -51,7 +51,10 @@ impl Kinds {
         (Kinds(Kinds::NUMBER.0 | Kinds::FLOAT_NAME.0), "numbers"),
         (Kinds::TEXT, "strings"),
         (Kinds(Kinds::ARRAY.0 | Kinds::DEEP.0), "arrays"),
-        (Kinds(Kinds::OBJECT.0 | Kinds::CROWDED.0 | Kinds::DEEP.0), "objects"),
+        (
+            Kinds(Kinds::OBJECT.0 | Kinds::CROWDED.0 | Kinds::DEEP.0),
+            "objects",
+        ),
     ];
 
     #[inline(always)]
@@ -71,14 +74,20 @@ impl Kinds {
 
     #[inline(always)]
     pub fn of_string(text: &str) -> Kinds {
-        if matches!(text, "NaN" | "Infinity" | "-Infinity") { Kinds::FLOAT_NAME } else { Kinds::STRING }
+        if matches!(text, "NaN" | "Infinity" | "-Infinity") {
+            Kinds::FLOAT_NAME
+        } else {
+            Kinds::STRING
+        }
     }
 
     #[inline(always)]
     pub fn of_number(number: &Number<'_>) -> Kinds {
         match *number {
             Number::Int(value) => {
-                Kinds::INT | Kinds::NEGATIVE.when(value < 0) | Kinds::INEXACT.when(!is_exact(value.unsigned_abs()))
+                Kinds::INT
+                    | Kinds::NEGATIVE.when(value < 0)
+                    | Kinds::INEXACT.when(!is_exact(value.unsigned_abs()))
             }
             Number::Float(_) => Kinds::FLOAT,
             Number::Text(text) => Kinds::of_number_text(text),
@@ -88,7 +97,11 @@ impl Kinds {
     fn of_number_text(text: &str) -> Kinds {
         let unsigned = text.strip_prefix('-').unwrap_or(text);
         if !unsigned.bytes().all(|byte| byte.is_ascii_digit()) {
-            return if spells_a_float(unsigned) { Kinds::FLOAT } else { Kinds::FLOAT | Kinds::WIDE };
+            return if spells_a_float(unsigned) {
+                Kinds::FLOAT
+            } else {
+                Kinds::FLOAT | Kinds::WIDE
+            };
         }
         match (text.parse::<i64>(), text.parse::<u64>()) {
             (Ok(value), _) => Kinds::of_number(&Number::Int(value)),
@@ -99,7 +112,9 @@ impl Kinds {
 
     /// Only the kinds that can share a column with `first`.
     pub fn like(self, first: Kinds) -> Kinds {
-        let family = Kinds::FAMILIES.iter().rfind(|(family, _)| family.has_all(first));
+        let family = Kinds::FAMILIES
+            .iter()
+            .rfind(|(family, _)| family.has_all(first));
         let mut like = Kinds(self.0 & family.map_or(0, |(family, _)| family.0));
         if like.has_any(Kinds::FLOAT) {
             like.0 &= !Kinds::INEXACT.0;
@@ -116,9 +131,15 @@ impl Kinds {
             Kinds::ARRAY => Type::list(Type::Null, true),
             Kinds::OBJECT => Type::Struct(lath::Schema::default()),
             _ if only(Kinds::TEXT) => Type::String,
-            _ if self.has_any(Kinds::DEEP) => return Err("it is nested too deeply for a column".into()),
-            _ if only(Kinds::OBJECT | Kinds::CROWDED) => return Err("its objects have too many distinct keys".into()),
-            _ if !only(Kinds::NUMBER | Kinds::FLOAT_NAME) => return Err(format!("it mixes {}", self.names())),
+            _ if self.has_any(Kinds::DEEP) => {
+                return Err("it is nested too deeply for a column".into());
+            }
+            _ if only(Kinds::OBJECT | Kinds::CROWDED) => {
+                return Err("its objects have too many distinct keys".into());
+            }
+            _ if !only(Kinds::NUMBER | Kinds::FLOAT_NAME) => {
+                return Err(format!("it mixes {}", self.names()));
+            }
             _ if self.has_any(Kinds::WIDE) || self.has_all(Kinds::NEGATIVE | Kinds::UNSIGNED) => {
                 return Err("no 64-bit type holds all its numbers".into());
             }
@@ -129,16 +150,27 @@ impl Kinds {
                     Type::Int64
                 }
             }
-            _ if self.has_any(Kinds::INEXACT) => return Err("it mixes floats and integers that no float holds".into()),
+            _ if self.has_any(Kinds::INEXACT) => {
+                return Err("it mixes floats and integers that no float holds".into());
+            }
             _ => Type::Float64,
         })
     }
 
     fn names(self) -> String {
         let present = |(family, name): (Kinds, &'static str)| {
-            self.has_any(if name == "numbers" { Kinds::NUMBER } else { family }).then_some(name)
+            self.has_any(if name == "numbers" {
+                Kinds::NUMBER
+            } else {
+                family
+            })
+            .then_some(name)
         };
-        Kinds::FAMILIES.into_iter().filter_map(present).collect::<Vec<_>>().join(" and ")
+        Kinds::FAMILIES
+            .into_iter()
+            .filter_map(present)
+            .collect::<Vec<_>>()
+            .join(" and ")
     }
 }
 
@@ -160,10 +192,20 @@ fn spells_a_float(text: &str) -> bool {
     if digits == 0 || (is_short && in_range) {
         return true;
     }
-    let Some(value) = text.parse::<f64>().ok().filter(|value| value.is_finite() && *value != 0.0) else { return false };
+    let Some(value) = text
+        .parse::<f64>()
+        .ok()
+        .filter(|value| value.is_finite() && *value != 0.0)
+    else {
+        return false;
+    };
     // No float has more than 767 significant digits.
     let printed = format!("{value:.*e}", digits.min(800) - 1);
     let is_digit = |c: &char| *c != '.';
-    let same = printed.chars().take_while(|&c| c != 'e').filter(is_digit).eq(significant.chars().filter(is_digit));
+    let same = printed
+        .chars()
+        .take_while(|&c| c != 'e')
+        .filter(is_digit)
+        .eq(significant.chars().filter(is_digit));
     same || (is_short && value.is_normal())
 }

@@ -74,13 +74,24 @@ impl ReadOptions {
     /// Reads only these top-level keys, in this order. The other values are checked, but not built.
     pub fn select(self, keys: impl IntoIterator<Item = impl Into<String>>) -> ReadOptions {
         let mut seen = std::collections::HashSet::new();
-        let distinct = keys.into_iter().map(Into::into).filter(|key: &String| seen.insert(key.clone()));
-        ReadOptions { select: Some(Schema::new(distinct.map(|key| Field::optional(key, Type::Null)))), ..self }
+        let distinct = keys
+            .into_iter()
+            .map(Into::into)
+            .filter(|key: &String| seen.insert(key.clone()));
+        ReadOptions {
+            select: Some(Schema::new(
+                distinct.map(|key| Field::optional(key, Type::Null)),
+            )),
+            ..self
+        }
     }
 
     /// Makes a selected or overridden key that no row has a column of nulls. By default it is an error.
     pub fn fill_missing(self, fill_missing: bool) -> ReadOptions {
-        ReadOptions { fill_missing, ..self }
+        ReadOptions {
+            fill_missing,
+            ..self
+        }
     }
 
     /// Gives a top-level key this type instead of the inferred one. A value that does not fit makes its line bad.
@@ -97,7 +108,10 @@ impl ReadOptions {
 
     /// Passes over keys that a given schema lacks, at any depth. By default they make their line bad.
     pub fn ignore_unknown_keys(self, ignore_unknown_keys: bool) -> ReadOptions {
-        ReadOptions { ignore_unknown_keys, ..self }
+        ReadOptions {
+            ignore_unknown_keys,
+            ..self
+        }
     }
 
     /// Leaves out bad lines, and gives each one's error to `report`, once and in order, as batches are read. Damage to
@@ -105,12 +119,18 @@ impl ReadOptions {
     ///
     /// In a [range](Input::range) that starts inside a file, these errors have a byte offset but no line number.
     pub fn skip_bad_lines(self, report: impl Fn(Error) + Send + Sync + 'static) -> ReadOptions {
-        ReadOptions { on_bad_line: Some(Arc::new(report)), ..self }
+        ReadOptions {
+            on_bad_line: Some(Arc::new(report)),
+            ..self
+        }
     }
 
     /// Stops after this many rows. Later lines have no part in the types, and cannot fail the read.
     pub fn limit(self, rows: u64) -> ReadOptions {
-        ReadOptions { limit: Some(rows), ..self }
+        ReadOptions {
+            limit: Some(rows),
+            ..self
+        }
     }
 
     /// The most threads to use, counting the caller. The default, 0, is one for each core.
@@ -120,16 +140,24 @@ impl ReadOptions {
 
     /// Makes each batch from the lines that start in this much text. Default: 1 MiB.
     pub fn batch_bytes(self, bytes: usize) -> ReadOptions {
-        ReadOptions { batch_bytes: bytes.clamp(1, 1 << 30), ..self }
+        ReadOptions {
+            batch_bytes: bytes.clamp(1, 1 << 30),
+            ..self
+        }
     }
 
     /// The most memory that a zstd file may ask for as its window, rounded down to a power of two. Default: 2 GiB.
     pub fn max_zstd_window(self, bytes: u64) -> ReadOptions {
-        ReadOptions { max_zstd_window: bytes, ..self }
+        ReadOptions {
+            max_zstd_window: bytes,
+            ..self
+        }
     }
 
     fn selects(&self, key: &str) -> bool {
-        self.select.as_ref().is_none_or(|selected| selected.position(key).is_some())
+        self.select
+            .as_ref()
+            .is_none_or(|selected| selected.position(key).is_some())
     }
 
     fn override_of(&self, key: &str) -> Option<&Type> {
@@ -138,10 +166,16 @@ impl ReadOptions {
 
     /// Goes through `input` to see what its fields hold.
     pub fn infer(&self, input: &Input) -> Result<Inference> {
-        let quiet = if self.on_bad_line.is_some() { self.clone().skip_bad_lines(drop) } else { self.clone() };
+        let quiet = if self.on_bad_line.is_some() {
+            self.clone().skip_bad_lines(drop)
+        } else {
+            self.clone()
+        };
         let (options, rank) = (self.clone(), input.rank);
         let mut all = Inference::default();
-        for part in Pass::new(input, quiet, move |lines| observe::observe(lines, &options, rank))? {
+        for part in Pass::new(input, quiet, move |lines| {
+            observe::observe(lines, &options, rank)
+        })? {
             all.merge(part?).map_err(|error| input.blame(error))?;
         }
         Ok(all)
@@ -154,20 +188,37 @@ impl ReadOptions {
 
     /// Reads `input` as batches of `schema`, which may be inferred or the caller's own. An absent key is null.
     pub fn batches(&self, input: &Input, schema: &Schema) -> Result<Batches> {
-        self.batches_with(input, schema, if self.strict { Casts::None } else { Casts::Checked })
+        self.batches_with(
+            input,
+            schema,
+            if self.strict {
+                Casts::None
+            } else {
+                Casts::Checked
+            },
+        )
     }
 
     fn batches_with(&self, input: &Input, schema: &Schema, casts: Casts) -> Result<Batches> {
         let (options, own) = (self.clone(), schema.clone());
-        let pass = Pass::new(input, self.clone(), move |lines| decode::decode(lines, &own, &options, casts))?;
-        Ok(Batches { pass, schema: schema.clone() })
+        let pass = Pass::new(input, self.clone(), move |lines| {
+            decode::decode(lines, &own, &options, casts)
+        })?;
+        Ok(Batches {
+            pass,
+            schema: schema.clone(),
+        })
     }
 
     /// Infers the types of `input`, and reads all of it into memory.
     pub fn read(&self, input: &Input) -> Result<Table> {
         let input = input.replayable()?;
-        let collect = |batches: Batches| Table::new(batches.schema.clone(), batches.collect::<Result<_>>()?);
-        if let Some(table) = self.presume(&input).and_then(|(batches, _)| collect(batches).ok()) {
+        let collect =
+            |batches: Batches| Table::new(batches.schema.clone(), batches.collect::<Result<_>>()?);
+        if let Some(table) = self
+            .presume(&input)
+            .and_then(|(batches, _)| collect(batches).ok())
+        {
             return Ok(table);
         }
         collect(self.batches(&input, &self.schema(&self.infer(&input)?)?)?)
@@ -181,13 +232,24 @@ impl ReadOptions {
     /// Bad lines are never skipped.
     pub fn presume(&self, input: &Input) -> Option<(Batches, Vec<KeptAsText>)> {
         const SAMPLE_ROWS: u64 = 500;
-        let exact = ReadOptions { on_bad_line: None, ignore_unknown_keys: false, strict: false, ..self.clone() };
-        let sample =
-            exact.clone().limit(self.limit.map_or(SAMPLE_ROWS, |rows| rows.min(SAMPLE_ROWS))).infer(input).ok()?;
+        let exact = ReadOptions {
+            on_bad_line: None,
+            ignore_unknown_keys: false,
+            strict: false,
+            ..self.clone()
+        };
+        let sample = exact
+            .clone()
+            .limit(self.limit.map_or(SAMPLE_ROWS, |rows| rows.min(SAMPLE_ROWS)))
+            .infer(input)
+            .ok()?;
         let schema = exact.clone().fill_missing(false).schema(&sample).ok()?;
         let kept = sample.kept_as_text();
         let settled = !sample.root.has_empty_object() && (!self.strict || kept.is_empty());
-        settled.then(|| exact.batches_with(input, &schema, Casts::None).ok()).flatten().zip(Some(kept))
+        settled
+            .then(|| exact.batches_with(input, &schema, Casts::None).ok())
+            .flatten()
+            .zip(Some(kept))
     }
 }
 
@@ -208,6 +270,9 @@ impl Iterator for Batches {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
-        self.pass.by_ref().map(|made| made?).find(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0))
+        self.pass
+            .by_ref()
+            .map(|made| made?)
+            .find(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0))
     }
 }

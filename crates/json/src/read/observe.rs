@@ -14,21 +14,41 @@ use crate::cursor::Cursor;
 pub fn observe(lines: &mut Lines, options: &ReadOptions, rank: u64) -> Inference {
     let (mut keys, mut rows) = (Keys::default(), 0);
     lines.each(|cursor, offset| {
-        let (mut line, mut step) = (Line { start: Spot { rank, byte: offset }, checked: false }, 0);
+        let (mut line, mut step) = (
+            Line {
+                start: Spot { rank, byte: offset },
+                checked: false,
+            },
+            0,
+        );
         while let Some(member) = keys.next(cursor, &mut step, |name, cursor| {
             let mut member = Member::new(name, line.news(cursor)?);
             member.ignored = !options.selects(name) || options.override_of(name).is_some();
             Ok(member)
         })? {
-            if member.ignored { cursor.skip(1) } else { member.node.value(cursor, 1, &mut line) }?;
+            if member.ignored {
+                cursor.skip(1)
+            } else {
+                member.node.value(cursor, 1, &mut line)
+            }?;
         }
         cursor.finish()?;
         rows += 1;
         Ok(true)
     });
-    let (selected, others) = keys.into_entries().into_iter().partition(|member: &Member| options.selects(&member.name));
-    let root = Shape { fields: fields(selected), ..Shape::default() };
-    Inference::new(rows, root, Vec::into_iter(others).map(|member| member.name).collect())
+    let (selected, others) = keys
+        .into_entries()
+        .into_iter()
+        .partition(|member: &Member| options.selects(&member.name));
+    let root = Shape {
+        fields: fields(selected),
+        ..Shape::default()
+    };
+    Inference::new(
+        rows,
+        root,
+        Vec::into_iter(others).map(|member| member.name).collect(),
+    )
 }
 
 struct Line {
@@ -44,7 +64,10 @@ impl Line {
             cursor.check()?;
             self.checked = true;
         }
-        Ok(Spot { byte: self.start.byte + cursor.at as u64, ..self.start })
+        Ok(Spot {
+            byte: self.start.byte + cursor.at as u64,
+            ..self.start
+        })
     }
 }
 
@@ -66,12 +89,20 @@ struct Member {
 
 impl Member {
     fn new(name: &str, seen: Spot) -> Member {
-        Member { name: name.to_owned(), seen, ignored: false, node: Node::default() }
+        Member {
+            name: name.to_owned(),
+            seen,
+            ignored: false,
+            node: Node::default(),
+        }
     }
 }
 
 fn fields(members: Vec<Member>) -> std::collections::BTreeMap<String, (Spot, Shape)> {
-    members.into_iter().map(|member| (member.name, (member.seen, member.node.into_shape()))).collect()
+    members
+        .into_iter()
+        .map(|member| (member.name, (member.seen, member.node.into_shape())))
+        .collect()
 }
 
 impl Node {
@@ -99,8 +130,20 @@ impl Node {
     }
 
     fn nested(&mut self, cursor: &mut Cursor<'_>, depth: usize, line: &mut Line) -> Result<()> {
-        let kind = if cursor.peek() == b'[' { Kinds::ARRAY } else { Kinds::OBJECT };
-        self.note(kind | if depth > MAX_NESTING { Kinds::DEEP } else { Kinds::NONE }, cursor, line)?;
+        let kind = if cursor.peek() == b'[' {
+            Kinds::ARRAY
+        } else {
+            Kinds::OBJECT
+        };
+        self.note(
+            kind | if depth > MAX_NESTING {
+                Kinds::DEEP
+            } else {
+                Kinds::NONE
+            },
+            cursor,
+            line,
+        )?;
         if depth > MAX_NESTING || (kind == Kinds::OBJECT && self.keys.len() > MAX_KEYS) {
             return cursor.skip(depth);
         }
@@ -112,7 +155,9 @@ impl Node {
             return Ok(());
         }
         let (start, mut step) = (cursor.at, 0);
-        while let Some(member) = self.keys.next(cursor, &mut step, |name, at| Ok(Member::new(name, line.news(at)?)))? {
+        while let Some(member) = self.keys.next(cursor, &mut step, |name, at| {
+            Ok(Member::new(name, line.news(at)?))
+        })? {
             member.node.value(cursor, depth + 1, line)?;
             if self.keys.len() > MAX_KEYS {
                 cursor.at = start;
@@ -123,9 +168,19 @@ impl Node {
     }
 
     fn into_shape(self) -> Shape {
-        let Node { kinds, first, item, keys } = self;
+        let Node {
+            kinds,
+            first,
+            item,
+            keys,
+        } = self;
         let item = item.map(|item| Box::new(item.into_shape()));
-        let mut shape = Shape { kinds, first, item, fields: fields(keys.into_entries()) };
+        let mut shape = Shape {
+            kinds,
+            first,
+            item,
+            fields: fields(keys.into_entries()),
+        };
         shape.forget_crowd();
         shape
     }

@@ -31,7 +31,10 @@ impl Lines {
     /// Calls `row` with a cursor at the start of each object, and the file offset of the cursor's text, until it
     /// returns false. After an error, `row` must have kept nothing of the line.
     pub fn each(&mut self, mut row: impl FnMut(&mut Cursor<'_>, u64) -> Result<bool>) {
-        let (bytes, offset) = (&self.chunk.text[self.end..], self.chunk.offset + self.end as u64);
+        let (bytes, offset) = (
+            &self.chunk.text[self.end..],
+            self.chunk.offset + self.end as u64,
+        );
         // One check serves the whole chunk. Only if it fails is each line checked.
         let whole = simdutf8::basic::from_utf8(bytes).ok();
         let (mut cursor, mut start, mut more) = (Cursor::new(""), 0, true);
@@ -41,24 +44,30 @@ impl Lines {
                 Some(text) => (Ok(text), 0),
                 None => (simdutf8::compat::from_utf8(&bytes[start..end]), start),
             };
-            let outcome = text.map_err(|error| not_utf8(error.valid_up_to())).and_then(|text| {
-                // Files that were joined end to end have a mark at the start of each.
-                let mark =
-                    if bytes[start..].starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK.len() } else { 0 };
-                cursor.reset(text, start - base + mark, end - base);
-                match cursor.peek() {
-                    b'{' => row(&mut cursor, offset + base as u64).map(Some),
-                    b' ' => Ok(None),
-                    _ => Err(not_an_object(&mut cursor)),
-                }
-            });
+            let outcome = text
+                .map_err(|error| not_utf8(error.valid_up_to()))
+                .and_then(|text| {
+                    // Files that were joined end to end have a mark at the start of each.
+                    let mark = if bytes[start..].starts_with(BYTE_ORDER_MARK.as_bytes()) {
+                        BYTE_ORDER_MARK.len()
+                    } else {
+                        0
+                    };
+                    cursor.reset(text, start - base + mark, end - base);
+                    match cursor.peek() {
+                        b'{' => row(&mut cursor, offset + base as u64).map(Some),
+                        b' ' => Ok(None),
+                        _ => Err(not_an_object(&mut cursor)),
+                    }
+                });
             (self.lines, start) = (self.lines + 1, bytes.len().min(end + 1));
             match outcome {
                 Ok(None) => {}
                 Ok(Some(go_on)) => (self.rows, more) = (self.rows + 1, go_on),
                 Err(mut error) => {
                     let place = error.place_mut();
-                    place.byte = Some(offset + base as u64 + place.byte.unwrap_or(cursor.at as u64));
+                    place.byte =
+                        Some(offset + base as u64 + place.byte.unwrap_or(cursor.at as u64));
                     self.bad.push(error.at_line(self.lines));
                     more = self.skip_bad && self.bad.len() < 4096;
                 }
@@ -69,16 +78,30 @@ impl Lines {
 }
 
 fn not_utf8(at: usize) -> Error {
-    error!(Corrupt, "the text is not valid UTF-8, which JSON Lines must be").at_byte(at as u64)
+    error!(
+        Corrupt,
+        "the text is not valid UTF-8, which JSON Lines must be"
+    )
+    .at_byte(at as u64)
 }
 
 fn not_an_object(cursor: &mut Cursor<'_>) -> Error {
     match cursor.peek() {
-        b'[' => error!(Corrupt, "this is a JSON array, not JSON Lines, which has one object a line"),
+        b'[' => error!(
+            Corrupt,
+            "this is a JSON array, not JSON Lines, which has one object a line"
+        ),
         _ => {
-            let start: String =
-                String::from_utf8_lossy(cursor.rest()).lines().take(1).flat_map(str::chars).take(30).collect();
-            error!(Corrupt, "the line is not a JSON object: it starts with {start:?}")
+            let start: String = String::from_utf8_lossy(cursor.rest())
+                .lines()
+                .take(1)
+                .flat_map(str::chars)
+                .take(30)
+                .collect();
+            error!(
+                Corrupt,
+                "the line is not a JSON object: it starts with {start:?}"
+            )
         }
     }
 }
@@ -107,13 +130,19 @@ impl<T: Send + 'static> Pass<T> {
         options: ReadOptions,
         work: impl Fn(&mut Lines) -> T + Send + Sync + 'static,
     ) -> Result<Pass<T>> {
-        let chunks = input.chunks(options.max_zstd_window).map_err(|error| input.blame(error))?;
+        let chunks = input
+            .chunks(options.max_zstd_window)
+            .map_err(|error| input.blame(error))?;
         Ok(Pass {
             input: input.clone(),
             work: Arc::new(work),
             first_byte: chunks.offset,
             chunks,
-            chunk_size: options.batch_bytes.min(if options.limit.is_some() { SMALL_CHUNK } else { usize::MAX }),
+            chunk_size: options.batch_bytes.min(if options.limit.is_some() {
+                SMALL_CHUNK
+            } else {
+                usize::MAX
+            }),
             crew: Crew::new(options.threads),
             pending: VecDeque::new(),
             spare: Vec::new(),
@@ -125,8 +154,15 @@ impl<T: Send + 'static> Pass<T> {
 
     fn job(&self, chunk: Chunk) -> impl FnOnce() -> (Lines, T) + use<T> {
         let (work, skip_bad) = (self.work.clone(), self.options.on_bad_line.is_some());
-        let mut lines =
-            Lines { end: chunk.done, chunk, max_rows: self.rows_left, skip_bad, lines: 0, rows: 0, bad: Vec::new() };
+        let mut lines = Lines {
+            end: chunk.done,
+            chunk,
+            max_rows: self.rows_left,
+            skip_bad,
+            lines: 0,
+            rows: 0,
+            bad: Vec::new(),
+        };
         move || {
             let made = work(&mut lines);
             (lines, made)
@@ -134,12 +170,22 @@ impl<T: Send + 'static> Pass<T> {
     }
 
     fn read_ahead(&mut self) {
-        let ahead = if self.options.limit.is_some() && self.lines == 0 { 1 } else { 3 * self.crew.threads() - 2 };
+        let ahead = if self.options.limit.is_some() && self.lines == 0 {
+            1
+        } else {
+            3 * self.crew.threads() - 2
+        };
         while self.pending.len() < ahead
-            && let Some(chunk) = self.chunks.next(self.chunk_size, self.spare.pop().unwrap_or_default())
+            && let Some(chunk) = self
+                .chunks
+                .next(self.chunk_size, self.spare.pop().unwrap_or_default())
         {
-            self.pending.push_back(chunk.map(|chunk| self.crew.spawn(self.job(chunk))));
-            self.chunk_size = self.options.batch_bytes.min(self.chunk_size.saturating_mul(2));
+            self.pending
+                .push_back(chunk.map(|chunk| self.crew.spawn(self.job(chunk))));
+            self.chunk_size = self
+                .options
+                .batch_bytes
+                .min(self.chunk_size.saturating_mul(2));
         }
     }
 
@@ -151,16 +197,26 @@ impl<T: Send + 'static> Pass<T> {
             offset => is_fatal.then(|| self.input.lines_before(offset)).flatten(),
         };
         let line = &mut error.place_mut().line;
-        *line = before.zip(*line).map(|(before, line)| before + self.lines + line);
+        *line = before
+            .zip(*line)
+            .map(|(before, line)| before + self.lines + line);
         self.input.blame(error)
     }
 
     fn accept(&mut self, lines: Lines) {
-        let Lines { mut chunk, end, lines, rows, bad, .. } = lines;
+        let Lines {
+            mut chunk,
+            end,
+            lines,
+            rows,
+            bad,
+            ..
+        } = lines;
         self.rows_left -= rows;
         chunk.done = end;
         if chunk.done < chunk.text.len() {
-            self.pending.push_front(Ok(self.crew.spawn(self.job(chunk))));
+            self.pending
+                .push_front(Ok(self.crew.spawn(self.job(chunk))));
         } else {
             self.spare.push(chunk.text);
         }

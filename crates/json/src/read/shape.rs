@@ -65,7 +65,10 @@ impl Shape {
 
     /// The number of fields at any depth.
     pub fn size(&self) -> usize {
-        self.fields.values().map(|(_, shape)| 1 + shape.size()).sum::<usize>()
+        self.fields
+            .values()
+            .map(|(_, shape)| 1 + shape.size())
+            .sum::<usize>()
             + self.item.as_deref().map_or(0, Shape::size)
     }
 
@@ -73,16 +76,28 @@ impl Shape {
     pub fn ordered(&self) -> Vec<(&str, &Shape)> {
         let mut fields: Vec<_> = self.fields.iter().collect();
         fields.sort_by_key(|(_, (seen, _))| seen);
-        fields.into_iter().map(|(name, (_, shape))| (name.as_str(), shape)).collect()
+        fields
+            .into_iter()
+            .map(|(name, (_, shape))| (name.as_str(), shape))
+            .collect()
     }
 
     /// The type of the field at `path`. If `strict`, the first value decides between kinds that do not mix, so that
     /// reading fails at the first line that differs.
     pub fn ty(&self, path: &str, strict: bool, kept: &mut Vec<KeptAsText>) -> Type {
-        let like_first = || self.first.filter(|_| strict).and_then(|(_, first)| self.kinds.like(first).ty().ok());
+        let like_first = || {
+            self.first
+                .filter(|_| strict)
+                .and_then(|(_, first)| self.kinds.like(first).ty().ok())
+        };
         let reason = match self.kinds.ty().or_else(|reason| like_first().ok_or(reason)) {
             Ok(Type::List(_)) => {
-                return Type::list(self.item.as_ref().map_or(Type::Null, |item| item.ty(path, strict, kept)), true);
+                return Type::list(
+                    self.item
+                        .as_ref()
+                        .map_or(Type::Null, |item| item.ty(path, strict, kept)),
+                    true,
+                );
             }
             Ok(Type::Struct(_)) if self.fields.is_empty() && self.kinds == Kinds::OBJECT => {
                 "its objects are all empty".to_owned()
@@ -96,7 +111,10 @@ impl Shape {
             Ok(ty) => return ty,
             Err(reason) => reason,
         };
-        kept.push(KeptAsText { path: path.to_owned(), reason });
+        kept.push(KeptAsText {
+            path: path.to_owned(),
+            reason,
+        });
         Type::Json
     }
 
@@ -104,6 +122,9 @@ impl Shape {
     pub fn has_empty_object(&self) -> bool {
         (self.kinds == Kinds::OBJECT && self.fields.is_empty())
             || self.item.iter().any(|item| item.has_empty_object())
-            || self.fields.values().any(|(_, shape)| shape.has_empty_object())
+            || self
+                .fields
+                .values()
+                .any(|(_, shape)| shape.has_empty_object())
     }
 }

@@ -4,7 +4,9 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use lath::{Batch, Bitmap, Column, Data, Date, Decimal, Schema, TimeUnit, Timestamp, Type, Value, Views};
+use lath::{
+    Batch, Bitmap, Column, Data, Date, Decimal, Schema, TimeUnit, Timestamp, Type, Value, Views,
+};
 
 use super::numbers::{put_short_integer, write_float, write_floats, write_integer};
 use crate::cursor::Cursor;
@@ -61,7 +63,10 @@ fn members<'a>(schema: &Schema, columns: &'a [Column]) -> Vec<Member<'a>> {
         prefix.push(b':');
         let len = prefix.len();
         prefix.resize(len.max(SHORT), 0);
-        Member { prefix: (prefix, len), cells: Cells::new(column) }
+        Member {
+            prefix: (prefix, len),
+            cells: Cells::new(column),
+        }
     };
     columns.iter().enumerate().map(member).collect()
 }
@@ -70,7 +75,11 @@ fn write_object(members: &[Member<'_>], row: usize, out: &mut Vec<u8>) {
     if members.is_empty() {
         out.push(b'{');
     }
-    for Member { prefix: (prefix, len), cells } in members {
+    for Member {
+        prefix: (prefix, len),
+        cells,
+    } in members
+    {
         match prefix.first_chunk().filter(|_| *len <= SHORT - 16) {
             Some(padded) => cells.write_after(padded, *len, row, out),
             None => {
@@ -86,9 +95,14 @@ impl<'a> Values<'a> {
     fn new(column: &'a Column) -> Option<Values<'a>> {
         Some(match (column.ty(), column.data()) {
             (_, Data::Bits(bits)) => Values::Bool(bits.words()),
-            (ty @ (Type::Int8 | Type::Int16 | Type::UInt8 | Type::UInt16 | Type::UInt32), Data::Fixed(bytes)) => {
-                Values::Narrow(bytes, bytes.len().checked_div(column.len())?, matches!(ty, Type::Int8 | Type::Int16))
-            }
+            (
+                ty @ (Type::Int8 | Type::Int16 | Type::UInt8 | Type::UInt16 | Type::UInt32),
+                Data::Fixed(bytes),
+            ) => Values::Narrow(
+                bytes,
+                bytes.len().checked_div(column.len())?,
+                matches!(ty, Type::Int8 | Type::Int16),
+            ),
             (Type::Int32, _) => Values::Int32(column.values()?),
             (Type::Int64, _) => Values::Int64(column.values()?),
             (Type::Float32, _) => Values::Float32(column.values()?),
@@ -123,7 +137,10 @@ fn text_keys(entry: &[Column]) -> Option<&Views> {
 impl<'a> Cells<'a> {
     fn new(column: &'a Column) -> Cells<'a> {
         let values = Values::new(column).unwrap_or(Values::Other(column));
-        Cells { validity: column.validity().map(Bitmap::words), values }
+        Cells {
+            validity: column.validity().map(Bitmap::words),
+            values,
+        }
     }
 
     #[inline(always)]
@@ -137,7 +154,9 @@ impl<'a> Cells<'a> {
     fn write_after(&self, prefix: &[u8; SHORT], len: usize, row: usize, out: &mut Vec<u8>) {
         let start = out.len();
         out.extend_from_slice(prefix);
-        let short = out[start + len..].first_chunk_mut().and_then(|room| self.put_short(row, room));
+        let short = out[start + len..]
+            .first_chunk_mut()
+            .and_then(|room| self.put_short(row, room));
         out.truncate(start + len + short.unwrap_or(0));
         if short.is_none() {
             self.write_long(row, out);
@@ -148,10 +167,16 @@ impl<'a> Cells<'a> {
     #[inline(always)]
     fn put_short(&self, row: usize, room: &mut [u8; 16]) -> Option<usize> {
         let integer = match self.values {
-            _ if self.validity.is_some_and(|words| !bit(words, row)) => return put_word(b"null    ", 4, room),
+            _ if self.validity.is_some_and(|words| !bit(words, row)) => {
+                return put_word(b"null    ", 4, room);
+            }
             Values::Bool(words) => {
                 let value = bit(words, row);
-                return put_word(select_unpredictable(value, b"true    ", b"false   "), 5 - usize::from(value), room);
+                return put_word(
+                    select_unpredictable(value, b"true    ", b"false   "),
+                    5 - usize::from(value),
+                    room,
+                );
             }
             Values::Narrow(bytes, width, signed) => narrow(bytes, width, signed, row),
             Values::Int32(values) => values[row].into(),
@@ -166,22 +191,39 @@ impl<'a> Cells<'a> {
     fn write_long(&self, row: usize, out: &mut Vec<u8>) {
         match self.values {
             Values::Bool(_) => unreachable!("a boolean is short"),
-            Values::Narrow(bytes, width, signed) => write_integer(narrow(bytes, width, signed, row), out),
+            Values::Narrow(bytes, width, signed) => {
+                write_integer(narrow(bytes, width, signed, row), out)
+            }
             Values::Int32(values) => write_integer(values[row], out),
             Values::Int64(values) => write_integer(values[row], out),
             Values::Float32(values) => write_float(values[row], out),
             Values::Float64(values) => write_float(values[row], out),
             Values::Decimal64(values, scale) => {
-                quoted(out, |out| Decimal { unscaled: values[row].into(), scale }.write_text(out));
+                quoted(out, |out| {
+                    Decimal {
+                        unscaled: values[row].into(),
+                        scale,
+                    }
+                    .write_text(out)
+                });
             }
             Values::Date(days) => quoted(out, |out| Date(days[row]).write_text(out)),
             Values::Timestamp(ticks, unit, utc) => {
-                quoted(out, |out| Timestamp { ticks: ticks[row], unit, utc }.write_text(out));
+                quoted(out, |out| {
+                    Timestamp {
+                        ticks: ticks[row],
+                        unit,
+                        utc,
+                    }
+                    .write_text(out)
+                });
             }
             Values::Text(_, views) => write_utf8(views.get(row), out),
             Values::Json(column) => write_json(column.value(row), out),
             Values::List(offsets, ref items) => write_list(items, span(offsets, row), out),
-            Values::Map(offsets, keys, ref entry) => write_map(keys, entry, span(offsets, row), out),
+            Values::Map(offsets, keys, ref entry) => {
+                write_map(keys, entry, span(offsets, row), out)
+            }
             Values::Struct(ref members) => write_object(members, row, out),
             Values::Other(column) => write_value(column.value(row), out),
         }
@@ -243,7 +285,12 @@ fn enclosed(brackets: &[u8; 2], out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u
 }
 
 #[inline(always)]
-fn separated(brackets: &[u8; 2], items: Range<usize>, out: &mut Vec<u8>, write: impl Fn(usize, &mut Vec<u8>)) {
+fn separated(
+    brackets: &[u8; 2],
+    items: Range<usize>,
+    out: &mut Vec<u8>,
+    write: impl Fn(usize, &mut Vec<u8>),
+) {
     enclosed(brackets, out, |out| {
         for item in items {
             write(item, out);
@@ -254,8 +301,12 @@ fn separated(brackets: &[u8; 2], items: Range<usize>, out: &mut Vec<u8>, write: 
 
 fn write_list(items: &Cells<'_>, span: Range<usize>, out: &mut Vec<u8>) {
     match (items.validity, &items.values) {
-        (None, Values::Float32(values)) => enclosed(b"[]", out, |out| write_floats(&values[span], out)),
-        (None, Values::Float64(values)) => enclosed(b"[]", out, |out| write_floats(&values[span], out)),
+        (None, Values::Float32(values)) => {
+            enclosed(b"[]", out, |out| write_floats(&values[span], out))
+        }
+        (None, Values::Float64(values)) => {
+            enclosed(b"[]", out, |out| write_floats(&values[span], out))
+        }
         _ => separated(b"[]", span, out, |item, out| items.write(item, out)),
     }
 }
@@ -273,7 +324,9 @@ fn write_map(keys: &Views, entry: &[Member<'_>], span: Range<usize>, out: &mut V
 
 fn are_distinct(keys: &Views, span: Range<usize>) -> bool {
     if span.len() <= 8 {
-        return span.clone().all(|key| (span.start..key).all(|earlier| keys.get(earlier) != keys.get(key)));
+        return span
+            .clone()
+            .all(|key| (span.start..key).all(|earlier| keys.get(earlier) != keys.get(key)));
     }
     let mut sorted: Vec<&[u8]> = span.map(|key| keys.get(key)).collect();
     sorted.sort_unstable();
@@ -299,8 +352,11 @@ fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
         Value::Int96(value) => quoted(out, |out| value.write_text(out)),
         Value::Uuid(value) => quoted(out, |out| value.write_text(out)),
         Value::Interval(span) => {
-            for (key, part) in [("{\"months\":", span.months), (",\"days\":", span.days), (",\"millis\":", span.millis)]
-            {
+            for (key, part) in [
+                ("{\"months\":", span.months),
+                (",\"days\":", span.days),
+                (",\"millis\":", span.millis),
+            ] {
                 out.extend_from_slice(key.as_bytes());
                 write_integer(part, out);
             }
@@ -309,7 +365,9 @@ fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
         Value::Bytes(bytes) => quoted(out, |out| {
             let start = out.len();
             out.resize(start + bytes.len().div_ceil(3) * 4, 0);
-            BASE64_STANDARD.encode_slice(bytes, &mut out[start..]).expect("base64 takes four bytes for three");
+            BASE64_STANDARD
+                .encode_slice(bytes, &mut out[start..])
+                .expect("base64 takes four bytes for three");
         }),
         other => write_string(&other.to_string(), out),
     }

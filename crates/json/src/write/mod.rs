@@ -37,7 +37,10 @@ impl WriteOptions {
 
     /// Compresses the text.
     pub fn compression(self, compression: Compression) -> WriteOptions {
-        WriteOptions { compression, ..self }
+        WriteOptions {
+            compression,
+            ..self
+        }
     }
 
     /// Escapes more characters than JSON demands.
@@ -52,8 +55,18 @@ impl WriteOptions {
 
     /// Starts writing to `out`, which needs no buffer. A compression level that does not exist is an error.
     pub fn writer<W: Write>(&self, out: W) -> Result<Writer<W>> {
-        let (out, crew) = (Encoder::new(self.compression, out)?, Crew::new(self.threads));
-        Ok(Writer { out, escape: self.escape, crew, pending: VecDeque::new(), spare: Vec::new(), failed: false })
+        let (out, crew) = (
+            Encoder::new(self.compression, out)?,
+            Crew::new(self.threads),
+        );
+        Ok(Writer {
+            out,
+            escape: self.escape,
+            crew,
+            pending: VecDeque::new(),
+            spare: Vec::new(),
+            failed: false,
+        })
     }
 }
 
@@ -81,9 +94,17 @@ impl<W: Write> Writer<W> {
     /// Adds the rows of `batch`.
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
         let shared = Arc::new(batch.clone());
-        let cells: usize = batch.schema().fields().iter().map(|field| field.name.len() + 4).sum();
+        let cells: usize = batch
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| field.name.len() + 4)
+            .sum();
         let bytes = batch.byte_size() + batch.num_rows() * (cells + 2);
-        let step = batch.num_rows().div_ceil(bytes.div_ceil(PIECE_BYTES).max(1)).max(1);
+        let step = batch
+            .num_rows()
+            .div_ceil(bytes.div_ceil(PIECE_BYTES).max(1))
+            .max(1);
         for start in (0..batch.num_rows()).step_by(step) {
             self.start(shared.clone(), start..batch.num_rows().min(start + step));
             self.drain(4 * (self.crew.threads() - 1))?;
@@ -104,9 +125,15 @@ impl<W: Write> Writer<W> {
     /// Writes the oldest pieces until only `keep` are under way.
     fn drain(&mut self, keep: usize) -> Result<()> {
         if self.failed {
-            return Err(error!(Usage, "an earlier write failed, so rows would be missing"));
+            return Err(error!(
+                Usage,
+                "an earlier write failed, so rows would be missing"
+            ));
         }
-        for task in self.pending.drain(..self.pending.len().saturating_sub(keep)) {
+        for task in self
+            .pending
+            .drain(..self.pending.len().saturating_sub(keep))
+        {
             let text = task.join();
             self.out.write(&text).inspect_err(|_| self.failed = true)?;
             self.spare.push(text);

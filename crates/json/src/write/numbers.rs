@@ -15,16 +15,24 @@ static FOURS: [u32; 10_000] = {
 /// Puts an integer of up to eight digits at the start of `room`, and returns its length.
 #[inline(always)]
 pub fn put_short_integer(value: i64, room: &mut [u8; 16]) -> Option<usize> {
-    let (sign, size) = (usize::from(value < 0), u32::try_from(value.unsigned_abs()).ok()? as usize);
+    let (sign, size) = (
+        usize::from(value < 0),
+        u32::try_from(value.unsigned_abs()).ok()? as usize,
+    );
     let digits = u64::from(*FOURS.get(size / 10_000)?) | u64::from(FOURS[size % 10_000]) << 32;
     let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
     room[0] = b'-';
-    room[sign..][..8].copy_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
+    room[sign..][..8]
+        .copy_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
     Some(sign + 8 - zeros)
 }
 
 pub fn write_integer(value: impl Into<i128>, out: &mut Vec<u8>) {
-    Decimal { unscaled: value.into(), scale: 0 }.write_text(out);
+    Decimal {
+        unscaled: value.into(),
+        scale: 0,
+    }
+    .write_text(out);
 }
 
 #[inline]

@@ -18,13 +18,18 @@ fn zstd(text: &str) -> Vec<u8> {
 }
 
 fn counting(rows: usize) -> String {
-    (0..rows).map(|row| format!("{{\"v\":{}}}\n", row * row)).collect()
+    (0..rows)
+        .map(|row| format!("{{\"v\":{}}}\n", row * row))
+        .collect()
 }
 
 #[test]
 fn an_ordinary_file_reads_like_a_clean_one() {
     let untidy = "\u{feff}{\"a\": \"x\u{2028}y\"}\r\n\r\n \t\n\u{feff}  { \"a\" :\t\"z\" } ";
-    assert_eq!(written(&read(untidy)), "{\"a\":\"x\u{2028}y\"}\n{\"a\":\"z\"}\n");
+    assert_eq!(
+        written(&read(untidy)),
+        "{\"a\":\"x\u{2028}y\"}\n{\"a\":\"z\"}\n"
+    );
 }
 
 #[test]
@@ -36,16 +41,21 @@ fn an_empty_file_has_no_rows() {
 
 #[test]
 fn a_line_may_be_much_longer_than_a_batch() {
-    let text = column(&["\"a\"", &format!("\"{}\"", "long\\n".repeat(500_000)), "\"z\""]);
+    let text = column(&[
+        "\"a\"",
+        &format!("\"{}\"", "long\\n".repeat(500_000)),
+        "\"z\"",
+    ]);
     assert!(written(&read(&text)) == text);
 }
 
 #[test]
 fn every_gzip_member_and_zstd_frame_is_read() {
     let skippable = vec![0x50, 0x2a, 0x4d, 0x18, 1, 0, 0, 0, 9];
-    for stored in
-        [[gzip("{\"v\":1}\n{\"v"), gzip(""), gzip("\":2}")], [skippable, zstd("{\"v\":1}\n{\"v"), zstd("\":2}")]]
-    {
+    for stored in [
+        [gzip("{\"v\":1}\n{\"v"), gzip(""), gzip("\":2}")],
+        [skippable, zstd("{\"v\":1}\n{\"v"), zstd("\":2}")],
+    ] {
         assert_eq!(written(&read(stored.concat())), column(&["1", "2"]));
     }
 }
@@ -54,9 +64,13 @@ fn every_gzip_member_and_zstd_frame_is_read() {
 fn a_stream_that_is_cut_short_never_looks_whole() {
     for stored in [gzip(&counting(30)), zstd(&counting(30))] {
         for len in 0..stored.len() {
-            let outcome = skipping().0.read(&input(&stored[..len]).named("in.jsonl.gz"));
+            let outcome = skipping()
+                .0
+                .read(&input(&stored[..len]).named("in.jsonl.gz"));
             assert_eq!(
-                outcome.map(|table| table.num_rows()).map_err(|error| error.kind()),
+                outcome
+                    .map(|table| table.num_rows())
+                    .map_err(|error| error.kind()),
                 Err(ErrorKind::Truncated),
                 "{len}"
             );
@@ -75,10 +89,20 @@ fn a_wrong_gzip_checksum_is_an_error() {
 #[test]
 fn a_large_zstd_window_is_accepted_up_to_the_limit() {
     // A frame with a window of 2 GiB and one raw block, as RFC 8878 lays it out.
-    let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0, 21 << 3, 7 << 3 | 1, 0, 0][..], br#"{"v":1}"#].concat();
+    let frame = [
+        &[0x28, 0xb5, 0x2f, 0xfd, 0, 21 << 3, 7 << 3 | 1, 0, 0][..],
+        br#"{"v":1}"#,
+    ]
+    .concat();
     assert_eq!(written(&read(&frame)), column(&["1"]));
-    let error = ReadOptions::new().max_zstd_window(1 << 30).read(&input(frame)).unwrap_err();
-    assert!(error.kind() == ErrorKind::Limit && error.message().contains("max_zstd_window"), "{error}");
+    let error = ReadOptions::new()
+        .max_zstd_window(1 << 30)
+        .read(&input(frame))
+        .unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::Limit && error.message().contains("max_zstd_window"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -86,9 +110,17 @@ fn ranges_that_cover_a_file_give_each_line_once() {
     let text = counting(12) + "\n{\"v\":1000000000000}";
     for stored in [text.clone().into_bytes(), gzip(&text)] {
         for step in 1..30 {
-            let part = |start: u64| in_steps(&ReadOptions::new(), &input(&stored).range(start..start + step)).unwrap();
-            let parts: String =
-                (0..stored.len() as u64).step_by(step as usize).map(|start| written(&part(start))).collect();
+            let part = |start: u64| {
+                in_steps(
+                    &ReadOptions::new(),
+                    &input(&stored).range(start..start + step),
+                )
+                .unwrap()
+            };
+            let parts: String = (0..stored.len() as u64)
+                .step_by(step as usize)
+                .map(|start| written(&part(start)))
+                .collect();
             assert_eq!(parts, text.replace("\n\n", "\n") + "\n", "ranges of {step}");
         }
     }
@@ -99,13 +131,24 @@ fn a_stream_serves_a_whole_read_but_not_two_passes() {
     let text = counting(20_000);
     let stream = || Input::from_reader(Cursor::new(zstd(&text)));
     assert!(written(&ReadOptions::new().read(&stream()).unwrap()) == text);
-    assert_eq!(in_steps(&ReadOptions::new(), &stream()).unwrap_err().kind(), ErrorKind::Usage);
+    assert_eq!(
+        in_steps(&ReadOptions::new(), &stream()).unwrap_err().kind(),
+        ErrorKind::Usage
+    );
 }
 
 #[test]
 fn suffixes_are_known_in_any_case() {
-    assert!(["a.jsonl", "A.JSONL.GZ", "b/c.d.json.zst", "e.ndjson"].into_iter().all(is_json_lines));
-    assert!(!["a.parquet", "a.gz", "jsonl", "a.jsonl.bak", "a.json/b"].into_iter().any(is_json_lines));
+    assert!(
+        ["a.jsonl", "A.JSONL.GZ", "b/c.d.json.zst", "e.ndjson"]
+            .into_iter()
+            .all(is_json_lines)
+    );
+    assert!(
+        !["a.parquet", "a.gz", "jsonl", "a.jsonl.bak", "a.json/b"]
+            .into_iter()
+            .any(is_json_lines)
+    );
     assert_eq!(
         ["a.Json.Gz", "a.jsonl.zstd", "gz"].map(|name| Compression::from_name(name).suffix()),
         [".gz", ".zst", ""]
@@ -118,20 +161,28 @@ fn written_text_is_the_same_for_any_threads_and_compression() {
     let batch = read(&text).to_batch().unwrap();
     let write = |options: WriteOptions| {
         let mut writer = options.writer(Vec::new()).unwrap();
-        [0..1, 1..1, 1..60_000].into_iter().for_each(|rows| writer.write(&batch.slice(rows)).unwrap());
+        [0..1, 1..1, 1..60_000]
+            .into_iter()
+            .for_each(|rows| writer.write(&batch.slice(rows)).unwrap());
         writer.finish().unwrap()
     };
     assert!((1..4).all(|threads| write(WriteOptions::new().threads(threads)) == text.as_bytes()));
     let stored = write(WriteOptions::new().compression(Compression::Gzip(1)));
     assert!(std::io::read_to_string(flate2::read::GzDecoder::new(&stored[..])).unwrap() == text);
     let stored = write(WriteOptions::new().compression(Compression::Zstd(1)));
-    assert!(std::io::read_to_string(zstd::Decoder::new(&stored[..]).unwrap().single_frame()).unwrap() == text);
+    assert!(
+        std::io::read_to_string(zstd::Decoder::new(&stored[..]).unwrap().single_frame()).unwrap()
+            == text
+    );
 }
 
 #[test]
 fn a_writer_that_failed_does_not_finish() {
     let mut room = [0; 10];
-    let mut writer = WriteOptions::new().threads(1).writer(&mut room[..]).unwrap();
+    let mut writer = WriteOptions::new()
+        .threads(1)
+        .writer(&mut room[..])
+        .unwrap();
     assert!(writer.write(&read(counting(5)).batches()[0]).is_err());
     assert!(writer.finish().is_err());
 }
