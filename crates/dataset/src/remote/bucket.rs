@@ -11,7 +11,8 @@ use lath::{Error, Reader, ReaderBuilder, Result};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
 use object_store::{
-    GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, UpdateVersion,
+    Attribute, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload,
+    UpdateVersion,
 };
 
 use super::engine::{self, Task, lock};
@@ -26,7 +27,7 @@ pub trait Client: ObjectStore + PaginatedListStore {}
 impl<T: ObjectStore + PaginatedListStore> Client for T {}
 
 pub struct Bucket {
-    settings: Settings,
+    pub settings: Settings,
     /// Replaced when S3 says that the bucket is in another region.
     client: Mutex<Arc<dyn Client>>,
 }
@@ -253,6 +254,15 @@ impl Server for Bucket {
             return Err(Fault::changed());
         }
         Ok(answer.into_stream().map_err(Fault::from).boxed())
+    }
+
+    async fn is_gzip_encoded(&self, object: &Object) -> Result<bool, Fault> {
+        let (key, options) = (&key(&object.path)?, &GetOptions::new().with_head(true));
+        let answer = self
+            .call(|client| async move { client.get_opts(key, options.clone()).await })
+            .await?;
+        let encoding = answer.attributes.get(&Attribute::ContentEncoding);
+        Ok(encoding.is_some_and(|name| name.eq_ignore_ascii_case("gzip")))
     }
 }
 

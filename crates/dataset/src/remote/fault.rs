@@ -59,13 +59,19 @@ impl Fault {
             .map(|(code, _)| code);
         let code = code
             .filter(|code| code.len() < 64 && code.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        // S3 and STS send these passing faults with the status 400.
+        let meaning = match code {
+            Some("RequestTimeout") => StatusCode::REQUEST_TIMEOUT,
+            Some("Throttling") => StatusCode::TOO_MANY_REQUESTS,
+            _ => status,
+        };
         let header = |name| headers.get(name)?.to_str().ok();
         Fault {
             message: format!(
                 "the server answered {status}{}",
                 code.map_or(String::new(), |code| format!(" ({code})"))
             ),
-            cause: Cause::Status(status.as_u16()),
+            cause: Cause::Status(meaning.as_u16()),
             retry_after: header("retry-after")
                 .and_then(|seconds| seconds.parse().ok())
                 .map(Duration::from_secs),

@@ -2,8 +2,10 @@
 
 mod bucket;
 mod early;
+mod encoded;
 mod engine;
 mod fault;
+mod part_sizes;
 mod profile;
 mod ranges;
 mod settings;
@@ -52,6 +54,9 @@ trait Server: Send + Sync + 'static {
 
     /// Starts to send `range`. Another version of the object is an error.
     async fn get(&self, object: &Object, range: Range<u64>) -> Result<Body, Fault>;
+
+    /// Whether the object is stored with `Content-Encoding: gzip`.
+    async fn is_gzip_encoded(&self, object: &Object) -> Result<bool, Fault>;
 }
 
 /// One version of one object.

@@ -22,6 +22,10 @@ impl Remote {
         let tail = self
             .tail()
             .map_err(|fault| Error::from(fault).in_file(name))?;
+        let unpacked = self.unpacked(&tail);
+        if let Some(file) = unpacked.map_err(|error| Error::from(error).in_file(name))? {
+            return settings.from_file(file, name);
+        }
         let (size, tail_start) = (self.object.size, self.object.size - tail.len() as u64);
         let (blocks, waiting, plans) = Default::default();
         let ahead = Mutex::new(Ahead {

@@ -11,6 +11,7 @@ use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use reqwest::Url;
 
 use super::bucket::Client;
+use super::part_sizes::PartSizes;
 use super::{Transport, profile};
 
 /// Settings by their shortest name, such as `region`.
@@ -100,6 +101,7 @@ pub struct Settings {
     /// Requests are unsigned for want of credentials, and not by choice.
     found_none: bool,
     pub transport: Transport,
+    pub part_sizes: PartSizes,
 }
 
 impl Settings {
@@ -112,7 +114,9 @@ impl Settings {
             return Err(error!(Usage, "{bucket:?} is not the name of a bucket"));
         }
         let mut options = options.clone();
-        let transport = Transport::new(&mut options)?;
+        let mut transport = Transport::new(&mut options)?;
+        transport.accepts_gzip = service == Service::Google;
+        let part_size = options.remove("part_size");
         let mut values = combine(service, options)?;
         let instance_role = take_flag(&mut values, "instance_role")? == Some(true);
         let mut anonymous = take_flag(&mut values, "skip_signature")? == Some(true);
@@ -144,7 +148,9 @@ impl Settings {
             values.extend(unused.iter().map(|&key| (key.to_owned(), String::new())));
         }
         check(service, &mut values)?;
+        let endpoint = values.get(service.endpoint_key()).map(String::as_str);
         Ok(Settings {
+            part_sizes: PartSizes::new(part_size.as_deref(), endpoint)?,
             service,
             bucket: bucket.to_owned(),
             values,

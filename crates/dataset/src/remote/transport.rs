@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use http::{Method, StatusCode, header};
+use http::{HeaderValue, Method, StatusCode, header};
 use http_body_util::BodyExt;
 use lath::Result;
 use object_store::ClientOptions;
@@ -36,6 +36,9 @@ pub struct Transport {
     retries: u32,
     timeout: Duration,
     has_answered: Arc<AtomicBool>,
+    /// Google unpacks an object that is stored with `Content-Encoding: gzip`, and then gives no size, range or ETag.
+    /// A client that accepts gzip gets the stored bytes.
+    pub accepts_gzip: bool,
 }
 
 impl Transport {
@@ -58,6 +61,7 @@ impl Transport {
             timeout: timeout
                 .ok_or_else(|| error!(Usage, "the option timeout takes a number of seconds"))?,
             has_answered: Arc::default(),
+            accepts_gzip: false,
         })
     }
 
@@ -161,12 +165,22 @@ impl Transport {
             .map_err(|error| Fault::new(format!("bad endpoint: {error}")))?;
         let (client, sent) = (client(&url, false)?, body.content_length());
         let is_range = head.headers.contains_key(header::RANGE);
+        let is_head = head.method == Method::HEAD;
         let is_completion = head.method == Method::POST
             && url.query().is_some_and(|query| query.contains("uploadId="));
         let mut request = Request::new(head.method, url);
         (*request.headers_mut(), *request.body_mut()) =
             (head.headers, Some(reqwest::Body::wrap(body)));
+        if self.accepts_gzip && (is_range || is_head) {
+            let gzip = HeaderValue::from_static("gzip");
+            request.headers_mut().insert(header::ACCEPT_ENCODING, gzip);
+        }
         let mut response = self.send(&client, request, sent).await?;
+        // Google may send an encoded object in chunks, with no length, and `object_store` needs one.
+        let headers = response.headers_mut();
+        if let Some(size) = headers.get("x-goog-stored-content-length").cloned() {
+            headers.entry(header::CONTENT_LENGTH).or_insert(size);
+        }
         if is_range {
             let broken = |error| HttpError::new(HttpErrorKind::Interrupted, Fault::from(error));
             return Ok(http::Response::from(response)

@@ -13,10 +13,9 @@ use tokio::sync::Mutex;
 use super::Fault;
 use super::bucket::Bucket;
 use super::engine::{self, Task};
+use super::part_sizes::MOST_PARTS;
 use crate::Upload;
 
-/// Parts double in size after each thousand, so the 10,000 that a store allows hold more than its largest object.
-const FIRST_PARTS: usize = 8 << 20;
 const PARTS_UNDER_WAY: usize = 4;
 
 type Started = Arc<Mutex<Box<dyn MultipartUpload>>>;
@@ -50,10 +49,15 @@ impl Parts {
     }
 
     fn part_size(&self) -> usize {
-        FIRST_PARTS << (self.sent / 1000).min(8)
+        self.bucket.settings.part_sizes.of(self.sent)
     }
 
     fn send_part(&mut self) -> Result<Started, Fault> {
+        if self.sent == MOST_PARTS {
+            return Err(Fault::new(format!(
+                "the file needs more than the {MOST_PARTS} parts that a store takes; raise the option part_size"
+            )));
+        }
         let started = match &self.started {
             Some(started) => started.clone(),
             None => {

@@ -1,36 +1,46 @@
 //! The store that is one file on a web server.
 
+use std::hash::Hasher;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{StreamExt, future, stream};
 use http::{StatusCode, header};
 use lath::{Error, Reader, ReaderBuilder, Result};
+use percent_encoding::percent_decode_str;
 use reqwest::{Response, Url};
 use tempfile::SpooledTempFile;
 use tokio::sync::Mutex;
+use twox_hash::XxHash64;
 
+use super::engine::{self, lock};
 use super::fault::{Cause, Fault};
 use super::transport::{self, Transport};
-use super::{Body, Remote, Server, engine};
+use super::{Body, Remote, Server};
 use crate::storage::{Object, Store, Upload};
 use crate::{Format, Location};
 
 pub struct Web {
     transport: Transport,
-    /// With its query and password.
+    /// With its query.
     url: Url,
-    bearer_token: Option<String>,
-    /// The whole file, once the server has refused a range.
+    /// The header for a bearer token, or for the URL's user and password.
+    authorization: Option<String>,
+    /// Where `url` last redirected to.
+    target: std::sync::Mutex<Option<Url>>,
+    /// The whole file, once the server has given no range that can be used.
     copy: Mutex<Option<Copy>>,
 }
 
 struct Copy {
     file: SpooledTempFile,
     size: u64,
+    /// The server's, or else a hash of the bytes.
     version: String,
+    is_gzip_encoded: bool,
 }
 
 pub fn connect(location: &Location) -> Result<Arc<Web>> {
@@ -45,24 +55,58 @@ pub fn connect(location: &Location) -> Result<Arc<Web>> {
             "a web address has no option {key:?}, only bearer_token, retries and timeout"
         ));
     }
-    let url = Url::parse(&location.given)
+    let mut url = Url::parse(&location.given)
         .map_err(|error| error!(Usage, "this is not a valid URL: {error}"))?;
+    url.set_fragment(None);
+    let login = take_login(&mut url);
+    let bearer = bearer_token.map(|token| format!("Bearer {}", token.trim()));
     Ok(Arc::new(Web {
         transport,
         url,
-        bearer_token,
+        authorization: bearer.or(login),
+        target: Default::default(),
         copy: Mutex::default(),
     }))
 }
 
+/// Moves `user:password@` from a URL to the value of an `Authorization` header.
+fn take_login(url: &mut Url) -> Option<String> {
+    let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    url.set_username("").and(url.set_password(None)).ok()?;
+    let login: Vec<u8> = percent_decode_str(&login).collect();
+    (login != b":").then(|| format!("Basic {}", BASE64_STANDARD.encode(login)))
+}
+
 impl Web {
+    /// Asks where the last redirect led, or else at the address that was given.
     async fn send(&self, range: Option<&Range<u64>>) -> Result<Response, Fault> {
-        let client = transport::client(&self.url, true)?;
+        let target = lock(&self.target).clone();
+        if let Some(target) = target {
+            match self.send_to(&target, range).await {
+                Ok(response) => return Ok(response),
+                // It is often a presigned URL, which expires.
+                Err(fault) => {
+                    *lock(&self.target) = None;
+                    if fault.is_passing() {
+                        return Err(fault);
+                    }
+                }
+            }
+        }
+        let response = self.send_to(&self.url, range).await?;
+        *lock(&self.target) = Some(response.url().clone()).filter(|url| *url != self.url);
+        Ok(response)
+    }
+
+    async fn send_to(&self, url: &Url, range: Option<&Range<u64>>) -> Result<Response, Fault> {
+        let client = transport::client(url, true)?;
         let mut request = client
-            .get(self.url.clone())
+            .get(url.clone())
             .header(header::ACCEPT_ENCODING, "identity");
-        if let Some(token) = &self.bearer_token {
-            request = request.bearer_auth(token.trim());
+        if url.origin() == self.url.origin()
+            && let Some(authorization) = &self.authorization
+        {
+            request = request.header(header::AUTHORIZATION, authorization);
         }
         if let Some(range) = range {
             request = request.header(
@@ -73,7 +117,7 @@ impl Web {
         self.transport.send(&client, request.build()?, 0).await
     }
 
-    /// The start of an answer that holds `range`, and the file's size. `None` if the server gives no ranges.
+    /// The start of an answer that holds `range`, and the file's size. `None` if all must be downloaded.
     async fn ask(&self, range: &Range<u64>) -> Result<Option<(Response, u64)>, Fault> {
         let response = match self.transport.retrying(|| self.send(Some(range))).await {
             Ok(response) if response.status() == StatusCode::PARTIAL_CONTENT => response,
@@ -85,6 +129,10 @@ impl Web {
             }) => return Ok(None),
             Err(fault) => return Err(fault),
         };
+        // Nothing would show that two ranges are of different files.
+        if version(&response).is_empty() {
+            return Ok(None);
+        }
         // A server may give less than was asked for, and need not know the size.
         let stated =
             text(&response, header::CONTENT_RANGE).and_then(|text| text.strip_prefix("bytes "));
@@ -104,7 +152,9 @@ impl Web {
                 file: SpooledTempFile::new(64 << 10),
                 size: 0,
                 version: version(&response),
+                is_gzip_encoded: is_gzip_encoded(&response),
             };
+            let mut hasher = XxHash64::default();
             while let Some(more) = self.transport.next_chunk(&mut response).await? {
                 let stored = copy.file.write_all(&more);
                 stored.map_err(|error| {
@@ -113,6 +163,10 @@ impl Web {
                     ))
                 })?;
                 copy.size += more.len() as u64;
+                hasher.write(&more);
+            }
+            if copy.version.is_empty() {
+                copy.version = format!("{:016x}", hasher.finish());
             }
             Ok(copy)
         };
@@ -121,6 +175,8 @@ impl Web {
 
     /// Asks with GET, because a presigned URL is good for no other method.
     async fn size_and_version(&self) -> Result<(u64, String), Fault> {
+        // An address such as `latest` may lead elsewhere by now.
+        *lock(&self.target) = None;
         if let Some((mut response, size)) = self.ask(&(0..1)).await? {
             // The connection can be used again once the byte is read.
             self.transport.next_chunk(&mut response).await.ok();
@@ -141,6 +197,10 @@ fn version(response: &Response) -> String {
     tag.or(text(response, header::LAST_MODIFIED))
         .unwrap_or_default()
         .to_owned()
+}
+
+fn is_gzip_encoded(response: &Response) -> bool {
+    text(response, header::CONTENT_ENCODING).is_some_and(|name| name.eq_ignore_ascii_case("gzip"))
 }
 
 #[async_trait]
@@ -177,6 +237,14 @@ impl Server for Web {
         copy.file.seek(SeekFrom::Start(range.start))?;
         copy.file.read_exact(&mut bytes)?;
         Ok(stream::once(future::ok(bytes.into())).boxed())
+    }
+
+    async fn is_gzip_encoded(&self, _: &Object) -> Result<bool, Fault> {
+        if let Some(copy) = &*self.copy.lock().await {
+            return Ok(copy.is_gzip_encoded);
+        }
+        let answer = self.ask(&(0..1)).await?;
+        Ok(answer.is_some_and(|(response, _)| is_gzip_encoded(&response)))
     }
 }
 

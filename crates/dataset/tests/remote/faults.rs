@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::net::TcpListener;
 use std::sync::Mutex;
 
+use lath_dataset::{Division, Partition};
+
 use crate::server::Answer;
 use crate::*;
 
@@ -171,4 +173,36 @@ fn lines_that_are_replaced_or_deleted_are_an_error() {
         server.state().objects.clear();
         assert_fails(ids(&dataset), "has been deleted");
     }
+}
+
+#[test]
+fn a_timeout_that_is_sent_as_a_bad_request_is_tried_again() {
+    let server = Server::start();
+    server.behave(|_, _| Answer::error(400, "RequestTimeout"));
+    let upload = server.s3("a").option("retries", "2").create().unwrap();
+    assert_fails(
+        upload.commit(),
+        "400 Bad Request (RequestTimeout); tried 3 times",
+    );
+}
+
+#[test]
+fn a_file_with_no_version_is_never_read_as_a_mix_of_two() {
+    let server = Server::with("a.jsonl", lines(1000..2000));
+    server.behave(|request, honest| {
+        let mut answer = honest(&request);
+        answer.headers.retain(|(name, _)| *name == "Content-Range");
+        answer
+    });
+    let dataset = Dataset::open([server.web("a.jsonl")]).unwrap();
+    let partitions = dataset.partitions(Division::Blocksize(1 << 30)).unwrap();
+    let on_a_worker = || {
+        let partition: Partition = partitions[0].to_string().parse()?;
+        let partition = partition.with_locations(&[server.web("a.jsonl")])?;
+        ids(&partition)
+    };
+    assert_eq!(on_a_worker().unwrap(), Vec::from_iter(1000..2000));
+    server.put("bucket/a.jsonl", lines(2000..3000));
+    assert!(ids(&dataset).unwrap() == Vec::from_iter(1000..2000));
+    assert_fails(on_a_worker(), "has changed");
 }

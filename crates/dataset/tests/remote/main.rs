@@ -1,8 +1,10 @@
 //! Remote storage, against a server on loopback. Every client gets that endpoint, and made-up credentials.
 
 mod buckets;
+mod encodings;
 mod faults;
 mod reading;
+mod redirects;
 mod secrets;
 mod server;
 mod writing;

@@ -152,6 +152,15 @@ impl Server {
                 .map(|(name, value)| format!("{name}: {value}\r\n"))
                 .collect();
             let (status, len) = (answer.status, answer.body.len());
+            if headers.contains("Transfer-Encoding: chunked") {
+                write!(connection, "HTTP/1.1 {status} \r\n{headers}\r\n")?;
+                if !is_head {
+                    write!(connection, "{len:x}\r\n")?;
+                    connection.write_all(&answer.body)?;
+                    connection.write_all(b"\r\n0\r\n\r\n")?;
+                }
+                continue;
+            }
             connection.write_all(
                 format!("HTTP/1.1 {status} \r\nContent-Length: {len}\r\n{headers}\r\n").as_bytes(),
             )?;

@@ -1,7 +1,9 @@
 //! Uploads, and folders of parts.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use lath_dataset::{Division, Mode, WriteOptions};
 
@@ -168,4 +170,32 @@ fn a_store_that_takes_no_conditions_is_written_without() {
         append(server.s3("out"), 0).unwrap();
         assert_eq!(read(server.s3("out")).unwrap(), [0]);
     }
+}
+
+#[test]
+fn parts_of_a_given_size_stay_equal() {
+    let (server, sizes) = (Server::start(), Arc::new(Mutex::new(BTreeSet::new())));
+    let seen = sizes.clone();
+    server.behave(move |request, honest| {
+        if request.query("partNumber").is_some() {
+            seen.lock().unwrap().insert(request.body.len());
+        }
+        honest(&request)
+    });
+    let location = server.s3("a").option("part_size", "10");
+    upload(&location, &FILE[..11_003]).unwrap();
+    assert!(*server.state().objects["bucket/a"] == FILE[..11_003]);
+    assert_eq!(*sizes.lock().unwrap(), BTreeSet::from([3, 10]));
+}
+
+#[test]
+fn a_file_that_needs_too_many_parts_is_refused() {
+    let server = Server::start();
+    let location = server.s3("a").option("part_size", "1");
+    assert_fails(
+        upload(&location, &FILE[..10_001]),
+        "raise the option part_size",
+    );
+    let state = server.state();
+    assert!(state.objects.is_empty() && state.uploads.is_empty());
 }
