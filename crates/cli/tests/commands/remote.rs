@@ -1,12 +1,15 @@
 //! The commands on URLs. Each run has an empty home, and no variable but those that lead it to a mock on loopback.
 
+mod aws;
+mod google;
+
 use std::fs;
 
 use serde_json::json;
 use tempfile::TempDir;
 
 use crate::run::{Ran, command, each, lath, run, testdata};
-use crate::server::{Answer, Server};
+use crate::server::{Answer, Request, Server};
 use crate::usage::{READERS, on};
 
 const SECRET: &str = "made-up-secret";
@@ -36,12 +39,16 @@ impl User {
         command
             .env_clear()
             .envs(["HOME", "USERPROFILE", "APPDATA"].map(|name| (name, self.home.path())));
-        // A client that did look for a metadata service would find only the mock.
+        // A client that did look for a metadata service or a real host would find only the mock.
         command.envs(
             [
                 "AWS_ENDPOINT_URL",
                 "GOOGLE_BASE_URL",
                 "AWS_METADATA_ENDPOINT",
+                "AWS_EC2_METADATA_SERVICE_ENDPOINT",
+                "AWS_ENDPOINT_URL_STS",
+                "HTTP_PROXY",
+                "HTTPS_PROXY",
             ]
             .map(|name| (name, url)),
         );
@@ -57,6 +64,31 @@ impl User {
 
     fn lath(&self, line: &str) -> Ran {
         self.run(&line.split(' ').collect::<Vec<_>>(), &KEYS)
+    }
+
+    /// Writes a file in the home, and gives its path.
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) -> String {
+        let path = self.home.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        path.to_str().unwrap().to_owned()
+    }
+
+    /// Runs `lath info` on the file in the bucket, with these options of the store.
+    fn info(&self, scheme: &str, options: &[&str], variables: &[(&str, &str)]) -> Ran {
+        self.server.state().requests.clear();
+        let url = format!("{scheme}://bucket/trips.parquet");
+        let mut arguments = vec!["info", &url];
+        arguments.extend(options.iter().flat_map(|option| ["--store", option]));
+        self.run(&arguments, variables)
+    }
+
+    /// The requests to the bucket, and those for credentials.
+    fn requests(&self) -> (Vec<Request>, Vec<Request>) {
+        let requests = self.server.state().requests.clone();
+        requests
+            .into_iter()
+            .partition(|request| request.path.starts_with("bucket"))
     }
 
     /// A header of the last request.
@@ -196,11 +228,7 @@ fn options_win_over_variables_and_those_over_profiles() {
         keys("default") + "# mine\n" + &keys("lab"),
     )
     .unwrap();
-    fs::write(
-        aws.join("config"),
-        "[profile lab]\nregion = ap-south-1\n[profile sso]\nsso_session = x\n",
-    )
-    .unwrap();
+    fs::write(aws.join("config"), "[profile lab]\nregion = ap-south-1\n").unwrap();
     let info = |options: &[&str], variables: &[_]| {
         user.run(
             &[&["info", "s3://bucket/trips.parquet"], options].concat(),
@@ -238,7 +266,5 @@ fn options_win_over_variables_and_those_over_profiles() {
         );
         assert_eq!(user.sent("x-amz-security-token").as_deref(), token);
     }
-    info(&[], &[("AWS_PROFILE", "sso")])
-        .fails(2, "the AWS profile \"sso\" is missing or holds no keys");
-    info(&[], &KEYS[..1]).fails(2, "SecretAccessKey");
+    info(&[], &KEYS[..1]).fails(2, "secret_access_key is missing");
 }

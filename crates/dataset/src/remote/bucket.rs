@@ -17,7 +17,8 @@ use object_store::{
 
 use super::engine::{self, Task, lock};
 use super::fault::{Cause, Fault};
-use super::settings::{Service, Settings};
+use super::options::{self, Service, Values};
+use super::settings::Settings;
 use super::upload::Parts;
 use super::{Body, Remote, Server, Transport};
 use crate::storage::{Object, Store, Upload};
@@ -32,9 +33,9 @@ pub struct Bucket {
     client: Mutex<Arc<dyn Client>>,
 }
 
-/// Locations in one bucket with the same options share a client, and with it a token and the bucket's region.
+/// Locations in one bucket with the same options and variables share a client, and with it a token and the bucket's region.
 pub fn connect(location: &Location, service: Service) -> Result<Arc<Bucket>> {
-    type Key = (String, BTreeMap<String, String>);
+    type Key = (String, Values, Values);
     static OPEN: Mutex<BTreeMap<Key, Weak<Bucket>>> = Mutex::new(BTreeMap::new());
     if location.given != location.to_string() {
         return Err(error!(
@@ -42,7 +43,10 @@ pub fn connect(location: &Location, service: Service) -> Result<Arc<Bucket>> {
             "a bucket's URL cannot hold credentials; give them as options"
         ));
     }
-    let (mut open, key) = (lock(&OPEN), (location.origin(), location.options.clone()));
+    // A program may change them, and with them who it is, while an earlier location lives.
+    let variables = options::variables().collect();
+    let key = (location.origin(), location.options.clone(), variables);
+    let mut open = lock(&OPEN);
     if let Some(bucket) = open.get(&key).and_then(Weak::upgrade) {
         return Ok(bucket);
     }

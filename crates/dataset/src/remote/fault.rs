@@ -27,6 +27,8 @@ pub enum Cause {
     Unreachable,
     /// A connection broke, or fell silent.
     Broken,
+    /// The request was not sent, because the source of its credentials failed.
+    Credentials,
     Other,
 }
 
@@ -59,6 +61,16 @@ impl Fault {
             .map(|(code, _)| code);
         let code = code
             .filter(|code| code.len() < 64 && code.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        // Token services answer in JSON, with the codes of OAuth.
+        let oauth = [
+            "invalid_grant",
+            "invalid_client",
+            "invalid_request",
+            "invalid_target",
+        ];
+        let code = code.or(oauth
+            .into_iter()
+            .find(|code| body.contains(&format!("\"{code}\""))));
         // S3 and STS send these passing faults with the status 400.
         let meaning = match code {
             Some("RequestTimeout") => StatusCode::REQUEST_TIMEOUT,
@@ -157,7 +169,7 @@ impl From<Fault> for io::Error {
     fn from(fault: Fault) -> io::Error {
         let kind = match fault.cause {
             Cause::Status(404 | 410) => ErrorKind::NotFound,
-            Cause::Status(401 | 403) => ErrorKind::PermissionDenied,
+            Cause::Status(401 | 403) | Cause::Credentials => ErrorKind::PermissionDenied,
             _ => ErrorKind::Other,
         };
         io::Error::new(kind, fault)

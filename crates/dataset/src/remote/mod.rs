@@ -1,12 +1,13 @@
 //! The stores behind `s3://`, `gs://` and `http(s)://`.
 
 mod bucket;
+mod credentials;
 mod early;
 mod encoded;
 mod engine;
 mod fault;
+mod options;
 mod part_sizes;
-mod profile;
 mod ranges;
 mod settings;
 mod stream;
@@ -23,7 +24,7 @@ use fault::Fault;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use lath::{Bytes, Result};
-use settings::Service;
+use options::Service;
 use transport::Transport;
 
 use crate::Location;

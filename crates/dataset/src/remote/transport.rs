@@ -34,7 +34,7 @@ pub struct Transport {
     /// Tells stores apart, since options may lead one URL to different servers.
     pub id: u64,
     retries: u32,
-    timeout: Duration,
+    pub timeout: Duration,
     has_answered: Arc<AtomicBool>,
     /// Google unpacks an object that is stored with `Content-Encoding: gzip`, and then gives no size, range or ETag.
     /// A client that accepts gzip gets the stored bytes.
@@ -63,6 +63,14 @@ impl Transport {
             has_answered: Arc::default(),
             accepts_gzip: false,
         })
+    }
+
+    /// The same options, for a server that has yet to answer.
+    pub fn for_another_server(&self) -> Transport {
+        Transport {
+            has_answered: Arc::default(),
+            ..self.clone()
+        }
     }
 
     /// Gives `work` the timeout, and more for each byte that it has to send.
@@ -158,6 +166,24 @@ impl Transport {
         Ok(body)
     }
 
+    /// Sends a small request to `url` until it succeeds, and reads at most `most` bytes of the answer.
+    pub async fn fetch(
+        &self,
+        url: &Url,
+        request: &http::Request<lath::Bytes>,
+        most: usize,
+    ) -> Result<http::Response<lath::Bytes>, Fault> {
+        let attempt = || async {
+            let mut copy = Request::new(request.method().clone(), url.clone());
+            *copy.headers_mut() = request.headers().clone();
+            *copy.body_mut() = Some(request.body().clone().into());
+            let mut response = self.send(&client(url, false)?, copy, 0).await?;
+            let body = self.read(&mut response, most).await?;
+            Ok(http::Response::from(response).map(|_| body.into()))
+        };
+        self.retrying(attempt).await
+    }
+
     /// One try at a request of `object_store`. All but a range is read here, so that a broken answer is tried again.
     async fn exchange(&self, signed: HttpRequest) -> Result<HttpResponse, Fault> {
         let (head, body) = signed.into_parts();
@@ -216,20 +242,15 @@ impl HttpConnector for Transport {
 /// What sets one HTTP client apart from another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Route {
-    is_loopback: bool,
+    is_local: bool,
     is_secure: bool,
     follows_redirects: bool,
 }
 
 /// The shared client for `url`. Signed requests follow no redirect, which would hand their token to another host.
 pub fn client(url: &Url, follows_redirects: bool) -> Result<Client, Fault> {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback = host == "localhost"
-        || host
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback());
     let route = Route {
-        is_loopback,
+        is_local: is_local(url.host_str().unwrap_or_default()),
         is_secure: url.scheme() == "https",
         follows_redirects,
     };
@@ -251,13 +272,24 @@ pub fn client(url: &Url, follows_redirects: bool) -> Result<Client, Fault> {
         .user_agent(concat!("lath/", env!("CARGO_PKG_VERSION")));
     // Another crate in the build may have turned decompression on, which changes sizes and offsets.
     let builder = builder.no_gzip().no_brotli().no_zstd().no_deflate();
-    let client = if is_loopback {
+    let client = if route.is_local {
         builder.no_proxy()
     } else {
         builder
     }
     .build()?;
     Ok(clients.entry(route).or_insert(client).clone())
+}
+
+/// Whether `host` means this machine or its metadata service. Through a proxy it would mean the proxy's.
+fn is_local(host: &str) -> bool {
+    match host.trim_matches(['[', ']']).parse() {
+        Ok(IpAddr::V4(address)) => address.is_loopback() || address.is_link_local(),
+        Ok(IpAddr::V6(address)) => {
+            address.is_loopback() || address.segments()[..2] == [0xfd00, 0xec2]
+        }
+        Err(_) => host == "localhost" || host == "metadata.google.internal",
+    }
 }
 
 /// Trusts what the system trusts. A system with no certificates can still use plain HTTP.
@@ -273,4 +305,25 @@ fn tls() -> Result<ClientConfig, rustls::Error> {
     Ok(trusting
         .unwrap_or_else(|_| start.with_root_certificates(RootCertStore::empty()))
         .with_no_client_auth())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_local;
+
+    #[test]
+    fn this_machine_and_its_metadata_service_are_local() {
+        for host in [
+            "127.0.0.1",
+            "[::1]",
+            "169.254.170.2",
+            "[fd00:ec2::23]",
+            "metadata.google.internal",
+        ] {
+            assert!(is_local(host), "{host}");
+        }
+        for host in ["10.0.0.1", "[fd00::1]", "localhost.example.com"] {
+            assert!(!is_local(host), "{host}");
+        }
+    }
 }

@@ -163,6 +163,12 @@ fn settings_that_make_no_sense_are_refused_before_any_request() {
     let s3 = |key, value: &str| server.s3("a.jsonl").option(key, value);
     for (location, expected) in [
         (s3("regoin", "x"), "no option \"regoin\""),
+        (s3("key", "another"), "\"key\" has another value"),
+        (
+            s3("profile", "lab"),
+            "access_key_id and profile both say who is asking",
+        ),
+        (s3("part_size", "6GiB"), "part_size takes"),
         (s3("region", "eu west"), "the setting region holds"),
         (
             s3("token", &format!("{SECRET}\n{SECRET}")),

@@ -33,10 +33,26 @@ fn an_error_does_not_repeat_what_the_server_echoes() {
 fn an_error_does_not_repeat_a_misplaced_key() {
     let server = Server::start();
     let key = format!("{{\"private_key\": \"{SECRET}\"}}");
-    assert_fails(
-        server.gs("a").option("service_account", key).file(),
-        "<service_account>",
-    );
+    let google = Location::new("gs://bucket/a").option("endpoint", &server.url);
+    for (option, value, expected) in [
+        (
+            "service_account",
+            key,
+            "the setting service_account cannot be read",
+        ),
+        (
+            "service_account_key",
+            format!("{SECRET:?}"),
+            "holds no private_key",
+        ),
+        (
+            "service_account_key",
+            format!("{{\"type\": {SECRET:?}}}"),
+            "the setting service_account_key",
+        ),
+    ] {
+        assert_fails(google.clone().option(option, value).file(), expected);
+    }
     let in_url = Location::new(format!("s3://me:{SECRET}/{SECRET}@bucket/a"))
         .option("endpoint", &server.url);
     assert_fails(
