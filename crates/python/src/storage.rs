@@ -12,15 +12,71 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::MutexExt;
-use pyo3::types::{PyBytes, PyMemoryView};
+use pyo3::types::{PyBytes, PyFloat, PyInt, PyMapping, PyMemoryView};
 
 use crate::error::{Result, usage};
 use crate::settings::Settings;
 
-pub type StorageOptions = BTreeMap<String, String>;
+/// A store's options, from a mapping as fsspec takes it.
+#[derive(Default)]
+pub struct StorageOptions(BTreeMap<String, String>);
+
+impl StorageOptions {
+    fn add(&mut self, key: String, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        // The endpoint's scheme says whether TLS is used, and certificates are always checked.
+        let changes_nothing =
+            key == "use_ssl" || key == "verify" && value.extract().is_ok_and(|on: bool| on);
+        if value.is_none() || changes_nothing {
+            return Ok(());
+        }
+        let text = if let Ok(flag) = value.extract::<bool>() {
+            flag.to_string()
+        } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
+            value.str()?.to_string()
+        } else if let Ok(path) = value.extract::<PathBuf>() {
+            path.to_string_lossy().into_owned()
+        } else {
+            // The value may be a secret.
+            let found = value.get_type().name()?;
+            return Err(PyTypeError::new_err(format!(
+                "the option {key:?} takes text, a path, a number or a bool, not {found}"
+            )));
+        };
+        if self.0.get(&key).is_some_and(|earlier| *earlier != text) {
+            return Err(PyTypeError::new_err(format!(
+                "the option {key:?} has another value in client_kwargs"
+            )));
+        }
+        self.0.insert(key, text);
+        Ok(())
+    }
+}
+
+impl FromPyObject<'_, '_> for StorageOptions {
+    type Error = PyErr;
+
+    fn extract(given: Borrowed<'_, '_, PyAny>) -> PyResult<StorageOptions> {
+        let mut options = StorageOptions::default();
+        for (key, value) in items(&given)? {
+            if key == "client_kwargs" && !value.is_none() {
+                for (key, value) in items(&value)? {
+                    options.add(key, &value)?;
+                }
+            } else {
+                options.add(key, &value)?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+fn items<'py>(mapping: &Bound<'py, PyAny>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
+    mapping.cast::<PyMapping>()?.items()?.extract()
+}
 
 pub fn location(path: PathBuf, options: &StorageOptions) -> Location {
     options
+        .0
         .iter()
         .fold(Location::new(path), |location, (key, value)| {
             location.option(key, value)
