@@ -26,7 +26,7 @@ class Request:
     """What was asked for, in a form that can be pickled. It holds the secrets that a partition's text leaves out."""
 
     inputs: list[str]
-    storage_options: dict[str, str]
+    storage_options: dict[str, object]
     interleaved: bool
     options: dict[str, Any]
 

@@ -43,7 +43,7 @@ class Limits(TypedDict, total=False):
 
 
 class Storage(TypedDict, total=False):
-    storage_options: Mapping[str, str] | None
+    storage_options: Mapping[str, object] | None
     """For a URL: the region, endpoint, keys and so on. Default: those of the environment."""
 
 
