@@ -28,6 +28,15 @@ def openssl(*args: object) -> None:
     subprocess.run([PROGRAMS / "openssl", *map(str, args)], check=True, capture_output=True)
 
 
+def sign(request: str, now: str, scope: str, secret: str) -> str:
+    """The signature of a canonical request, by Signature Version 4."""
+    text = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(request.encode()).hexdigest()}"
+    signature = f"AWS4{secret}".encode()
+    for part in [*scope.split("/"), text]:
+        signature = hmac.digest(signature, part.encode(), "sha256")
+    return signature.hex()
+
+
 @dataclass
 class S3:
     host: str
@@ -47,11 +56,7 @@ class S3:
         }
         path, pairs = quote(f"/{path}"), urlencode(sorted(query.items()), quote_via=quote)
         request = f"{method}\n{path}\n{pairs}\nhost:{self.host}\n\nhost\nUNSIGNED-PAYLOAD"
-        text = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(request.encode()).hexdigest()}"
-        signature = f"AWS4{SECRET}".encode()
-        for part in [*scope.split("/"), text]:
-            signature = hmac.digest(signature, part.encode(), "sha256")
-        return f"http://{self.host}{path}?{pairs}&X-Amz-Signature={signature.hex()}"
+        return f"http://{self.host}{path}?{pairs}&X-Amz-Signature={sign(request, now, scope, SECRET)}"
 
     def send(self, method: str, path: str, body: bytes | None = None, **query: str) -> bytes:
         headers = {"Content-Type": "application/octet-stream"}

@@ -2,23 +2,27 @@
 
 import base64
 import gzip
+import hashlib
 import io
 import json
 import os
 import random
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from threading import Thread
 from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from interop.cli import LathError, lath
-from interop.s3 import KEY, S3, SECRET, openssl, start
+from interop.s3 import KEY, S3, SECRET, openssl, sign, start
 
 
 @pytest.fixture(scope="module")
@@ -125,43 +129,102 @@ def test_tls_trusts_only_known_certificates(s3: S3, monkeypatch: pytest.MonkeyPa
     assert rows(*urls) == [{"id": 1}] * 2
 
 
-def test_a_google_service_account_signs_its_own_token(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+@contextmanager
+def serve(handler: type[BaseHTTPRequestHandler]) -> Iterator[str]:
+    """The host of a mock on loopback."""
+    with HTTPServer(("127.0.0.1", 0), handler) as mock:
+        Thread(target=mock.serve_forever).start()
+        try:
+            yield f"127.0.0.1:{mock.server_port}"
+        finally:
+            mock.shutdown()
+
+
+class Mock(BaseHTTPRequestHandler):
+    def answer(self, body: str = "") -> None:
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", '"0"')
+        self.send_header("Last-Modified", self.date_time_string())
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+
+@pytest.mark.usefixtures("s3")
+def test_a_role_is_assumed_by_a_correctly_signed_request(monkeypatch: pytest.MonkeyPatch) -> None:
+    class Amazon(Mock):
+        """Gives a role's keys to someone who knows the secret. For that role it is a bucket of empty objects too."""
+
+        def do_HEAD(self) -> None:
+            return self.answer() if "=the_key_of_the_role/" in self.headers["Authorization"] else self.send_error(403)
+
+        def do_GET(self) -> None:
+            scope, names, signature = re.findall(r"=([^,]+)", self.headers["Authorization"])
+            query = urlencode(sorted(parse_qsl(urlsplit(self.path).query)), quote_via=quote)
+            headers = "".join(f"{name}:{self.headers[name]}\n" for name in names.split(";"))
+            request = f"GET\n/\n{query}\n{headers}\n{names}\n{hashlib.sha256().hexdigest()}"
+            if signature != sign(request, self.headers["X-Amz-Date"], scope.split("/", 1)[1], "the-callers-secret"):
+                return self.send_error(403)
+            self.answer(
+                "<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>the_key_of_the_role</AccessKeyId>"
+                "<SecretAccessKey>made-up</SecretAccessKey><SessionToken>made-up</SessionToken>"
+                "<Expiration>2999-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>"
+            )
+
+    arguments = ["s3://bucket/a.jsonl", "--store", "role_arn=arn:aws:iam::123456789012:role/team/reader"]
+    with serve(Amazon) as host:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{host}")
+        with pytest.raises(LathError, match=r"no credentials came from the option role_arn.*403"):
+            rows(*arguments)
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "the-callers-secret")
+        assert rows(*arguments) == []
+
+
+@pytest.mark.parametrize("impersonates", [False, True])
+def test_a_google_service_account_signs_its_own_token(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, impersonates: bool
+) -> None:
     tokens = []
 
-    class Empty(BaseHTTPRequestHandler):
-        """A bucket in which every object exists, and is empty."""
+    class Google(Mock):
+        """A bucket in which every object exists and is empty, and the services that give tokens."""
 
         def do_HEAD(self) -> None:
             tokens.append(self.headers["Authorization"].removeprefix("Bearer "))
-            self.send_response(200)
-            for name, value in [("Content-Length", "0"), ("ETag", '"0"'), ("Last-Modified", self.date_time_string())]:
-                self.send_header(name, value)
-            self.end_headers()
+            self.answer()
 
-    key, account = tmp_path / "key.pem", tmp_path / "account.json"
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+            if self.path == "/token":
+                tokens.append(dict(parse_qsl(body))["assertion"])
+                self.answer(json.dumps({"access_token": "own", "token_type": "Bearer", "expires_in": 3600}))
+            else:
+                self.answer(json.dumps({"accessToken": "borrowed", "expireTime": "2999-01-01T00:00:00Z"}))
+
+    key, path = tmp_path / "key.pem", tmp_path / "account.json"
     openssl("genpkey", "-algorithm", "RSA", "-out", key)
-    account.write_text(
-        json.dumps(
-            {
-                "type": "service_account",
-                "private_key": key.read_text(),
-                "private_key_id": "1",
-                "client_email": "a@example.com",
-            }
-        )
-    )
-    with HTTPServer(("127.0.0.1", 0), Empty) as mock:
-        Thread(target=mock.serve_forever).start()
-        try:
-            host = f"127.0.0.1:{mock.server_port}"
-            for name in [name for name in os.environ if name.startswith(("GOOGLE_", "LATH_"))]:
-                monkeypatch.delenv(name)
-            monkeypatch.setenv("GCE_METADATA_HOST", host)
-            monkeypatch.setenv("GCE_METADATA_IP", host)
-            monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(account))
-            assert rows("gs://bucket/a.jsonl", "--store", f"endpoint=http://{host}") == []
-        finally:
-            mock.shutdown()
+    with serve(Google) as host:
+        account = {
+            "type": "service_account",
+            "private_key": key.read_text(),
+            "private_key_id": "1",
+            "client_email": "a@example.com",
+            "token_uri": f"http://{host}/token",
+        }
+        another = {
+            "type": "impersonated_service_account",
+            "service_account_impersonation_url": f"http://{host}/serviceAccounts/b@example.com:generateAccessToken",
+            "source_credentials": account,
+        }
+        path.write_text(json.dumps(another if impersonates else account))
+        for name in [name for name in os.environ if name.startswith(("GOOGLE_", "LATH_"))]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("GCE_METADATA_HOST", host)
+        monkeypatch.setenv("GCE_METADATA_IP", host)
+        monkeypatch.setenv("HTTPS_PROXY", f"http://{host}")
+        monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(path))
+        assert rows("gs://bucket/a.jsonl", "--store", f"endpoint=http://{host}") == []
+    assert tokens[-1] == ("borrowed" if impersonates else tokens[0])
     signed, signature = tokens[0].rsplit(".", 1)
     assert json.loads(base64.urlsafe_b64decode(signed.split(".")[1] + "=="))["iss"] == "a@example.com"
     (tmp_path / "signed").write_text(signed)
