@@ -1,8 +1,8 @@
 //! Gzip and zstd around a stream of text, and the file names that go with them.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 use lath::{Error, Result};
 
@@ -58,7 +58,10 @@ impl Compression {
     ) -> io::Result<Box<dyn Read + Send>> {
         Ok(match self {
             Compression::None => stored,
-            Compression::Gzip(_) => Box::new(MultiGzDecoder::new(stored)),
+            Compression::Gzip(_) => {
+                let stored = BufReader::with_capacity(32 << 10, stored);
+                Box::new(GzipMembers(Some(GzDecoder::new(stored))))
+            }
             Compression::Zstd(_) => {
                 let mut decoder = zstd::Decoder::new(stored)?;
                 decoder.window_log_max(max_window.clamp(1 << 10, LARGEST_WINDOW).ilog2())?;
@@ -67,24 +70,59 @@ impl Compression {
         })
     }
 
-    /// Says what a failure of [`decoder`](Compression::decoder)'s stream means.
+    /// Says what a failure of [`decoder`](Compression::decoder)'s stream means. A failure of the storage below it must
+    /// hold a [`lath::Error`], which tells it from damage.
     pub(crate) fn explain(self, cause: io::Error) -> Error {
+        let is_from_storage = cause.get_ref().is_some_and(|inner| inner.is::<Error>());
         let codec = match self {
-            Compression::None => return cause.into(),
-            Compression::Gzip(_) => "gzip",
-            Compression::Zstd(_) => "zstd",
+            Compression::Gzip(_) if !is_from_storage => "gzip",
+            Compression::Zstd(_) if !is_from_storage => "zstd",
+            _ => return cause.into(),
         };
-        match cause.kind() {
-            io::ErrorKind::UnexpectedEof => error!(Truncated, "the {codec} data is cut short"),
-            io::ErrorKind::InvalidInput => error!(Corrupt, "the {codec} data is damaged: {cause}"),
-            _ if cause.to_string().contains("too much memory for decoding") => {
-                error!(
-                    Limit,
-                    "the zstd window is above the limit (ReadOptions::max_zstd_window)"
-                )
-            }
-            _ => cause.into(),
+        // The zstd library gives only text.
+        let text = cause.to_string();
+        if cause.kind() == io::ErrorKind::UnexpectedEof {
+            error!(Truncated, "the {codec} data is cut short")
+        } else if text.contains("too much memory for decoding") {
+            error!(
+                Limit,
+                "the zstd window is above the limit (ReadOptions::max_zstd_window, Limits::decoded_bytes)"
+            )
+        } else if cause.kind() == io::ErrorKind::OutOfMemory || text.contains("not enough memory") {
+            cause.into()
+        } else {
+            error!(Corrupt, "the {codec} data is damaged: {text}")
         }
+    }
+}
+
+/// Every member of a gzip stream. Zeros may follow a member, as tapes and block devices leave them, and gzip allows.
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let len = member.read(out)?;
+            if len > 0 || out.is_empty() {
+                return Ok(len);
+            }
+            let has_more = skip_zeros(member.get_mut())?;
+            let stored = self.0.take().map(GzDecoder::into_inner);
+            self.0 = stored.filter(|_| has_more).map(GzDecoder::new);
+        }
+        Ok(0)
+    }
+}
+
+/// Returns whether anything follows the zeros.
+fn skip_zeros(stored: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        let bytes = stored.fill_buf()?;
+        let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
+        if zeros == 0 {
+            return Ok(!bytes.is_empty());
+        }
+        stored.consume(zeros);
     }
 }
 

@@ -13,9 +13,6 @@ use crate::text::compact;
 
 /// A batch ends early once its slots take this many times its share of text. Absent keys take slots but no text.
 const SLOTS_PER_BATCH: usize = 16;
-/// The slots of one line may take this many times its text, or [`SLOTS_OF_ANY_LINE`] bytes.
-const SLOTS_PER_LINE: usize = 64;
-const SLOTS_OF_ANY_LINE: usize = 256 << 20;
 
 /// Makes a batch of the lines, or of as many as the bound on memory allows.
 pub fn decode(
@@ -44,17 +41,19 @@ pub fn decode(
         options,
         slots: 0,
         max_slots: 0,
+        line_limit: 0,
         scratch: Vec::new(),
     };
+    let limits = lines.limits;
+    let batch_slots = options
+        .batch_bytes
+        .saturating_mul(SLOTS_PER_BATCH)
+        .min(limits.slots(options.batch_bytes));
     lines.each(|cursor, _| {
         let before = rows.len();
         state.slots += row_slots;
-        state.max_slots = state.slots.saturating_add(
-            cursor
-                .len()
-                .saturating_mul(SLOTS_PER_LINE)
-                .max(SLOTS_OF_ANY_LINE),
-        );
+        state.line_limit = limits.slots(cursor.len());
+        state.max_slots = state.slots.saturating_add(state.line_limit);
         if let Err(error) = root
             .push(cursor, &mut rows, 0, &mut state)
             .and_then(|()| cursor.finish())
@@ -63,7 +62,7 @@ pub fn decode(
             // That the line is not even JSON says more than that one of its values does not fit.
             return Err(cursor.check().err().unwrap_or(error));
         }
-        Ok(state.slots / SLOTS_PER_BATCH < options.batch_bytes)
+        Ok(state.slots < batch_slots)
     });
     let len = rows.len();
     let (_, Data::Struct(columns)) = rows.finish().into_parts() else {
@@ -90,6 +89,8 @@ struct State<'a> {
     options: &'a ReadOptions,
     slots: usize,
     max_slots: usize,
+    /// What the current line may add to the slots.
+    line_limit: usize,
     scratch: Vec<u8>,
 }
 
@@ -227,7 +228,9 @@ impl State<'_> {
         if self.slots > self.max_slots {
             return Err(error!(
                 Limit,
-                "the absent keys of this line would fill over 256 MiB; read the field as JSON text"
+                "the values and absent keys of this line would fill more than the limit of {} (Limits::decoded_bytes); \
+                 read the field as JSON text",
+                self.line_limit
             ));
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! Where lines come from, and how they are cut into chunks for threads to parse.
+//! Where lines come from.
 
 use std::fmt;
 use std::fs::File;
@@ -9,23 +9,18 @@ use std::sync::{Arc, Mutex};
 
 use lath::{Bytes, Error, Result};
 
-use crate::Compression;
-
-/// The longest line: the most that one value of a column can hold.
-const MAX_LINE: u64 = i32::MAX as u64;
-
-type Stream = Box<dyn Read + Send>;
+pub(super) type Stream = Box<dyn Read + Send>;
 
 /// JSON Lines text, plain or compressed, or a range of it. It is opened anew for each pass, and clones are cheap.
 ///
 /// Gzip and zstd are known by their first bytes, so a misnamed file reads too.
 #[derive(Clone)]
 pub struct Input {
-    open: Arc<dyn Fn(u64) -> io::Result<Stream> + Send + Sync>,
+    pub(super) open: Arc<dyn Fn(u64) -> io::Result<Stream> + Send + Sync>,
     /// Whether it can be opened only once.
     once: bool,
-    name: Option<Arc<str>>,
-    range: Range<u64>,
+    pub(super) name: Option<Arc<str>>,
+    pub(super) range: Range<u64>,
     pub(super) rank: u64,
 }
 
@@ -42,7 +37,11 @@ impl Input {
             if offset > 0 {
                 file.seek(SeekFrom::Start(offset))?;
             }
-            Ok(Box::new(file))
+            if is_pipe {
+                return Ok(Box::new(file));
+            }
+            let left = file.metadata()?.len().saturating_sub(offset);
+            Ok(Box::new(WholeFile { file, left }))
         });
         if is_pipe { input.only_once() } else { input }.named(name)
     }
@@ -155,41 +154,6 @@ impl Input {
         }
         Some(lines)
     }
-
-    pub(super) fn chunks(&self, max_window: u64) -> Result<Chunks> {
-        let (mut stream, mut head) = ((self.open)(0)?, Vec::new());
-        stream.by_ref().take(4).read_to_end(&mut head)?;
-        let compression = Compression::from_magic(&head);
-        if compression == Compression::None {
-            check_text(&head, self.name.as_deref().unwrap_or(""))?;
-        }
-        let Range { start, mut end } = self.range;
-        if start == 0 || start >= end || compression != Compression::None {
-            if start > 0 || compression != Compression::None {
-                end = if self.range.contains(&0) { u64::MAX } else { 0 };
-            }
-            let text =
-                compression.decoder(Box::new(io::Cursor::new(head).chain(stream)), max_window)?;
-            return Ok(Chunks {
-                text: BufReader::new(text),
-                compression,
-                offset: 0,
-                end,
-                failure: None,
-            });
-        }
-        // A line starts at `start` if the byte before is a newline.
-        drop(stream);
-        let mut text = BufReader::new((self.open)(start - 1)?);
-        let skipped = text.by_ref().take(end - start + 1).skip_until(b'\n')?;
-        Ok(Chunks {
-            text,
-            compression,
-            offset: start - 1 + skipped as u64,
-            end,
-            failure: None,
-        })
-    }
 }
 
 impl fmt::Debug for Input {
@@ -209,28 +173,20 @@ fn read_twice() -> io::Error {
     .into()
 }
 
-/// Refuses a file whose first bytes show that no line of it will make sense.
-fn check_text(head: &[u8], name: &str) -> Result<()> {
-    match head {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, _, 0] | [0, b'{', 0, _] => Err(error!(
-            Unsupported,
-            "the text is UTF-16 or UTF-32, but JSON Lines must be UTF-8; save it as that"
-        )),
-        b"PAR1" => Err(error!(
-            Unsupported,
-            "this is a Parquet file, not JSON Lines"
-        )),
-        [b'B', b'Z', b'h', _] | b"\xfd7zX" | b"PK\x03\x04" | b"\x04\x22\x4d\x18" => Err(error!(
-            Unsupported,
-            "this is compressed, but not with gzip or zstd; unpack it first"
-        )),
-        [] | [0x1f] | [0x28, ..] if Compression::from_name(name) != Compression::None => {
-            Err(error!(
-                Truncated,
-                "the compressed data is cut short, before the end of its header"
-            ))
+/// A file that may grow while it is read, but must not end before the size that it had when it was opened.
+struct WholeFile {
+    file: File,
+    left: u64,
+}
+
+impl Read for WholeFile {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let len = self.file.read(out)?;
+        if len == 0 && !out.is_empty() && self.left > 0 {
+            return Err(io::Error::other("the file shrank while it was being read"));
         }
-        _ => Ok(()),
+        self.left = self.left.saturating_sub(len as u64);
+        Ok(len)
     }
 }
 
@@ -256,71 +212,5 @@ impl Read for Replay {
             .read(out)?;
         self.offset += len as u64;
         Ok(len)
-    }
-}
-
-/// Whole lines.
-pub(super) struct Chunk {
-    pub text: Vec<u8>,
-    /// Where `text` starts in the file, after any decompression.
-    pub offset: u64,
-    /// How much of it has been parsed already.
-    pub done: usize,
-}
-
-/// An open input.
-pub(super) struct Chunks {
-    text: BufReader<Stream>,
-    compression: Compression,
-    pub offset: u64,
-    /// No line that starts here or later is read.
-    end: u64,
-    /// Held back until the lines before it have been given out.
-    failure: Option<Error>,
-}
-
-impl Chunks {
-    /// The lines that start in the next `size` bytes, in the memory of `text`.
-    pub fn next(&mut self, size: usize, mut text: Vec<u8>) -> Option<Result<Chunk>> {
-        text.clear();
-        if self.offset < self.end
-            && let Err(error) = self.fill((self.end - self.offset).min(size as u64), &mut text)
-        {
-            text.truncate(memchr::memrchr(b'\n', &text).map_or(0, |last| last + 1));
-            (self.failure, self.end) = (Some(error.at_byte(self.offset + text.len() as u64)), 0);
-        }
-        if text.is_empty() {
-            self.end = 0;
-            return self.failure.take().map(Err);
-        }
-        let offset = self.offset;
-        self.offset += text.len() as u64;
-        Some(Ok(Chunk {
-            text,
-            offset,
-            done: 0,
-        }))
-    }
-
-    fn fill(&mut self, size: u64, text: &mut Vec<u8>) -> Result<()> {
-        let explain = |cause| self.compression.explain(cause);
-        self.text
-            .by_ref()
-            .take(size)
-            .read_to_end(text)
-            .map_err(explain)?;
-        if text.len() as u64 == size
-            && text.last() != Some(&b'\n')
-            && self
-                .text
-                .by_ref()
-                .take(MAX_LINE)
-                .read_until(b'\n', text)
-                .map_err(explain)? as u64
-                == MAX_LINE
-        {
-            return Err(error!(Limit, "the line is longer than 2 GiB"));
-        }
-        Ok(())
     }
 }

@@ -1,11 +1,14 @@
 //! Reads JSON Lines: the settings, and the passes that infer types and build batches.
 
+mod chunks;
 mod decode;
 mod inference;
 mod input;
 mod keys;
 mod kinds;
+mod limits;
 mod observe;
+mod other_formats;
 mod pass;
 mod scalar;
 mod shape;
@@ -15,7 +18,7 @@ use std::sync::Arc;
 
 pub use inference::{Inference, KeptAsText};
 pub use input::Input;
-use lath::{Batch, Error, Field, Result, Schema, Table, Type};
+use lath::{Batch, Error, Field, Limits, Result, Schema, Table, Type};
 use pass::Pass;
 use scalar::Casts;
 
@@ -46,6 +49,7 @@ pub struct ReadOptions {
     threads: usize,
     batch_bytes: usize,
     max_zstd_window: u64,
+    limits: Limits,
 }
 
 impl Default for ReadOptions {
@@ -61,6 +65,7 @@ impl Default for ReadOptions {
             threads: 0,
             batch_bytes: 1 << 20,
             max_zstd_window: crate::compression::LARGEST_WINDOW,
+            limits: Limits::default(),
         }
     }
 }
@@ -154,6 +159,13 @@ impl ReadOptions {
         }
     }
 
+    /// Bounds what a file may ask for. [`Limits::decoded_bytes`] applies to the text of a line, to its values, to a
+    /// batch, to a zstd window above 8 MiB, and to the whole of a [`read`](ReadOptions::read). Unless it is set, a
+    /// line may have 2 GiB, or 128 MiB in a compressed file.
+    pub fn limits(self, limits: Limits) -> ReadOptions {
+        ReadOptions { limits, ..self }
+    }
+
     fn selects(&self, key: &str) -> bool {
         self.select
             .as_ref()
@@ -213,15 +225,32 @@ impl ReadOptions {
     /// Infers the types of `input`, and reads all of it into memory.
     pub fn read(&self, input: &Input) -> Result<Table> {
         let input = input.replayable()?;
-        let collect =
-            |batches: Batches| Table::new(batches.schema.clone(), batches.collect::<Result<_>>()?);
         if let Some(table) = self
             .presume(&input)
-            .and_then(|(batches, _)| collect(batches).ok())
+            .and_then(|(batches, _)| self.collect(batches, &input).ok())
         {
             return Ok(table);
         }
-        collect(self.batches(&input, &self.schema(&self.infer(&input)?)?)?)
+        self.collect(
+            self.batches(&input, &self.schema(&self.infer(&input)?)?)?,
+            &input,
+        )
+    }
+
+    fn collect(&self, mut batches: Batches, input: &Input) -> Result<Table> {
+        let (mut all, mut filled) = (Vec::new(), 0);
+        while let Some(batch) = batches.next().transpose()? {
+            filled += batch.memory_size() as u64;
+            let limit = self.limits.decoded_bytes_for(batches.pass.stored_bytes());
+            if filled > limit {
+                return Err(input.blame(error!(
+                    Limit,
+                    "the rows fill more than the limit of {limit} (Limits::decoded_bytes); read them in batches"
+                )));
+            }
+            all.push(batch);
+        }
+        Table::new(batches.schema, all)
     }
 
     /// Reads `input` in one pass, with the types of its first rows, if those look settled, and says which fields stay

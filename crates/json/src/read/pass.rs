@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use lath::{Crew, Error, Result, Task};
 
-use super::input::{Chunk, Chunks};
+use super::chunks::{Chunk, Chunks};
+use super::limits::LineLimits;
 use super::{Input, ReadOptions};
 use crate::cursor::Cursor;
 
@@ -14,9 +15,13 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// The first chunk of a read with a row limit, which may well need no more.
 const SMALL_CHUNK: usize = 32 << 10;
 
+/// How much text may be read ahead beyond the usual size of the chunks.
+const LONG_LINES_AHEAD: usize = 64 << 20;
+
 /// The lines of one chunk, and what became of them.
 pub struct Lines {
     chunk: Chunk,
+    pub limits: LineLimits,
     max_rows: u64,
     skip_bad: bool,
     /// Where parsing stopped.
@@ -117,6 +122,8 @@ pub struct Pass<T> {
     chunk_size: usize,
     crew: Crew,
     pending: VecDeque<Result<Task<(Lines, T)>>>,
+    /// The text of the chunks that have been read and not yet accepted.
+    held_bytes: usize,
     spare: Vec<Vec<u8>>,
     rows_left: u64,
     /// Where the first line starts, and how many have been parsed since.
@@ -130,9 +137,7 @@ impl<T: Send + 'static> Pass<T> {
         options: ReadOptions,
         work: impl Fn(&mut Lines) -> T + Send + Sync + 'static,
     ) -> Result<Pass<T>> {
-        let chunks = input
-            .chunks(options.max_zstd_window)
-            .map_err(|error| input.blame(error))?;
+        let chunks = Chunks::open(input, &options).map_err(|error| input.blame(error))?;
         Ok(Pass {
             input: input.clone(),
             work: Arc::new(work),
@@ -145,6 +150,7 @@ impl<T: Send + 'static> Pass<T> {
             }),
             crew: Crew::new(options.threads),
             pending: VecDeque::new(),
+            held_bytes: 0,
             spare: Vec::new(),
             rows_left: options.limit.unwrap_or(u64::MAX),
             lines: 0,
@@ -152,11 +158,17 @@ impl<T: Send + 'static> Pass<T> {
         })
     }
 
+    /// How much of the input has been read, before any decompression.
+    pub fn stored_bytes(&self) -> u64 {
+        self.chunks.stored_bytes()
+    }
+
     fn job(&self, chunk: Chunk) -> impl FnOnce() -> (Lines, T) + use<T> {
         let (work, skip_bad) = (self.work.clone(), self.options.on_bad_line.is_some());
         let mut lines = Lines {
             end: chunk.done,
             chunk,
+            limits: self.chunks.limits,
             max_rows: self.rows_left,
             skip_bad,
             lines: 0,
@@ -175,11 +187,16 @@ impl<T: Send + 'static> Pass<T> {
         } else {
             3 * self.crew.threads() - 2
         };
+        // Long lines make long chunks, and then fewer are read ahead.
+        let max_held = ahead.saturating_mul(self.options.batch_bytes);
+        let max_held = max_held.saturating_add(LONG_LINES_AHEAD);
         while self.pending.len() < ahead
+            && self.held_bytes < max_held
             && let Some(chunk) = self
                 .chunks
                 .next(self.chunk_size, self.spare.pop().unwrap_or_default())
         {
+            self.held_bytes += chunk.as_ref().map_or(0, |chunk| chunk.text.len());
             self.pending
                 .push_back(chunk.map(|chunk| self.crew.spawn(self.job(chunk))));
             self.chunk_size = self
@@ -218,7 +235,10 @@ impl<T: Send + 'static> Pass<T> {
             self.pending
                 .push_front(Ok(self.crew.spawn(self.job(chunk))));
         } else {
-            self.spare.push(chunk.text);
+            self.held_bytes -= chunk.text.len();
+            if chunk.text.len() < self.options.batch_bytes + LONG_LINES_AHEAD {
+                self.spare.push(chunk.text);
+            }
         }
         for error in bad {
             match &self.options.on_bad_line {

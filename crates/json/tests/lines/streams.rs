@@ -1,6 +1,6 @@
 //! Files as they are really saved: line ends, marks, compression, ranges and pipes.
 
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Read, Write};
 
 use lath::ErrorKind;
 use lath_json::{Compression, Input, ReadOptions, WriteOptions, is_json_lines};
@@ -185,4 +185,63 @@ fn a_writer_that_failed_does_not_finish() {
         .unwrap();
     assert!(writer.write(&read(counting(5)).batches()[0]).is_err());
     assert!(writer.finish().is_err());
+}
+
+#[test]
+fn zeros_may_follow_a_gzip_member() {
+    let padded = |value| [gzip(&column(&[value])), vec![0; 70_000]].concat();
+    let stored = [padded("1"), padded("2")].concat();
+    assert_eq!(written(&read(&stored)), column(&["1", "2"]));
+    let error = refusal([&stored[..], b"this is not a gzip header"].concat());
+    assert_eq!(error.kind(), ErrorKind::Corrupt);
+}
+
+#[test]
+fn damage_is_told_from_a_failure_of_the_storage() {
+    struct Failing(std::io::ErrorKind);
+    impl Read for Failing {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            Err(self.0.into())
+        }
+    }
+    for mut stored in [gzip(&counting(300)), zstd(&counting(300))] {
+        for kind in [std::io::ErrorKind::UnexpectedEof, std::io::ErrorKind::Other] {
+            let stream = Cursor::new(stored[..50].to_vec()).chain(Failing(kind));
+            let outcome = ReadOptions::new().infer(&Input::from_reader(stream));
+            assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Io);
+        }
+        stored[10..40].fill(0xff);
+        assert_eq!(refusal(stored).kind(), ErrorKind::Corrupt);
+    }
+}
+
+#[test]
+fn a_file_that_shrinks_while_it_is_read_is_an_error() {
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("shrinking.jsonl");
+    std::fs::write(&path, column(&["1234567890"; 50_000])).unwrap();
+    let (file, options) = (
+        Input::open(&path),
+        ReadOptions::new().threads(1).batch_bytes(1000),
+    );
+    let schema = options.schema(&options.infer(&file).unwrap()).unwrap();
+    let mut batches = options.batches(&file, &schema).unwrap();
+    batches.next().unwrap().unwrap();
+    std::fs::write(&path, column(&["1234567890"; 40_000])).unwrap();
+    let error = batches.find_map(Result::err).unwrap();
+    assert!(error.message().contains("shrank"), "{error}");
+}
+
+#[test]
+fn csv_is_called_that_and_is_not_skipped_line_by_line() {
+    for (name, stored) in [
+        ("in", b"id,name\r\n1,\"b, a\"\r\n".to_vec()),
+        ("in.jsonl", "\u{feff}id;name\n1;a\n".into()),
+        ("in.gz", gzip("id\tname\n1\ta\n")),
+        ("IN.CSV", b"id\n1\n".to_vec()),
+    ] {
+        let error = skipping().0.read(&input(stored).named(name)).unwrap_err();
+        assert!(error.message().starts_with("this is CSV"), "{error}");
+    }
+    let cut = input("1,\"b\":2}\n{\"a\":1,\"b\":2}\n").named("in.csv");
+    assert_eq!(skipping().0.read(&cut).unwrap().num_rows(), 1);
 }
