@@ -52,6 +52,9 @@ pub struct Inputs {
     /// Accept a folder or glob that holds no data
     #[arg(long, help_heading = FINDING)]
     allow_empty: bool,
+    /// Read the files of a Delta, Iceberg or Hudi table as they lie, with any deleted and replaced rows
+    #[arg(long, help_heading = FINDING)]
+    ignore_table_log: bool,
 }
 
 const FINDING: &str = "Finding files";
@@ -97,6 +100,7 @@ impl Inputs {
             extensions: Vec::new(),
             no_recursive: false,
             allow_empty: false,
+            ignore_table_log: false,
         }
     }
 
@@ -136,7 +140,8 @@ impl Inputs {
     pub fn find(&self, stores: &Stores) -> Result<Found> {
         let mut options = FindOptions::new()
             .recursive(!self.no_recursive)
-            .allow_empty(self.allow_empty);
+            .allow_empty(self.allow_empty)
+            .ignore_table_log(self.ignore_table_log);
         options = match self.from {
             Some(Format::Parquet) => options.format(lath_dataset::Format::Parquet),
             Some(Format::Jsonl) => options.format(lath_dataset::Format::JsonLines),

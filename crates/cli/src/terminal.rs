@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use lath::Error;
 use lath_json::Escape;
@@ -13,22 +14,31 @@ use crate::failure::Result;
 /// That is decided here because a broken pipe anywhere else, such as on a connection to a store, is a real failure.
 pub struct Stdout;
 
+static OUTLIVES_READER: AtomicBool = AtomicBool::new(false);
+
 impl Stdout {
-    fn check<T>(outcome: io::Result<T>) -> io::Result<T> {
-        outcome.map_err(|error| match error.kind() {
+    /// For a command whose exit code is its answer: once the reader has gone, it goes on and its output is dropped.
+    pub fn outlive_reader() {
+        OUTLIVES_READER.store(true, Ordering::Relaxed);
+    }
+
+    /// `dropped` is the result of output that nobody reads.
+    fn check<T>(outcome: io::Result<T>, dropped: T) -> io::Result<T> {
+        outcome.or_else(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe if OUTLIVES_READER.load(Ordering::Relaxed) => Ok(dropped),
             io::ErrorKind::BrokenPipe => std::process::exit(0),
-            _ => Error::from(error).in_file("standard output").into(),
+            _ => Err(Error::from(error).in_file("standard output").into()),
         })
     }
 }
 
 impl Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Stdout::check(io::stdout().write(bytes))
+        Stdout::check(io::stdout().write(bytes), bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Stdout::check(io::stdout().flush())
+        Stdout::check(io::stdout().flush(), ())
     }
 }
 

@@ -31,6 +31,7 @@ pub struct Validate {
 
 impl Validate {
     pub fn run(self, stores: &Stores) -> Result {
+        terminal::Stdout::outlive_reader();
         let (mut all_valid, mut files) = (true, Vec::new());
         for file in &self.files {
             let (report, name) = (self.check(file, stores)?, input::label(file));

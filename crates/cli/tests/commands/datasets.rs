@@ -395,3 +395,27 @@ fn interleaved_samples_get_the_reserved_columns_and_are_never_cut() {
         "{rows:?}"
     );
 }
+
+#[test]
+fn a_table_with_a_log_is_read_only_on_request() {
+    let scratch = Scratch::with(&[("t/_delta_log/0.json", "{}"), ("t/a.jsonl", "{\"id\":1}")]);
+    scratch.lath("cat t").fails(1, "--ignore-table-log");
+    assert_eq!(scratch.column("t --ignore-table-log", "id"), json!([1]));
+}
+
+#[test]
+fn a_csv_input_is_called_that() {
+    let scratch = Scratch::with(&[("in/a.csv", "id,name\n1,a\n")]);
+    for line in [
+        "cat in",
+        "cat in/a.csv",
+        "schema in/a.csv",
+        "convert in/a.csv out.parquet --skip-bad-lines",
+        "convert in/*.csv out/",
+    ] {
+        scratch.lath(line).fails(1, "this is CSV");
+    }
+    scratch
+        .piped("cat -", b"id,name\n1,a\n")
+        .fails(1, "this is CSV");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::run::{each, lath, lath_with_input, testdata};
+use crate::run::{command, each, lath, lath_with_input, run, testdata};
 
 /// A file with checksums, with one bit changed in the values of its first page, whose header is at byte 4.
 fn damaged() -> Vec<u8> {
@@ -90,4 +90,19 @@ fn json_gives_each_part_of_a_place() {
     let finding = &report["files"][0]["findings"][0];
     let parts = ["severity", "row_group", "column", "page", "row", "byte"].map(|key| &finding[key]);
     assert_eq!(json!(parts), json!(["error", 0, "id", 0, null, 4]));
+}
+
+#[test]
+fn the_verdict_outlives_a_closed_pipe() {
+    for (files, code) in [
+        (&["README.md", "trips.parquet"][..], 1),
+        (&["trips.parquet", "README.md"], 1),
+        (&["--json", "README.md"], 1),
+        (&["trips.parquet"], 0),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ran = run(command(&["validate"]).args(files).stdout(writer), &[]);
+        assert_eq!((ran.code, &*ran.stderr), (Some(code), ""), "{files:?}");
+    }
 }

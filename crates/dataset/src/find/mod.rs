@@ -1,27 +1,33 @@
 //! Turns files, folders and globs into a list of data files.
 
+mod contents;
 mod pattern;
+mod tables;
 
-use std::collections::{HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::{io, thread};
 
+pub(crate) use contents::{is_parquet, is_plainly_not_data};
 use lath::Result;
 pub(crate) use pattern::is_hidden;
 use pattern::{Match, Pattern, has_wildcard};
 use serde::{Deserialize, Serialize};
+pub(crate) use tables::LoggedTable;
 
 use crate::manifest::{MANIFEST, Manifest, Owned};
 use crate::storage::{Object, Store, as_folder, not_found, split_name};
 use crate::{DataFile, Dataset, Format, Location, Piece, Span};
 
-const SEARCHES_AT_ONCE: usize = 32;
+const REQUESTS_AT_ONCE: usize = 32;
 
 /// Which files belong to a [`Dataset`].
 ///
-/// A file that is named is always taken. In folders and globs, files are chosen by suffix, and names that start with
-/// `_` or `.` are passed over, except for `key=value` folders. Inputs keep their order, the files of each are sorted by
-/// path, and a file that turns up twice is taken once.
+/// A file that is named is always taken. A folder is read whole or refused: it gives the files with a known suffix and
+/// those that start as Parquet does, and a file that may hold other data is an error. Documents, checksums and the like
+/// are passed over, as are names that start with `_` or `.`, except for `key=value` folders. Inputs keep their order,
+/// the files of each are sorted by path, and a file that turns up twice is taken once.
 ///
 /// ```
 /// use lath_dataset::{FindOptions, Format};
@@ -38,6 +44,7 @@ pub struct FindOptions {
     extensions: Option<Vec<String>>,
     shallow: bool,
     allow_empty: bool,
+    ignore_table_log: bool,
 }
 
 impl FindOptions {
@@ -46,7 +53,7 @@ impl FindOptions {
         FindOptions::default()
     }
 
-    /// Looks only for this format's [suffixes](Format::from_name), and takes every file to be of this format.
+    /// Looks only for files of this format, and takes every file that is named to be of it.
     pub fn format(self, format: Format) -> FindOptions {
         FindOptions {
             format: Some(format),
@@ -71,7 +78,7 @@ impl FindOptions {
         }
     }
 
-    /// Whether folders inside a folder are searched. Default: true. Symbolic links to folders never are.
+    /// Whether folders inside a folder are searched. Default: true.
     pub fn recursive(self, recursive: bool) -> FindOptions {
         FindOptions {
             shallow: !recursive,
@@ -87,6 +94,15 @@ impl FindOptions {
         }
     }
 
+    /// Reads the files of a Delta, Iceberg or Hudi table, or of a Spark stream's output, as they lie. Default: false,
+    /// which refuses such a folder, because its files also hold the rows that its log has deleted or replaced.
+    pub fn ignore_table_log(self, ignore_table_log: bool) -> FindOptions {
+        FindOptions {
+            ignore_table_log,
+            ..self
+        }
+    }
+
     /// Finds the data in these files, folders and globs.
     pub fn open(&self, inputs: impl IntoIterator<Item = impl Into<Location>>) -> Result<Dataset> {
         self.open_all(inputs.into_iter().map(Into::into).collect())
@@ -98,21 +114,27 @@ impl FindOptions {
         }
         let (mut pieces, mut seen) = (Vec::new(), (inputs.len() > 1).then(Seen::default));
         let inputs: Vec<_> = inputs.into_iter().map(Arc::new).collect();
-        let searched = inputs
-            .chunks(SEARCHES_AT_ONCE)
-            .flat_map(|some| self.search_each(some));
+        let searched = side_by_side(
+            &inputs,
+            |location| location.is_url(),
+            |location| {
+                let (path, shown) = location.whole_path()?;
+                self.search(location, &path, shown)
+                    .map_err(|error| error.in_file(location))
+            },
+        );
         for (input, (location, found)) in inputs.iter().zip(searched).enumerate() {
             let Found {
-                objects,
+                files,
                 shown,
                 search,
             } = found?;
-            for object in objects {
+            for (object, format) in files {
                 if seen
                     .as_mut()
                     .map_or(Ok(true), |seen| seen.add(location, &object))?
                 {
-                    let file = DataFile::new(object, shown, self.format, input, location.clone())?;
+                    let file = DataFile::new(object, shown, format, input, location.clone())?;
                     let file = DataFile {
                         search: search.clone(),
                         ..file
@@ -129,41 +151,11 @@ impl FindOptions {
         Ok(Dataset::new(pieces))
     }
 
-    /// The files of each input. URLs wait for their servers side by side.
-    fn search_each(&self, inputs: &[Arc<Location>]) -> Vec<Result<Found>> {
-        let search = &|location: &Location| {
-            let (path, shown) = location.whole_path()?;
-            self.search(location, &path, shown)
-                .map_err(|error| error.in_file(location))
-        };
-        thread::scope(|scope| {
-            let spawn = |location| {
-                thread::Builder::new()
-                    .spawn_scoped(scope, move || search(location))
-                    .ok()
-            };
-            let threads: Vec<_> = inputs
-                .iter()
-                .map(|input| (inputs.len() > 1 && input.is_url()).then(|| spawn(input))?)
-                .collect();
-            let finish =
-                |(thread, input): (Option<thread::ScopedJoinHandle<_>>, &Arc<Location>)| {
-                    match thread {
-                        Some(thread) => thread
-                            .join()
-                            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                        None => search(input),
-                    }
-                };
-            threads.into_iter().zip(inputs).map(finish).collect()
-        })
-    }
-
     fn search(&self, location: &Location, path: &str, shown: usize) -> Result<Found> {
         let store = &**location.store()?;
         if let Some(object) = store.stat(path)? {
             return Ok(Found {
-                objects: vec![object],
+                files: vec![(object, self.format)],
                 shown,
                 search: None,
             });
@@ -172,12 +164,15 @@ impl FindOptions {
             return Err(not_found("there is no such file"));
         }
         let (root, glob) = split_glob(store, path, shown)?;
-        let exists = glob.is_empty() || store.is_folder(&root)?;
-        let (found, is_output) = if exists {
-            self.list(store, &root, &Pattern::new(glob, !self.shallow)?)?
+        let pattern = Pattern::new(glob, !self.shallow)?;
+        let (candidates, is_output) = if glob.is_empty() || store.is_folder(&root)? {
+            self.list(store, &root, &pattern)?
         } else {
             (Vec::new(), false)
         };
+        let found = self.choose(location, candidates, |object| {
+            self.verdict(&pattern, &object.path[root.len()..]) == Verdict::LookInside
+        })?;
         if found.is_empty() && !self.allow_empty && !is_output {
             let kind = match (&self.extensions, self.format) {
                 (Some(extensions), _) => format!("file that ends in {}", extensions.join(" or ")),
@@ -202,26 +197,33 @@ impl FindOptions {
             shallow,
         };
         Ok(Found {
-            objects: found,
+            files: found,
             shown,
             search: Some(Arc::new(search)),
         })
     }
 
-    /// The data below `root` in order, and whether the root is a folder that was written with no rows.
+    /// The files below `root` that may be data, in order, and whether the root is a folder that was written with no rows.
     fn list(
         &self,
         store: &(dyn Store + 'static),
         root: &str,
         pattern: &Pattern,
     ) -> Result<(Vec<Object>, bool)> {
-        let is_data = |path: &str| self.is_data(pattern, path);
-        let wanted = |path: &str, is_folder: bool| match split_name(path) {
-            _ if is_folder => pattern.enters(path),
-            (folder, MANIFEST) => pattern.enters(folder),
-            _ => is_data(path),
+        let is_data = |path: &str| self.verdict(pattern, path) != Verdict::PassOver;
+        let tables = RefCell::new(BTreeSet::new());
+        let wanted = |path: &str, is_folder: bool| {
+            tables
+                .borrow_mut()
+                .extend(LoggedTable::shown_by(root, path));
+            match split_name(path) {
+                _ if is_folder => pattern.enters(path),
+                (folder, MANIFEST) => pattern.enters(folder),
+                _ => is_data(path),
+            }
         };
         let mut listed = store.list(root, pattern.descends(), &wanted)?;
+        self.check_tables(store, root, pattern, tables.into_inner(), &mut listed)?;
         listed.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let (manifests, mut found): (Vec<_>, Vec<_>) = listed
             .into_iter()
@@ -242,45 +244,146 @@ impl FindOptions {
         Ok((found, is_output))
     }
 
-    /// `path` starts below the root.
-    fn is_data(&self, pattern: &Pattern, path: &str) -> bool {
-        let (Some(why), (_, name)) = (pattern.matches(path), split_name(path)) else {
-            return false;
-        };
-        match &self.extensions {
-            Some(extensions) => extensions
-                .iter()
-                .any(|extension| name.to_lowercase().ends_with(extension)),
-            None if why == Match::Named => true,
-            None => Format::from_name(name)
-                .is_some_and(|format| self.format.is_none_or(|only| only == format)),
+    /// Refuses `files` that belong to a table with a log, unless that is to be ignored. `tables` are those that the
+    /// listing has shown.
+    fn check_tables(
+        &self,
+        store: &dyn Store,
+        root: &str,
+        pattern: &Pattern,
+        mut tables: BTreeSet<LoggedTable>,
+        files: &mut Vec<Object>,
+    ) -> Result<()> {
+        if self.ignore_table_log {
+            files.retain(|file| !tables.iter().any(|table| table.is_in_log(&file.path)));
+            return Ok(());
+        }
+        if files.is_empty() {
+            return Ok(());
+        }
+        if !pattern.descends() {
+            tables.extend(LoggedTable::at(store, root)?);
+        }
+        let holding = |file: &Object| LoggedTable::holding(&tables, &file.path);
+        match files.iter().filter_map(holding).min() {
+            Some(table) => Err(table.refuse_reading()),
+            None => {
+                LoggedTable::above(store, root).map_or(Ok(()), |table| Err(table.refuse_reading()))
+            }
         }
     }
 
+    /// What the name of a file says about it. `path` starts below the root.
+    fn verdict(&self, pattern: &Pattern, path: &str) -> Verdict {
+        let (Some(why), (_, name)) = (pattern.matches(path), split_name(path)) else {
+            return Verdict::PassOver;
+        };
+        let is_taken = match (&self.extensions, Format::from_name(name)) {
+            (Some(extensions), _) => extensions
+                .iter()
+                .any(|extension| name.to_lowercase().ends_with(extension)),
+            _ if why == Match::Named => true,
+            (None, Some(format)) => self.format.is_none_or(|only| only == format),
+            (None, None) if is_plainly_not_data(name) => false,
+            (None, None) => return Verdict::LookInside,
+        };
+        if is_taken {
+            Verdict::Take
+        } else {
+            Verdict::PassOver
+        }
+    }
+
+    /// The `candidates` that are data, with the format of each if that is known. Those in doubt are opened.
+    fn choose(
+        &self,
+        location: &Location,
+        candidates: Vec<Object>,
+        is_in_doubt: impl Fn(&Object) -> bool,
+    ) -> Result<Vec<(Object, Option<Format>)>> {
+        let store = location.store()?;
+        let (doubtful, plain): (Vec<_>, Vec<_>) = candidates.into_iter().partition(is_in_doubt);
+        let formats = side_by_side(
+            &doubtful,
+            |_| location.is_url(),
+            |object| contents::format_of(store, object, self.format),
+        );
+        let mut chosen: Vec<_> = plain
+            .into_iter()
+            .map(|object| (object, self.format))
+            .collect();
+        for (object, format) in doubtful.iter().zip(formats) {
+            if let Some(format) = format.map_err(|error| error.in_file(&object.path))? {
+                chosen.push((object.clone(), Some(format)));
+            }
+        }
+        chosen.sort_by(|(a, _), (b, _)| a.path.cmp(&b.path));
+        Ok(chosen)
+    }
+
     /// A `.json` file beside Parquet files is as likely to describe them as to be more of the same.
-    fn check_unambiguous(&self, found: &[Object]) -> Result<()> {
-        let is_json = |object: &&Object| {
-            object
-                .path
-                .rsplit('.')
+    fn check_unambiguous(&self, found: &[(Object, Option<Format>)]) -> Result<()> {
+        let is_json = |path: &&String| {
+            path.rsplit('.')
                 .next()
                 .is_some_and(|end| end.eq_ignore_ascii_case("json"))
         };
-        let is_parquet = |object: &Object| Format::from_name(&object.path) == Some(Format::Parquet);
-        match found.iter().find(is_json) {
-            Some(json) if self.extensions.is_none() && found.iter().any(is_parquet) => Err(error!(
-                Usage,
-                "beside its Parquet files it has {:?}, which may or may not be data; give a format or extensions",
-                split_name(&json.path).1
-            )),
+        let has_parquet = found.iter().any(|(object, format)| {
+            format.or_else(|| Format::from_name(&object.path)) == Some(Format::Parquet)
+        });
+        match found.iter().map(|(object, _)| &object.path).find(is_json) {
+            Some(json) if self.extensions.is_none() && self.format.is_none() && has_parquet => {
+                Err(error!(
+                    Usage,
+                    "beside its Parquet files it has {:?}, which may or may not be data; give a format or extensions",
+                    split_name(json).1
+                ))
+            }
             _ => Ok(()),
         }
     }
 }
 
+#[derive(PartialEq, Eq)]
+enum Verdict {
+    Take,
+    PassOver,
+    LookInside,
+}
+
+/// What `work` makes of each item, in order. Items that wait for a server get a thread each, some at a time.
+fn side_by_side<T: Sync, R: Send>(
+    items: &[T],
+    waits: impl Fn(&T) -> bool,
+    work: impl Fn(&T) -> R + Sync,
+) -> impl Iterator<Item = R> {
+    items.chunks(REQUESTS_AT_ONCE).flat_map(move |some| {
+        let work = &work;
+        thread::scope(|scope| {
+            let spawn = |item| {
+                let builder = (some.len() > 1 && waits(item)).then(thread::Builder::new)?;
+                builder.spawn_scoped(scope, move || work(item)).ok()
+            };
+            let threads: Vec<_> = some.iter().map(spawn).collect();
+            let finish = |(thread, item): (Option<thread::ScopedJoinHandle<R>>, &T)| match thread {
+                Some(thread) => thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                None => work(item),
+            };
+            threads
+                .into_iter()
+                .zip(some)
+                .map(finish)
+                .collect::<Vec<_>>()
+        })
+    })
+}
+
 /// The files of one input.
 struct Found {
-    objects: Vec<Object>,
+    /// Each with its format, if that has been given or seen.
+    files: Vec<(Object, Option<Format>)>,
     /// Where the input's own part of their paths starts.
     shown: usize,
     search: Option<Arc<Search>>,
@@ -307,7 +410,8 @@ impl Search {
             extensions: self.extensions.clone(),
             ..FindOptions::new()
         };
-        Ok(options.is_data(&Pattern::new(&self.glob, !self.shallow)?, below))
+        let pattern = Pattern::new(&self.glob, !self.shallow)?;
+        Ok(options.verdict(&pattern, below) != Verdict::PassOver)
     }
 }
 

@@ -33,6 +33,7 @@ impl ReadOptions {
         let mut json = lath_json::ReadOptions::new()
             .threads(threads)
             .strict(self.strict)
+            .limits(self.limits)
             .max_zstd_window(self.max_zstd_window);
         if let Some(report) = self.on_bad_line.clone() {
             json = json.skip_bad_lines(move |error| report(error));

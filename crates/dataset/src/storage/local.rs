@@ -1,6 +1,7 @@
 //! The store that is this machine's file system.
 
-use std::fs::{self, File, Metadata};
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, DirEntry, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
@@ -35,14 +36,23 @@ impl Store for Local {
         _recursive: bool,
         wanted: &dyn Fn(&str, bool) -> bool,
     ) -> Result<Vec<Object>> {
-        let (mut found, mut folders) = (Vec::new(), vec![folder.to_owned()]);
-        while let Some(current) = folders.pop() {
+        let real_root = fs::canonicalize(folder).map_err(blame(folder))?;
+        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        // Links wait until the real folders are done, so that a folder with two names is listed under its own.
+        let (mut folders, mut links) = (vec![folder.to_owned()], BTreeSet::new());
+        while let Some(current) = folders.pop().or_else(|| links.pop_first()) {
+            let real = fs::canonicalize(&current).map_err(blame(&current))?;
+            let is_above_root = real != real_root && real_root.starts_with(&real);
+            if is_above_root || !seen.insert(real) {
+                continue;
+            }
             for entry in fs::read_dir(&current).map_err(blame(&current))? {
                 let entry = entry.map_err(blame(&current))?;
                 let name = entry.file_name();
                 let path = [&current, &*name.to_string_lossy()].concat();
                 let kind = entry.file_type().map_err(blame(&path))?;
-                if !wanted(&path[folder.len()..], kind.is_dir()) {
+                let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
+                if !wanted(&path[folder.len()..], is_folder) {
                     continue;
                 }
                 if name.to_str().is_none() {
@@ -52,17 +62,10 @@ impl Store for Local {
                 }
                 if kind.is_dir() {
                     folders.push(path + "/");
-                    continue;
-                }
-                match if kind.is_symlink() {
-                    fs::metadata(&path)
+                } else if is_folder {
+                    links.insert(path + "/");
                 } else {
-                    entry.metadata()
-                } {
-                    Ok(about) => found.extend(about.is_file().then(|| object(path, &about))),
-                    // Another writer's temporary file, say, has gone since. A link to nowhere is missing data.
-                    Err(error) if error.kind() == ErrorKind::NotFound && !kind.is_symlink() => {}
-                    Err(error) => return Err(blame(&path)(error)),
+                    found.extend(listed_file(&entry, path, kind.is_symlink())?);
                 }
             }
         }
@@ -79,7 +82,10 @@ impl Store for Local {
         if offset > 0 {
             file.seek(SeekFrom::Start(offset))?;
         }
-        Ok(Box::new(file.take(object.size.saturating_sub(offset))))
+        Ok(Box::new(Unchanging {
+            rest: file.take(object.size.saturating_sub(offset)),
+            object: object.clone(),
+        }))
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn Upload>> {
@@ -121,6 +127,39 @@ impl Upload for AtomicFile {
     }
 }
 
+/// The bytes of a file, which end in an error if it has changed while they were read.
+struct Unchanging {
+    rest: io::Take<File>,
+    object: Object,
+}
+
+impl Read for Unchanging {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let len = self.rest.read(out)?;
+        if len == 0 && !out.is_empty() {
+            if self.rest.limit() > 0 {
+                return Err(changed());
+            }
+            check_unchanged(self.rest.get_ref(), &self.object)?;
+        }
+        Ok(len)
+    }
+}
+
+fn listed_file(entry: &DirEntry, path: String, is_link: bool) -> Result<Option<Object>> {
+    let about = if is_link {
+        fs::metadata(&path)
+    } else {
+        entry.metadata()
+    };
+    match about {
+        Ok(about) => Ok(about.is_file().then(|| object(path, &about))),
+        // Another writer's temporary file, say, has gone since. A link to nowhere is missing data.
+        Err(error) if error.kind() == ErrorKind::NotFound && !is_link => Ok(None),
+        Err(error) => Err(blame(&path)(error)),
+    }
+}
+
 fn make_folders(file: &str) -> Result<()> {
     Path::new(file)
         .parent()
@@ -139,7 +178,7 @@ fn metadata(path: &str) -> Result<Option<Metadata>> {
         Err(error)
             if matches!(
                 error.kind(),
-                ErrorKind::NotFound | ErrorKind::InvalidFilename
+                ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename
             ) =>
         {
             Ok(None)
@@ -166,11 +205,17 @@ fn version(about: &Metadata) -> String {
 
 fn open_unchanged(object: &Object) -> io::Result<File> {
     let file = File::open(&object.path)?;
+    check_unchanged(&file, object).map(|()| file)
+}
+
+fn check_unchanged(file: &File, object: &Object) -> io::Result<()> {
     let about = file.metadata()?;
     if about.len() != object.size || version(&about) != object.version {
-        return Err(io::Error::other(
-            "the file has changed since the dataset was opened",
-        ));
+        return Err(changed());
     }
-    Ok(file)
+    Ok(())
+}
+
+fn changed() -> io::Error {
+    io::Error::other("the file has changed since the dataset was opened")
 }

@@ -32,11 +32,15 @@ impl Location {
     /// A path, or a URL such as `s3://bucket/folder`.
     pub fn new(path: impl AsRef<Path>) -> Location {
         let text = slashed(path.as_ref());
-        let given = text.strip_prefix("file://").unwrap_or(&text).to_owned();
+        let local = path_of_file_url(&text, cfg!(windows));
+        let is_utf8 = path.as_ref().to_str().is_some()
+            && local
+                .as_ref()
+                .is_none_or(|path| str::from_utf8(path).is_ok());
         Location {
-            given,
+            given: local.map_or(text, |path| String::from_utf8_lossy(&path).into_owned()),
             options: BTreeMap::new(),
-            is_utf8: path.as_ref().to_str().is_some(),
+            is_utf8,
             store: Arc::default(),
         }
     }
@@ -135,6 +139,24 @@ impl Location {
     }
 }
 
+/// The path that a `file:` URL names, on a system that has drive letters or not.
+fn path_of_file_url(url: &str, has_drives: bool) -> Option<Vec<u8>> {
+    let (_, rest) = url
+        .split_once(':')
+        .filter(|(scheme, rest)| scheme.eq_ignore_ascii_case("file") && rest.starts_with('/'))?;
+    // Hadoop and Spark write `file:/data`, with no place for a host.
+    let path = rest.strip_prefix("//").unwrap_or(rest);
+    let path = path
+        .strip_prefix("localhost")
+        .filter(|path| path.starts_with('/'))
+        .unwrap_or(path);
+    let mut path: Vec<u8> = percent_encoding::percent_decode_str(path).collect();
+    if has_drives && matches!(path[..], [b'/', b'a'..=b'z' | b'A'..=b'Z', b':', ..]) {
+        path.remove(0);
+    }
+    Some(path)
+}
+
 /// The path with `/` between its parts, on any system.
 pub(super) fn slashed(path: &Path) -> String {
     path.to_string_lossy()
@@ -184,5 +206,17 @@ location_from!(&str, String, &String, &Path, PathBuf, &PathBuf);
 impl From<&Location> for Location {
     fn from(location: &Location) -> Location {
         location.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::path_of_file_url;
+
+    #[test]
+    fn a_drive_letter_loses_the_slash_before_it_only_where_there_are_drives() {
+        let path = |has_drives| path_of_file_url("file:///C:/a%20b", has_drives).unwrap();
+        assert_eq!(path(true), b"C:/a b");
+        assert_eq!(path(false), b"/C:/a b");
     }
 }

@@ -10,7 +10,11 @@ const DATA: &str =
 
 fn tree() -> Tree {
     let tree = Tree::new();
-    let others = "e.txt _SUCCESS _meta.json .hidden.jsonl _temporary/g.jsonl";
+    tree.put(
+        "d/e.txt",
+        "Made on Monday, by hand.\nAsk before deleting.\n",
+    );
+    let others = "README.md _SUCCESS _meta.json .hidden.jsonl _temporary/g.jsonl";
     DATA.split(' ')
         .chain(others.split(' '))
         .for_each(|name| tree.put(&format!("d/{name}"), "{}\n"));
@@ -167,12 +171,28 @@ fn a_json_file_beside_parquet_files_needs_a_decision() {
 
 #[cfg(unix)]
 #[test]
-fn links_to_files_are_followed_and_links_to_folders_are_not() {
+fn links_are_followed_and_no_folder_is_listed_twice() {
     use std::os::unix::fs::symlink;
-    let tree = Tree::of(&[("d/a.jsonl", "{}"), ("blob", "{}")]);
+    let tree = Tree::of(&[
+        ("d/a.jsonl", "{}"),
+        ("blob", "{}"),
+        ("far/c.jsonl", "{}"),
+        ("d/v2/e.jsonl", "{}"),
+    ]);
+    for (target, link) in [
+        ("far", "d/near"),
+        ("far", "d/near2"),
+        ("d/v2", "d/latest"),
+        ("", "d/up"),
+    ] {
+        symlink(tree.path(target), tree.path(link)).unwrap();
+    }
     symlink(tree.path("blob"), tree.path("d/b.jsonl")).unwrap();
     symlink(tree.path("d"), tree.path("d/loop")).unwrap();
-    assert_eq!(find(&tree, &["d"]).unwrap(), "a.jsonl b.jsonl");
+    assert_eq!(
+        find(&tree, &["d"]).unwrap(),
+        "a.jsonl b.jsonl near/c.jsonl v2/e.jsonl"
+    );
     std::fs::remove_file(tree.path("blob")).unwrap();
     assert_mentions(&tree.error(find(&tree, &["d"])), &["d/b.jsonl"]);
 }
@@ -196,4 +216,170 @@ fn a_location_prints_no_secret() {
             (shown.to_owned(), format!("Location({shown})"))
         );
     }
+}
+
+#[test]
+fn a_file_url_is_decoded() {
+    let tree = Tree::of(&[("a b/é%41.jsonl", "{}")]);
+    for start in ["file://", "FILE://localhost", "file:"] {
+        let url = format!("{start}{}", tree.path("a%20b/%C3%A9%2541.jsonl"));
+        let dataset = Dataset::open([url]).unwrap();
+        assert_eq!(
+            tree.relative(dataset.pieces()[0].file.path()),
+            "a b/é%41.jsonl"
+        );
+    }
+    assert_mentions(&tree.error(Dataset::open(["file:///%ff"])), &["not UTF-8"]);
+}
+
+#[test]
+fn parquet_in_a_folder_is_read_whatever_its_name() {
+    let tree = Tree::new();
+    for (id, name) in ["000000_0", "a.parquet", "b.parquet.gzip", "c.bin"]
+        .iter()
+        .enumerate()
+    {
+        tree.parquet_of(&format!("d/{name}"), &format!("{{\"id\":{id}}}"));
+    }
+    for options in [
+        FindOptions::new(),
+        FindOptions::new().format(Format::Parquet),
+    ] {
+        for input in ["d", "d/*"] {
+            let dataset = options.open([tree.path(input)]).unwrap();
+            let table = crate::all().read(&dataset).unwrap();
+            assert_eq!(table.column::<i64>("id").unwrap(), [0, 1, 2, 3]);
+        }
+    }
+}
+
+#[test]
+fn data_that_cannot_be_read_is_refused_by_name() {
+    for (name, bytes, reason) in [
+        ("b.jsonl.xz", &b"\xfd7zXZ\0"[..], "not with gzip or zstd"),
+        ("sub/b.csv", b"id\n1\n", "this is CSV"),
+        ("b.txt", b"id\tname\n1\ta\n", "this is CSV"),
+        ("b.txt", b"{\"id\":2}\n", "looks like JSON Lines"),
+        ("000000_0", b"{\"id\":2}\n", "looks like JSON Lines"),
+        ("b.orc", b"ORC\x11\0", "this is ORC"),
+        ("b.xyz", b"\x01\x02", "may hold data"),
+        ("a.parquet.bak", b"PAR1", "backup"),
+    ] {
+        let tree = Tree::of(&[("d/a.jsonl", "{}")]);
+        tree.put(&format!("d/{name}"), bytes);
+        assert_mentions(
+            &tree.error(find(&tree, &["d"])),
+            &[&format!("d/{name}: "), reason],
+        );
+        let chosen = find_with(&tree, FindOptions::new().extensions(["jsonl"]), &["d"]);
+        assert_eq!(chosen.unwrap(), "a.jsonl");
+        assert_eq!(find(&tree, &["d/*.jsonl"]).unwrap(), "a.jsonl");
+    }
+}
+
+#[test]
+fn a_format_leaves_out_other_formats_but_none_of_its_own_files() {
+    let tree = Tree::of(&[
+        ("d/000000_0", "{}"),
+        ("d/a.jsonl", "{}"),
+        ("d/b.csv", "id\n1\n"),
+    ]);
+    tree.parquet_of("d/000001_0", "{\"id\":1}");
+    let only = |format| find_with(&tree, FindOptions::new().format(format), &["d"]);
+    assert_eq!(only(Format::JsonLines).unwrap(), "000000_0 a.jsonl");
+    tree.put("d/c.jsonl.bz2", "BZh9");
+    assert_mentions(&tree.error(only(Format::JsonLines)), &["d/c.jsonl.bz2"]);
+    assert_eq!(only(Format::Parquet).unwrap(), "000001_0");
+}
+
+#[test]
+fn what_plainly_is_not_data_is_passed_over() {
+    let tree = Tree::of(&[("d/a.jsonl", "{}"), ("d/sub_$folder$", "")]);
+    for name in [
+        "README",
+        "LICENSE-MIT",
+        "Readme.txt",
+        "a.jsonl.md5",
+        "make.py",
+        "plot.PNG",
+    ] {
+        tree.put(&format!("d/{name}"), "a,b\n1,2\n");
+    }
+    assert_eq!(find(&tree, &["d"]).unwrap(), "a.jsonl");
+}
+
+#[test]
+fn a_table_with_a_log_is_refused_unless_its_files_are_asked_for() {
+    for (log, data, kind) in [
+        (
+            "_delta_log/00000000000000000000.json",
+            "k=1",
+            "a Delta table",
+        ),
+        (".hoodie/hoodie.properties", "k=1", "a Hudi table"),
+        ("2024/.hoodie_partition_metadata", "2024", "a Hudi table"),
+        ("_spark_metadata/0", "k=1/m=2", "a Spark stream"),
+        ("metadata/v1.metadata.json", "data", "an Iceberg table"),
+        (
+            "metadata/00001-ab.gz.metadata.json",
+            "data/k=1",
+            "an Iceberg table",
+        ),
+    ] {
+        let tree = Tree::of(&[(&format!("lake/t/{log}"), "{}"), ("lake/u/b.jsonl", "{}")]);
+        let (partition, file) = (format!("lake/t/{data}"), format!("lake/t/{data}/a.parquet"));
+        tree.parquet_of(&file, "{\"id\":1}");
+        for input in ["lake", "lake/t", "lake/t/**/*.parquet", &partition] {
+            assert_mentions(
+                &tree.error(find(&tree, &[input])),
+                &["lake/t/", kind, "ignore_table_log"],
+            );
+        }
+        let as_they_lie = FindOptions::new().ignore_table_log(true);
+        let dataset = as_they_lie.open([tree.path("lake/t")]).unwrap();
+        assert_eq!(dataset.pieces().len(), 1);
+        assert_eq!(
+            find(&tree, &["lake/**/*.jsonl", &file])
+                .unwrap()
+                .split(' ')
+                .count(),
+            2
+        );
+    }
+}
+
+#[test]
+fn a_file_that_shrinks_during_a_scan_is_an_error() {
+    let line = "{\"id\":12345678}\n";
+    let tree = Tree::of(&[("a.jsonl", &line.repeat(100_000))]);
+    let read = crate::all().threads(1).batch_bytes(64 << 10);
+    let mut batches = read.scan(&tree.dataset()).unwrap();
+    batches.next().unwrap().unwrap();
+    tree.put("a.jsonl", line.repeat(90_000));
+    let error = tree.error(batches.try_for_each(|batch| batch.map(drop)));
+    assert_mentions(&error, &["a.jsonl", "has changed"]);
+}
+
+#[test]
+fn a_damaged_zstd_file_can_be_skipped() {
+    let tree = Tree::of(&[("a.jsonl", "{\"id\":1}")]);
+    // A frame whose first block is of the reserved type.
+    tree.put("b.jsonl.zst", b"\x28\xb5\x2f\xfd\0\0\x0f\0\0\0\0\0");
+    assert_mentions(
+        &tree.error(tree.read(crate::all())),
+        &["b.jsonl.zst", "damaged"],
+    );
+    assert_eq!(
+        tree.read(crate::all().skip_bad_files(drop)).unwrap(),
+        ["{\"id\":1}"]
+    );
+}
+
+#[test]
+fn limits_reach_json_lines() {
+    let tree = Tree::of(&[("a.jsonl", &format!("{{\"a\":\"{}\"}}", "x".repeat(2000)))]);
+    let mut limits = lath::Limits::default();
+    limits.decoded_bytes = Some(1000);
+    let error = tree.error(crate::all().limits(limits).survey(&tree.dataset()));
+    assert_mentions(&error, &["a.jsonl: line 1", "Limits::decoded_bytes"]);
 }

@@ -1,0 +1,112 @@
+//! Decides about a file in a folder whose suffix is not that of Parquet or JSON Lines: read it, pass over it, or refuse.
+//!
+//! Only what plainly holds no rows is passed over, so an unknown kind of file is refused.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use lath::{ErrorKind, Result};
+use lath_json::{Compression, Input};
+
+use crate::Format;
+use crate::storage::{Object, Store, split_name};
+
+/// Files that go with a project, by the start of their name.
+const NOTE_NAMES: &str = "readme license licence copying notice changelog authors citation makefile dockerfile \
+                          md5sums sha1sums sha256sums sha512sums";
+
+/// Documents, settings, checksums, code and media, by their last suffix.
+const NOT_TABLES: &str = "md markdown rst html htm pdf doc docx log bib cff \
+                          yaml yml toml ini cfg conf lock dvc \
+                          crc md5 sha1 sha256 sha512 sig \
+                          py pyc ipynb r sh sql \
+                          png jpg jpeg gif svg webp bmp tif tiff wav mp3 flac ogg mp4 mov mkv webm";
+
+/// What editors, downloads and people add to the name of a copy.
+const COPIES: &str = "bak backup old orig tmp temp part partial download crdownload";
+
+/// Compression that lath does not undo.
+const OTHER_CODECS: &str = "xz lzma bz2 lz4 lzo br snappy deflate zip 7z";
+
+fn is_among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
+/// Whether the name alone shows that a file holds no rows.
+pub fn is_plainly_not_data(name: &str) -> bool {
+    let name = name.to_lowercase();
+    match name.rsplit_once('.') {
+        None | Some((_, "txt")) if NOTE_NAMES.split(' ').any(|note| name.starts_with(note)) => true,
+        Some((_, suffix)) => is_among(NOT_TABLES, suffix) || name == "thumbs.db",
+        None => false,
+    }
+}
+
+pub fn is_parquet(store: &dyn Store, object: &Object) -> Result<bool> {
+    let mut head = Vec::new();
+    store.stream(object, 0)?.take(4).read_to_end(&mut head)?;
+    // The second starts a file whose footer is encrypted.
+    Ok(head == b"PAR1" || head == b"PARE")
+}
+
+/// The format in which to read the file, or `None` to pass over it. If the user has asked for `only` one format, files
+/// of other formats are no loss.
+pub fn format_of(
+    store: &Arc<dyn Store>,
+    object: &Object,
+    only: Option<Format>,
+) -> Result<Option<Format>> {
+    if object.size == 0 {
+        return Ok(None);
+    }
+    let name = split_name(&object.path).1.to_lowercase();
+    let suffixes: Vec<&str> = name.split('.').skip(1).collect();
+    let last = suffixes.last().copied().unwrap_or_default();
+    if is_parquet(&**store, object)? {
+        return match only {
+            Some(Format::JsonLines) => Ok(None),
+            _ if is_among(COPIES, last) || name.ends_with('~') => {
+                refuse("this is Parquet, but its name is that of a backup or an unfinished copy")
+            }
+            _ => Ok(Some(Format::Parquet)),
+        };
+    }
+    let name_mentions = |format| {
+        let named = |suffix| Format::from_name(&format!(".{suffix}"));
+        suffixes.iter().any(|suffix| named(suffix) == Some(format))
+    };
+    if only == Some(Format::Parquet) && !name_mentions(Format::Parquet) {
+        return Ok(None);
+    }
+    // Such as Hive's `000000_0` and `000000_0.gz`.
+    let is_compressed = Compression::from_name(&name) != Compression::None;
+    let names_no_format =
+        suffixes.len() == usize::from(is_compressed || is_among(OTHER_CODECS, last));
+    let wants_lines = only == Some(Format::JsonLines);
+    match first_row(store, object) {
+        Err(error) if error.kind() == ErrorKind::Io => Err(error),
+        Ok(false) => Ok(None),
+        Ok(true) if wants_lines && names_no_format => Ok(Some(Format::JsonLines)),
+        Ok(true) => refuse("this looks like JSON Lines, but its name does not say so"),
+        Err(_) if wants_lines && !names_no_format && !name_mentions(Format::JsonLines) => Ok(None),
+        Err(error) if error.kind() == ErrorKind::Unsupported => refuse(error.message()),
+        // Prose: it is neither JSON nor rows of separated values.
+        Err(_) if last == "txt" => Ok(None),
+        Err(_) => refuse("this may hold data, but it is neither Parquet nor JSON Lines"),
+    }
+}
+
+/// Reads the start of the file as JSON Lines, and says whether it has a row.
+fn first_row(store: &Arc<dyn Store>, object: &Object) -> Result<bool> {
+    let (store, file) = (store.clone(), object.clone());
+    let input = Input::from_fn(move |offset| store.stream(&file, offset)).named(&object.path);
+    let options = lath_json::ReadOptions::new().threads(1).limit(1);
+    Ok(options.infer(&input)?.rows() > 0)
+}
+
+fn refuse<T>(reason: &str) -> Result<T> {
+    Err(error!(
+        Unsupported,
+        "{reason}. A folder is read whole: move the file away, or give the extensions to read"
+    ))
+}
