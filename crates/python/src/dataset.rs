@@ -56,6 +56,7 @@ impl Files {
             .fold(find, FindOptions::extensions);
         find = settings.apply(find, "recursive", FindOptions::recursive)?;
         find = settings.apply(find, "allow_empty", FindOptions::allow_empty)?;
+        find = settings.apply(find, "ignore_table_log", FindOptions::ignore_table_log)?;
         settings.finish()?;
         let read = reading.options.clone();
         Ok(Files(Arc::new(wait_for(py, move || {

@@ -121,6 +121,7 @@ class Find(TypedDict, total=False):
     extensions: Names | None
     recursive: bool | None
     allow_empty: bool | None
+    ignore_table_log: bool | None
 
 
 class Corpus(Find, Open, Rows, total=False):
