@@ -13,6 +13,8 @@ mod properties;
 mod replacing;
 mod rewriting;
 mod schemas;
+#[cfg(target_os = "linux")]
+mod sharing;
 mod sorting;
 mod statistics;
 

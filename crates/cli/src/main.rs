@@ -10,6 +10,8 @@ mod output;
 mod progress;
 mod report;
 mod rows;
+#[cfg(unix)]
+mod signals;
 mod stores;
 mod terminal;
 
@@ -38,6 +40,9 @@ The exit code is 0 for success, 1 for bad data or a failure to read or write, an
 
 fn main() -> ExitCode {
     let outcome = match Arguments::try_parse() {
+        #[cfg(unix)]
+        Ok(arguments) => signals::with_cleanup(|| arguments.command.run()),
+        #[cfg(not(unix))]
         Ok(arguments) => arguments.command.run(),
         Err(refusal) if refusal.use_stderr() => {
             refusal.to_string().lines().for_each(terminal::say);

@@ -1,18 +1,26 @@
 //! Replaces a file all at once, or not at all.
 
-use std::ffi::OsString;
-use std::fs::{self, File, Metadata, OpenOptions};
+mod access;
+mod lock;
+mod system;
+mod temporary;
+
+use std::fs::{self, File, OpenOptions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+
+use lock::{Lock, is_at};
+use temporary::Temporary;
 
 use crate::{Error, Result};
 
 /// A file that appears at its path only when it is [committed](AtomicFile::commit).
 ///
 /// The bytes go to a hidden temporary file in the same directory, which is synced and then renamed. After an error, a
-/// drop or a crash, whatever was at the path is still whole. A replaced file keeps its permissions, a symbolic link is
-/// written through, and a device or pipe, such as `/dev/stdout`, is written directly. Writes are not buffered.
+/// drop or a crash, whatever was at the path is still whole. A replaced file keeps its permissions and, on Linux, its
+/// access control list. A symbolic link is written through, and a device or pipe, such as `/dev/stdout`, is written
+/// directly. Writes are not buffered.
 ///
 /// ```
 /// use std::io::Write;
@@ -38,9 +46,11 @@ pub(super) struct Replacement {
     /// The path as the caller gave it.
     pub name: String,
     /// The temporary file and its destination; `None` for a device or pipe.
-    paths: Option<(PathBuf, PathBuf)>,
-    /// The file that an append continues, which stays locked while this is open.
+    paths: Option<(Temporary, PathBuf)>,
+    /// The file that an append continues.
     pub original: Option<File>,
+    /// It is the last field, so that the next holder finds no temporary file.
+    lock: Option<Lock>,
 }
 
 impl AtomicFile {
@@ -48,6 +58,34 @@ impl AtomicFile {
     pub fn create(path: impl AsRef<Path>) -> Result<AtomicFile> {
         let path = path.as_ref();
         AtomicFile::start(path).map_err(|error| Error::from(error).in_file(path.display()))
+    }
+
+    /// Like [`create`](AtomicFile::create), but first waits until no other file that was started this way is open for
+    /// `path`, in any process. So the caller can read what is there and replace it, with no change in between. On a file
+    /// system that has no locks, it does not wait.
+    pub fn exclusive(path: impl AsRef<Path>) -> Result<AtomicFile> {
+        let path = path.as_ref();
+        let start = |lock| {
+            let mut file = AtomicFile::start(path)?;
+            file.replacement.lock = Some(lock);
+            Ok(file)
+        };
+        Lock::beside(path)
+            .and_then(start)
+            .map_err(|error| Error::from(error).in_file(path.display()))
+    }
+
+    /// From now on, keeps a list of the process's temporary files, those of [`Writer`](crate::Writer)s included, for
+    /// [`discard_temporary_files`](AtomicFile::discard_temporary_files). It is not for a process that forks.
+    pub fn track_temporary_files() {
+        temporary::track();
+    }
+
+    /// Removes the [tracked](AtomicFile::track_temporary_files) files, and refuses to start any more. This is for a
+    /// program that is about to end without running destructors, as on a signal. It takes a lock, so call it from a
+    /// thread, and not from the signal's handler.
+    pub fn discard_temporary_files() {
+        temporary::discard_all();
     }
 
     /// Syncs the file to storage and puts it in place.
@@ -60,6 +98,7 @@ impl AtomicFile {
             name: path.display().to_string(),
             paths: None,
             original: None,
+            lock: None,
         };
         // A rename would ignore that the old file is read-only, so opening it asks for the permission.
         let old = match OpenOptions::new().append(true).open(path) {
@@ -69,31 +108,21 @@ impl AtomicFile {
         };
         let (target, old) = match (follow_links(path)?, old) {
             (Some(target), None) => (target, None),
-            (Some(target), Some((old, _))) if old.is_file() => (target, Some(old)),
+            (Some(target), Some((about, old))) if about.is_file() => (target, Some(old)),
             (_, Some((_, file))) => return Ok(AtomicFile { file, replacement }),
             (None, None) => return Err(ErrorKind::NotFound.into()),
         };
-        // The name is cut so that the longest that a file system allows still leaves room for the rest.
-        let stem: String = target
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .chars()
-            .take(48)
-            .collect();
-        let temporary = target.with_file_name(OsString::from(format!(
-            ".{stem}.{:016x}.tmp",
-            RandomState::new().hash_one(0)
-        )));
+        let suffix = format!("{:016x}.tmp", RandomState::new().hash_one(0));
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(
             &mut options,
             if old.is_some() { 0o600 } else { 0o666 },
         );
-        let file = options.write(true).create_new(true).open(&temporary)?;
+        let (file, temporary) = Temporary::create(hidden_sibling(&target, &suffix), &mut options)?;
         replacement.paths = Some((temporary, target));
-        old.iter().try_for_each(|old| copy_access(old, &file))?;
+        old.iter()
+            .try_for_each(|old| access::copy_access(old, &file))?;
         Ok(AtomicFile { file, replacement })
     }
 
@@ -106,20 +135,15 @@ impl AtomicFile {
                 "only a regular file can be appended to",
             )
         };
-        if !fs::metadata(path)?.is_file() || follow_links(path)?.is_none() {
-            return Err(irregular());
-        }
-        loop {
-            // NFS grants an exclusive lock only on a file that is open for writing.
-            let original = OpenOptions::new().read(true).write(true).open(path)?;
-            original.lock()?;
-            // Whoever held the lock has probably put another file at the path.
-            if is_at(&original, path)? {
-                let mut file = AtomicFile::start(path)?;
-                file.replacement.original = Some(original);
-                return Ok(file);
-            }
-        }
+        let is_regular = fs::metadata(path)?.is_file();
+        let target = follow_links(path)?
+            .filter(|_| is_regular)
+            .ok_or_else(irregular)?;
+        let lock = Lock::on(&target)?;
+        let mut file = AtomicFile::start(path)?;
+        file.replacement.original = Some(File::open(path)?);
+        file.replacement.lock = Some(lock);
+        Ok(file)
     }
 }
 
@@ -140,10 +164,10 @@ impl Replacement {
     }
 
     fn rename(&mut self, file: &File) -> io::Result<()> {
-        let Some((temporary, target)) = &self.paths else {
+        let Some((temporary, target)) = &mut self.paths else {
             return Ok(());
         };
-        file.sync_all()?;
+        system::sync(file)?;
         if let Some(original) = &self.original
             && !is_at(original, target)?
         {
@@ -151,22 +175,21 @@ impl Replacement {
                 "another program replaced the file during the append, so nothing was added",
             ));
         }
-        fs::rename(temporary, target)?;
+        temporary.rename(target)?;
         // This makes the new name last. Not every system can sync a directory, and the file is in place either way.
         if let Some(Ok(directory)) = target.parent().map(File::open) {
             let _ = directory.sync_all();
         }
-        self.paths = None;
         Ok(())
     }
 }
 
-impl Drop for Replacement {
-    fn drop(&mut self) {
-        if let Some((temporary, _)) = &self.paths {
-            let _ = fs::remove_file(temporary);
-        }
-    }
+/// The path of `.NAME.suffix` beside `path`.
+fn hidden_sibling(path: &Path, suffix: &str) -> PathBuf {
+    // The name is cut so that the longest that a file system allows still leaves room for the rest.
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem: String = name.chars().take(48).collect();
+    path.with_file_name(format!(".{stem}.{suffix}"))
 }
 
 /// The absolute path that `path` finally names, whether or not a file is there. `None` if it names a descriptor, as
@@ -185,39 +208,4 @@ fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
         }
     }
     Err(io::Error::other("too many levels of symbolic links"))
-}
-
-fn copy_access(old: &Metadata, new: &File) -> io::Result<()> {
-    #[allow(unused_mut)]
-    let mut permissions = old.permissions();
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-        // Only root may give a file away. If even the group cannot be kept, ours gets no more than everybody had.
-        let kept = fchown(new, Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(new, None, Some(old.gid())));
-        if kept.is_err() && new.metadata()?.gid() != old.gid() {
-            permissions.set_mode(old.mode() & (!0o070 | old.mode() << 3));
-        }
-    }
-    // File systems with one mode for all files refuse to set even that.
-    if new.metadata()?.permissions() == permissions {
-        Ok(())
-    } else {
-        new.set_permissions(permissions)
-    }
-}
-
-/// Whether the open `file` is the one that `path` names now.
-fn is_at(file: &File, path: &Path) -> io::Result<bool> {
-    #[cfg(unix)]
-    let identity = |of: Metadata| {
-        (
-            std::os::unix::fs::MetadataExt::dev(&of),
-            std::os::unix::fs::MetadataExt::ino(&of),
-        )
-    };
-    #[cfg(not(unix))]
-    let identity = |of: Metadata| (of.len(), of.modified().ok());
-    Ok(identity(file.metadata()?) == identity(fs::metadata(path)?))
 }
