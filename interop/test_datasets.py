@@ -1,8 +1,6 @@
-"""Folders that other programs wrote, lath's folders in other programs, and writes that are killed."""
+"""Folders that other programs wrote."""
 
 import json
-import subprocess
-import time
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import SparkSession
 
-from interop.cli import LATH, lath
+from interop.cli import LathError, lath
 
 KEYS = ["en", "007", "a/b=c", "50% off", "%41", "a+b c", "é:#?", None]
 ROWS = [{"id": number, "key": key} for number, key in enumerate(KEYS)]
@@ -43,38 +41,12 @@ def test_hive_folders_give_back_their_keys(writer: str, tmp_path: Path, request:
     assert rows(folder, "--where", "key = 'a/b=c'") == [ROWS[2]]
 
 
-def shards(folder: Path, ids: range) -> Path:
-    folder.mkdir()
-    for number in ids:
-        pq.write_table(pa.table({"id": [number]}), folder / f"{number:03}.parquet")
-    return folder
-
-
-def test_other_programs_read_a_written_folder_in_order(tmp_path: Path, spark: SparkSession) -> None:
-    out = tmp_path / "out"
-    for name, ids, mode in [
-        ("a", range(3), "--append"),
-        ("b", range(12), "--overwrite"),
-        ("c", range(12, 14), "--append"),
-    ]:
-        lath("convert", shards(tmp_path / name, ids), f"{out}/", "--files-per-partition", 1, mode)
-    expected = list(range(14))
-    assert pq.read_table(out)["id"].to_pylist() == expected
-    assert pl.read_parquet(out / "*.parquet")["id"].to_list() == expected
-    assert [number for (number,) in duckdb.read_parquet(f"{out}/*.parquet").fetchall()] == expected
-    assert sorted(row.id for row in spark.read.parquet(str(out)).collect()) == expected
-
-
-@pytest.mark.parametrize("files_before_the_kill", [5, 40, 200])
-def test_a_killed_overwrite_reads_as_old_or_new_and_resumes(files_before_the_kill: int, tmp_path: Path) -> None:
-    out, old, new = tmp_path / "out", range(2), range(100, 200)
-    lath("convert", shards(tmp_path / "old", old), f"{out}/")
-    command = ["convert", str(shards(tmp_path / "new", new)), f"{out}/", "--files-per-partition", "1"]
-    with subprocess.Popen([LATH, *command, "--overwrite"]) as process:
-        while process.poll() is None and len(list(out.iterdir())) <= files_before_the_kill:
-            time.sleep(0.001)
-        process.kill()
-    assert [row["id"] for row in rows(out)] in (list(old), list(new))
-    lath(*command, "--resume")
-    assert pq.read_table(out)["id"].to_pylist() == list(new)
-    assert len(list(out.iterdir())) == len(new) + 1
+def test_a_spark_stream_is_refused_and_its_files_are_read_on_request(tmp_path: Path, spark: SparkSession) -> None:
+    source, out = tmp_path / "source", tmp_path / "out"
+    source.mkdir()
+    pq.write_table(pa.table({"id": [1, 2]}), source / "a.parquet")
+    stream = spark.readStream.schema("id long").parquet(str(source)).writeStream.trigger(availableNow=True)
+    stream.start(str(out), format="parquet", checkpointLocation=str(tmp_path / "checkpoint")).awaitTermination()
+    with pytest.raises(LathError, match="Spark stream"):
+        rows(out)
+    assert rows(out, "--ignore-table-log") == [{"id": 1}, {"id": 2}]

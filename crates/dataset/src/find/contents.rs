@@ -37,6 +37,8 @@ pub fn is_plainly_not_data(name: &str) -> bool {
     let name = name.to_lowercase();
     match name.rsplit_once('.') {
         None | Some((_, "txt")) if NOTE_NAMES.split(' ').any(|note| name.starts_with(note)) => true,
+        // A folder's parts may have been given any one suffix.
+        Some((stem, _)) if stem.starts_with("part-") && !stem.contains('.') => false,
         Some((_, suffix)) => is_among(NOT_TABLES, suffix) || name == "thumbs.db",
         None => false,
     }

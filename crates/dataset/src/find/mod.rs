@@ -255,7 +255,9 @@ impl FindOptions {
         files: &mut Vec<Object>,
     ) -> Result<()> {
         if self.ignore_table_log {
-            files.retain(|file| !tables.iter().any(|table| table.is_in_log(&file.path)));
+            files.retain(|file| {
+                !LoggedTable::holding(&tables, &file.path).any(|table| table.is_in_log(&file.path))
+            });
             return Ok(());
         }
         if files.is_empty() {
@@ -264,8 +266,13 @@ impl FindOptions {
         if !pattern.descends() {
             tables.extend(LoggedTable::at(store, root)?);
         }
-        let holding = |file: &Object| LoggedTable::holding(&tables, &file.path);
-        match files.iter().filter_map(holding).min() {
+        let holding = |file: &Object| LoggedTable::holding(&tables, &file.path).next();
+        let held = if tables.is_empty() {
+            None
+        } else {
+            files.iter().filter_map(holding).min()
+        };
+        match held {
             Some(table) => Err(table.refuse_reading()),
             None => {
                 LoggedTable::above(store, root).map_or(Ok(()), |table| Err(table.refuse_reading()))
@@ -449,13 +456,21 @@ fn strays_among(
         let message = format!("this part is missing; to read what is left, delete {MANIFEST}");
         return Err(not_found(&message).in_file(format!("{folder}{}", part.name)));
     }
+    manifest
+        .check_complete(is_wanted)
+        .map_err(|error| error.in_file(folder))?;
     let owned = manifest.owned();
     let strays: Vec<String> = names
         .iter()
         .filter(|name| owned.is_stray(name))
         .map(|name| format!("{folder}{name}"))
         .collect();
-    if manifest.fingerprint.is_none() && strays.len() == files.len() && !files.is_empty() {
+    let replaces = manifest
+        .unfinished
+        .as_ref()
+        .is_some_and(|write| write.replaces);
+    let has_no_data = manifest.fingerprint.is_none() && (replaces || strays.len() == files.len());
+    if has_no_data && manifest.unfinished_parts().any(is_wanted) {
         return Err(error!(
             Truncated,
             "the write to this folder has not finished; resume or overwrite it"

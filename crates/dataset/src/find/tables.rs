@@ -92,9 +92,22 @@ impl LoggedTable {
         }
     }
 
-    /// Of `tables`, the outermost that holds the file at `path`.
-    pub fn holding<'a>(tables: &'a BTreeSet<LoggedTable>, path: &str) -> Option<&'a LoggedTable> {
-        tables.iter().find(|table| path.starts_with(&table.folder))
+    /// Those of `tables` that hold the file at `path`, the outermost first.
+    pub fn holding<'a>(
+        tables: &'a BTreeSet<LoggedTable>,
+        path: &str,
+    ) -> impl Iterator<Item = &'a LoggedTable> {
+        path.match_indices('/').flat_map(move |(slash, _)| {
+            let folder = &path[..=slash];
+            let first = LoggedTable {
+                folder: folder.to_owned(),
+                log: "",
+                kind: "",
+            };
+            tables
+                .range(first..)
+                .take_while(move |table| table.folder == folder)
+        })
     }
 
     pub fn is_in_log(&self, path: &str) -> bool {

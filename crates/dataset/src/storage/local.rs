@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, DirEntry, File, Metadata};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use lath::{AtomicFile, Error, Reader, ReaderBuilder, Result};
 
-use super::lock::Lock;
-use super::{Object, Store, Upload, as_folder, split_name};
+use super::{Object, Rename, Store, Upload, as_folder, split_name};
 
 pub struct Local;
 
@@ -93,10 +92,27 @@ impl Store for Local {
         Ok(Box::new(AtomicFile::create(path)?))
     }
 
+    /// It needs no temporary file, which a kill would leave behind.
+    fn create_empty(&self, path: &str) -> Result<()> {
+        match File::create_new(path) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+                return Err(blame(path)(error));
+            }
+            _ => {}
+        }
+        // This makes the name last. Not every system can sync a folder.
+        let _ = File::open(split_name(path).0).and_then(|folder| folder.sync_all());
+        Ok(())
+    }
+
     fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
         make_folders(path)?;
-        let _lock = Lock::take(format!("{path}.lock")).map_err(blame(path))?;
-        <dyn Store>::compare_and_put(self, path, old, new)
+        let mut file = AtomicFile::exclusive(path)?;
+        if <dyn Store>::get(self, path)?.as_deref() != old {
+            return Ok(false);
+        }
+        file.write_all(new.as_bytes()).map_err(blame(path))?;
+        file.commit().map(|()| true)
     }
 
     fn delete(&self, paths: &[String]) -> Result<()> {
@@ -106,6 +122,10 @@ impl Store for Local {
                 Err(error) if error.kind() != ErrorKind::NotFound => Err(blame(path)(error)),
                 _ => Ok(()),
             })
+    }
+
+    fn renaming(&self) -> Option<&dyn Rename> {
+        Some(self)
     }
 
     fn canonical(&self, path: &str) -> String {
@@ -118,6 +138,12 @@ impl Store for Local {
             // It has yet to be made.
             (_, (folder, name)) => as_folder(&self.canonical(folder)) + name,
         }
+    }
+}
+
+impl Rename for Local {
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        fs::rename(from, to).map_err(blame(from))
     }
 }
 

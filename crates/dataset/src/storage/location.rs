@@ -74,6 +74,14 @@ impl Location {
         self.store()?.create(&self.whole_path()?.0)
     }
 
+    /// Another whole path in the same store.
+    pub(crate) fn with_path(&self, path: String) -> Location {
+        Location {
+            given: path,
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn scheme(&self) -> Option<&str> {
         let is_word = |scheme: &&str| {
             scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric())

@@ -2,7 +2,6 @@
 
 mod local;
 mod location;
-mod lock;
 
 use std::io::{self, Read, Write};
 
@@ -49,6 +48,11 @@ pub(crate) trait Store: Send + Sync {
     /// Starts a file, and makes the folders that it needs.
     fn create(&self, path: &str) -> Result<Box<dyn Upload>>;
 
+    /// Makes an empty file in a folder that exists.
+    fn create_empty(&self, path: &str) -> Result<()> {
+        self.create(path)?.commit()
+    }
+
     /// Puts `new` in the small file at `path`, if that still holds `old` or is still absent. Returns whether it did. Of
     /// two calls with the same `old`, only one does.
     fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool>;
@@ -56,10 +60,20 @@ pub(crate) trait Store: Send + Sync {
     /// Deletes those of the files that exist.
     fn delete(&self, paths: &[String]) -> Result<()>;
 
+    /// The means to rename files, if the store can do that in one step.
+    fn renaming(&self) -> Option<&dyn Rename> {
+        None
+    }
+
     /// Text that is the same for every path to one file or folder.
     fn canonical(&self, path: &str) -> String {
         path.to_owned()
     }
+}
+
+pub(crate) trait Rename {
+    /// Gives a file another name in its folder, in place of any file of that name.
+    fn rename(&self, from: &str, to: &str) -> Result<()>;
 }
 
 impl dyn Store {
@@ -90,7 +104,8 @@ impl dyn Store {
         file.commit()
     }
 
-    /// [`swap`](Store::swap) in two steps, for a caller that holds a lock or can get none.
+    /// [`swap`](Store::swap) in two steps, for a store that takes no conditions.
+    #[cfg(feature = "remote")]
     pub(crate) fn compare_and_put(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
         if self.get(path)?.as_deref() != old {
             Ok(false)

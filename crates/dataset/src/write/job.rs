@@ -5,13 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lath::{Crew, Result, Schema};
+use lath::{Crew, Error, Result, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::{Receipt, TaskWriter, WriteOptions};
-use crate::manifest::{MANIFEST, Manifest, Part};
-use crate::storage::{Store, as_folder};
-use crate::{Location, Survey, versioned};
+use crate::manifest::{Manifest, Part, staged, tag_of};
+use crate::storage::{Store, Upload, as_folder};
+use crate::{Format, Location, Survey, versioned};
 
 /// All that a task needs to know of its job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +88,7 @@ pub struct Job {
     pub(super) store: Arc<dyn Store>,
     pub(super) folder: String,
     pub(super) ticket: Ticket,
+    output: Location,
     suffix: String,
 }
 
@@ -104,6 +105,7 @@ impl Job {
             store,
             folder,
             ticket,
+            output: output.clone(),
             suffix: options.suffix()?,
         })
     }
@@ -115,15 +117,19 @@ impl Job {
 
     /// Runs the task of each input that is not yet finished, several at a time, and commits. `work` is given the
     /// input's position, and writes rows of `schema`. After an error, the tasks that finished are kept for a resume.
+    ///
+    /// A job that was begun with no inputs has nothing to run, which is an error. Give it its rows through
+    /// [`writer`](Job::writer), and [`commit`](Job::commit).
     pub fn run(
         &self,
         schema: &Schema,
         work: impl Fn(usize, &mut TaskWriter) -> Result<()> + Sync,
     ) -> Result<Vec<Part>> {
-        let (tasks, threads) = (
-            self.ticket.tasks.unwrap_or(0),
-            Crew::new(self.options.threads).threads(),
-        );
+        let Some(tasks) = self.ticket.tasks else {
+            let message = "the write was begun with no inputs, so there is no task to run; nothing is committed";
+            return Err(error!(Usage, "{message}").in_file(&self.folder));
+        };
+        let threads = Crew::new(self.options.threads).threads();
         let (workers, next) = (threads.min(tasks).max(1), AtomicUsize::new(0));
         let shared = Job {
             options: self.options.clone().threads(threads.div_ceil(workers)),
@@ -154,7 +160,8 @@ impl Job {
                 .chain(joined)
                 .collect::<Result<Vec<_>>>()
         });
-        self.commit(receipts?.into_iter().flatten())
+        let receipts = receipts.map_err(|error| self.give_way_if_overtaken(error))?;
+        self.commit(receipts.into_iter().flatten())
     }
 
     /// The receipt of `task`, if the job is resumed and the task's parts are all there. It can then be skipped.
@@ -173,12 +180,13 @@ impl Job {
         let Some(receipt) = text.and_then(|text| text.parse::<Receipt>().ok()) else {
             return Ok(None);
         };
-        for part in &receipt.parts {
-            if self
-                .store
-                .stat(&format!("{}{}", self.folder, part.name))?
-                .is_none_or(|found| found.size != part.size)
-            {
+        let is_there = |name: &str, size: u64| -> Result<bool> {
+            let found = self.store.stat(&self.path(name))?;
+            Ok(found.is_some_and(|found| found.size == size))
+        };
+        for Part { name, size, .. } in &receipt.parts {
+            let is_staged = self.store.renaming().is_some() && is_there(&staged(name), *size)?;
+            if !is_staged && !is_there(name, *size)? {
                 return Ok(None);
             }
         }
@@ -205,84 +213,117 @@ impl Job {
     /// Makes the parts of these receipts the folder's data, or adds them to it, in one step. Then it deletes the parts
     /// that they replace, and whatever retries and unfinished writes have left. Returns this write's parts, in order.
     pub fn commit(&self, receipts: impl IntoIterator<Item = Receipt>) -> Result<Vec<Part>> {
-        self.commit_all(&receipts.into_iter().collect::<Vec<_>>())
-            .map_err(|error| error.in_file(&self.folder))
-    }
-
-    fn commit_all(&self, receipts: &[Receipt]) -> Result<Vec<Part>> {
-        let is_ours = |path: &str, is_folder: bool| {
-            !is_folder
-                && !path.contains('/')
-                && (path.contains("part-") || is_temporary_manifest(path))
+        let receipts: Vec<Receipt> = receipts.into_iter().collect();
+        let commit = || {
+            let (manifest, ()) = Manifest::update(&*self.store, &self.folder, |manifest| {
+                self.record(manifest, &receipts)
+            })?;
+            self.own_parts(&manifest, &receipts)
         };
-        let files = self.store.list(&self.folder, false, &is_ours)?;
-        let sizes: HashMap<&str, u64> = files
-            .iter()
-            .map(|file| (&file.path[self.folder.len()..], file.size))
-            .collect();
-        let (manifest, ()) = Manifest::update(&*self.store, &self.folder, |manifest| {
-            self.record(manifest, receipts, &sizes)
-        })?;
-        let owned = manifest.owned();
-        let strays = sizes
-            .keys()
-            .filter(|name| owned.is_stray(name) || is_temporary_manifest(name));
-        self.store.delete(
-            &strays
-                .map(|name| format!("{}{name}", self.folder))
-                .collect::<Vec<_>>(),
-        )?;
-        Ok(manifest
-            .parts
-            .into_iter()
-            .filter(|part| part.name.contains(&self.ticket.tag))
-            .collect())
+        commit().map_err(|error| self.give_way_if_overtaken(error).in_file(&self.folder))
     }
 
-    /// Enters the parts in `manifest`, unless that has been done. `sizes` are those of the folder's files.
-    fn record(
-        &self,
-        manifest: &mut Manifest,
-        receipts: &[Receipt],
-        sizes: &HashMap<&str, u64>,
-    ) -> Result<()> {
-        if manifest.tags.last() != Some(&self.ticket.tag) {
-            return Err(error!(
-                Usage,
-                "another write has begun in the folder, so this one cannot be committed"
-            ));
+    /// Puts the parts in place and enters them in `manifest`, unless that has been done.
+    fn record(&self, manifest: &mut Manifest, receipts: &[Receipt]) -> Result<()> {
+        if manifest.is_committed(&self.ticket.tag) {
+            return manifest.damaged_write().filter(|&tag| {
+                // A repeated commit answers for its own parts, and a resumed one for the whole folder.
+                tag == self.ticket.tag || self.ticket.progress == Progress::Committed
+            }).map_or(Ok(()), |tag| {
+                Err(error!(
+                    Usage,
+                    "the write was complete, but a file named part-*-{tag} has since gone or changed; overwrite"
+                ))
+            });
         }
-        if let Some(unfinished) = manifest.unfinished.take() {
-            let (parts, tasks) = self.parts_of(receipts, sizes)?;
-            manifest.parts.retain(|_| !unfinished.replaces);
-            let is_only_data = manifest.parts.is_empty() && parts.iter().all(|part| part.rows == 0);
-            manifest.parts.extend(
-                parts
-                    .into_iter()
-                    .filter(|part| part.rows > 0 || is_only_data),
-            );
-            (manifest.fingerprint, manifest.next) =
-                (Some(unfinished.fingerprint), self.number(tasks));
-        } else if let Some(part) = manifest
+        if manifest.unfinished_tag() != Some(&self.ticket.tag) {
+            return Err(overtaken());
+        }
+        let (mut parts, tasks) = self.parts_of(receipts, &manifest.files)?;
+        let replaces = manifest
+            .unfinished
+            .as_ref()
+            .is_some_and(|write| write.replaces);
+        // A part with no rows is needed only to keep the columns of a folder that has no other.
+        if parts.iter().any(|part| part.rows > 0) || !(replaces || manifest.parts.is_empty()) {
+            parts.retain(|part| part.rows > 0);
+        }
+        if let Some(store) = self.store.renaming() {
+            for part in &parts {
+                let hidden = staged(&part.name);
+                if manifest.files.get(&hidden) == Some(&part.size) {
+                    store.rename(&self.path(&hidden), &self.path(&part.name))?;
+                }
+            }
+        }
+        manifest.commit(&parts, self.number(tasks));
+        Ok(())
+    }
+
+    /// If another write has begun, deletes what this one has left, and gives that as the cause of a failure to use the
+    /// folder. The other write may have deleted files under its hands.
+    fn give_way_if_overtaken(&self, error: Error) -> Error {
+        let tag = &*self.ticket.tag;
+        let is_overtaken = Manifest::load(&*self.store, &self.folder).is_ok_and(|manifest| {
+            manifest.is_some_and(|now| now.unfinished_tag() != Some(tag) && !now.is_committed(tag))
+        });
+        if !is_overtaken {
+            return error;
+        }
+        // Any update clears away abandoned files. If this one fails, the next write's does it.
+        let _ = Manifest::update(&*self.store, &self.folder, |_| Ok(()));
+        overtaken().in_file(&self.folder)
+    }
+
+    /// This write's parts. The manifest has no counts of rows, so one that no receipt gives comes from the file.
+    fn own_parts(&self, manifest: &Manifest, receipts: &[Receipt]) -> Result<Vec<Part>> {
+        let reported = receipts.iter().flat_map(|receipt| &receipt.parts);
+        let counts: HashMap<_, _> = reported
+            .map(|part| ((&part.name, part.size), part.rows))
+            .collect();
+        let own = manifest
             .parts
             .iter()
-            .find(|part| sizes.get(&*part.name) != Some(&part.size))
-        {
-            let name = &part.name;
-            return Err(error!(
-                Usage,
-                "the write was complete, but {name} has since gone or changed; overwrite"
-            ));
-        }
-        Ok(())
+            .filter(|part| tag_of(&part.name) == Some(&self.ticket.tag));
+        own.map(|part| {
+            let rows = match counts.get(&(&part.name, part.size)) {
+                Some(&rows) => rows,
+                None => self.count_rows(&part.name)?,
+            };
+            Ok(Part {
+                name: part.name.clone(),
+                rows,
+                size: part.size,
+            })
+        })
+        .collect()
+    }
+
+    fn count_rows(&self, part: &str) -> Result<u64> {
+        let file = self.output.with_path(self.path(part)).file()?;
+        Ok(match file.format() {
+            Format::Parquet => file.reader()?.num_rows(),
+            Format::JsonLines => {
+                let no_keys = lath_json::ReadOptions::new().select([""; 0]);
+                no_keys
+                    .threads(self.options.threads)
+                    .infer(&file.lines())?
+                    .rows()
+            }
+        })
     }
 
     /// The parts of each task in order, checked against the folder's files, and the number after the last task's.
     fn parts_of(
         &self,
         receipts: &[Receipt],
-        sizes: &HashMap<&str, u64>,
+        sizes: &BTreeMap<String, u64>,
     ) -> Result<(Vec<Part>, usize)> {
+        let is_there = |part: &Part| {
+            [&staged(&part.name), &part.name]
+                .iter()
+                .any(|&name| sizes.get(name) == Some(&part.size))
+        };
         let mut tasks: BTreeMap<usize, _> = (0..self.ticket.tasks.unwrap_or(0))
             .map(|task| (task, None))
             .collect();
@@ -294,10 +335,7 @@ impl Job {
                 ));
             }
             let slot = tasks.entry(task).or_default();
-            if parts
-                .iter()
-                .all(|part| sizes.get(&*part.name) == Some(&part.size))
-            {
+            if parts.iter().all(is_there) {
                 *slot = Some(parts);
             }
         }
@@ -318,6 +356,18 @@ impl Job {
 
     fn number(&self, task: usize) -> u64 {
         self.ticket.first.saturating_add(task as u64)
+    }
+
+    fn path(&self, name: &str) -> String {
+        [&self.folder, name].concat()
+    }
+
+    /// Starts a part. Where the commit can rename it, it is hidden until then, so that no other program reads it.
+    pub(super) fn create_part(&self, name: &str) -> Result<Box<dyn Upload>> {
+        match self.store.renaming() {
+            Some(_) => self.store.create(&self.path(&staged(name))),
+            None => self.store.create(&self.path(name)),
+        }
     }
 
     pub(super) fn part_name(&self, task: usize, nth: usize) -> String {
@@ -346,9 +396,11 @@ fn sortable(number: u64) -> String {
     "x".repeat(digits.len() - 5) + &digits
 }
 
-fn is_temporary_manifest(name: &str) -> bool {
-    name.strip_prefix('.')
-        .is_some_and(|rest| rest.starts_with(MANIFEST) && rest.ends_with(".tmp"))
+fn overtaken() -> Error {
+    error!(
+        Usage,
+        "another write has begun in the folder, so this one cannot be committed"
+    )
 }
 
 impl fmt::Debug for Job {

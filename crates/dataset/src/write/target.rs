@@ -3,9 +3,9 @@
 use lath::Result;
 
 use super::{Mode, hash};
-use crate::find::is_hidden;
-use crate::manifest::Manifest;
-use crate::storage::{Store, as_folder, split_name};
+use crate::find::{LoggedTable, is_hidden, is_parquet, is_plainly_not_data};
+use crate::manifest::{MANIFEST, Manifest};
+use crate::storage::{Object, Store, as_folder, split_name};
 use crate::{Format, Partition};
 
 pub struct Target<'a> {
@@ -56,64 +56,77 @@ impl Target<'_> {
     }
 
     pub fn check_contents(&self, mode: Mode, manifest: &Manifest) -> Result<()> {
+        let table = LoggedTable::at(self.store, self.folder)?;
+        if let Some(table) = table.or_else(|| LoggedTable::above(self.store, self.folder)) {
+            return Err(table.refuse_writing());
+        }
         if mode == Mode::Append {
             return Ok(());
         }
         let owned = manifest.owned();
-        let data = self.names(true, &|path, is_folder| {
+        let is_named_as_data =
+            |path: &str| Format::from_name(path).is_some() || path.ends_with(self.suffix);
+        let files = self.files(true, &|path, is_folder| {
             let (above, name) = split_name(path);
             let is_visible =
                 !is_hidden(name, is_folder) && !above.split('/').any(|part| is_hidden(part, true));
-            let is_data = Format::from_name(name).is_some()
-                || name.ends_with(self.suffix)
-                || owned.is_ours(path);
-            is_visible && (is_folder || is_data)
+            let may_be_data =
+                is_named_as_data(name) || owned.is_ours(path) || !is_plainly_not_data(name);
+            is_visible && (is_folder || may_be_data)
         })?;
-        match (data.iter().filter(|name| !owned.is_ours(name)).min(), mode) {
-            (Some(name), _) => Err(error!(
-                Usage,
-                "it holds data that lath did not write there, such as {name:?}; append, or use another folder"
-            )),
-            (None, Mode::Create) if !data.is_empty() && manifest.unfinished.is_some() => {
-                Err(error!(
+        let mut has_parts = manifest.unfinished_parts().next().is_some();
+        for file in &files {
+            let name = &file.path[self.folder.len()..];
+            if owned.is_ours(name) {
+                has_parts = true;
+            } else if is_named_as_data(name) || (file.size > 0 && is_parquet(self.store, file)?) {
+                return Err(error!(
                     Usage,
-                    "it holds a write that has not finished; resume or overwrite it"
-                ))
+                    "it holds data that lath did not write there, such as {name:?}; append, or use another folder"
+                ));
             }
-            (None, Mode::Create) if !data.is_empty() => Err(error!(
+        }
+        match &manifest.unfinished {
+            _ if mode != Mode::Create || !has_parts => Ok(()),
+            Some(_) => Err(error!(
+                Usage,
+                "it holds a write that has not finished; resume or overwrite it"
+            )),
+            None => Err(error!(
                 Usage,
                 "it already holds data; append to it or overwrite it"
             )),
-            _ => Ok(()),
         }
     }
 
     /// A tag that no file has. The manifest does not know them all: parts get copied without it, and it gets deleted.
     pub fn new_tag(&self, fingerprint: &str, manifest: &Manifest) -> Result<String> {
-        let parts = self.names(false, &|path, is_folder| {
+        let parts = self.files(false, &|path, is_folder| {
             !is_folder && path.starts_with("part-")
         })?;
-        let mut tags = (manifest.tags.len()..)
+        let mut tags = (manifest.writes()..=u64::MAX)
             .map(|nth| format!("{:012x}", hash(&format!("{fingerprint} {nth}")) >> 16));
         let is_free = |tag: &String| {
-            !manifest
-                .tags
-                .iter()
-                .chain(&parts)
-                .any(|name| name.contains(tag))
+            !manifest.tags.contains(tag)
+                && !parts
+                    .iter()
+                    .any(|part| split_name(&part.path).1.contains(tag))
         };
-        Ok(tags.find(is_free).expect("there are more tags than files"))
+        tags.find(is_free).ok_or_else(|| {
+            error!(
+                Corrupt,
+                "the count of its writes is damaged; delete {MANIFEST}"
+            )
+        })
     }
 
-    /// The paths below the folder of the files that are `wanted`.
-    fn names(&self, recursive: bool, wanted: &dyn Fn(&str, bool) -> bool) -> Result<Vec<String>> {
+    /// The folder's files that are `wanted`, in order.
+    fn files(&self, recursive: bool, wanted: &dyn Fn(&str, bool) -> bool) -> Result<Vec<Object>> {
         if !self.store.is_folder(self.folder)? {
             return Ok(Vec::new());
         }
-        let files = self.store.list(self.folder, recursive, wanted)?;
-        Ok(files
-            .iter()
-            .map(|file| file.path[self.folder.len()..].to_owned())
-            .collect())
+        let mut files = self.store.list(self.folder, recursive, wanted)?;
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
     }
 }

@@ -6,6 +6,7 @@ mod folders;
 mod interleaved;
 mod merging;
 mod reading;
+mod released;
 mod writing;
 
 use std::fmt::Debug;

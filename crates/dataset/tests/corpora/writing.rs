@@ -1,5 +1,6 @@
 //! Folders of parts: names, sizes, modes, retries and kills.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -46,14 +47,50 @@ fn ids(tree: &Tree) -> Vec<i64> {
     ids_at(tree, "out").unwrap()
 }
 
-/// Every name in the output, hidden ones too.
+/// Every name in the output, hidden ones too, but for the marks of its writes.
 fn names(tree: &Tree) -> Vec<String> {
     let entries = fs::read_dir(tree.path("out")).unwrap();
     let mut names: Vec<_> = entries
         .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .filter(|name| !name.starts_with("_lath_write-"))
         .collect();
     names.sort();
     names
+}
+
+/// The names that other programs take for parts.
+fn visible(tree: &Tree) -> Vec<String> {
+    let mut names = names(tree);
+    names.retain(|name| !name.starts_with(['.', '_']) || name.ends_with(".parquet"));
+    names
+}
+
+/// Every file of the output.
+fn contents(tree: &Tree) -> BTreeMap<String, Vec<u8>> {
+    let entries = fs::read_dir(tree.path("out")).unwrap().map(Result::unwrap);
+    entries
+        .map(|entry| {
+            (
+                entry.file_name().into_string().unwrap(),
+                fs::read(entry.path()).unwrap(),
+            )
+        })
+        .collect()
+}
+
+/// Polars reads every file that is not empty.
+#[track_caller]
+fn assert_only_parts_have_bytes(tree: &Tree, parts: usize) {
+    let filled: Vec<_> = contents(tree)
+        .into_iter()
+        .filter(|(_, bytes)| !bytes.is_empty())
+        .map(|(name, _)| name)
+        .collect();
+    assert_eq!((filled.len(), &filled), (parts, &visible(tree)));
+}
+
+fn tag(part: &str) -> &str {
+    part.split(['-', '.']).nth(3).unwrap()
 }
 
 #[test]
@@ -298,26 +335,16 @@ fn a_reader_sees_the_old_rows_or_the_new_wherever_a_write_stops() {
         (Mode::Append, &[0, 1, 5, 6]),
     ] {
         let tree = Tree::new();
-        let old = tree.path(&format!(
-            "out/{}",
-            write(&tree, Mode::Create, 0..2).unwrap()[0].name
-        ));
-        let (old_bytes, job) = (fs::read(&old).unwrap(), begin(&tree, mode).unwrap());
+        write(&tree, Mode::Create, 0..2).unwrap();
+        let (before, old_files) = (visible(&tree), contents(&tree));
+        let job = begin(&tree, mode).unwrap();
         let expect = |rows: &[i64]| {
             ["out", "out/*.parquet", ""]
                 .map(|input| assert_eq!(ids_at(&tree, input).unwrap(), rows))
         };
         let first = task(&job, 0, &batch(5..6)).unwrap();
         expect(&[0, 1]);
-        let expanded = names(&tree)
-            .into_iter()
-            .filter(|name| name.starts_with("part"));
-        assert_mentions(
-            &tree.error(Dataset::open(
-                expanded.map(|name| tree.path(&format!("out/{name}"))),
-            )),
-            &["name its folder"],
-        );
+        assert_eq!(visible(&tree), before);
 
         // A killed process runs no destructor, so its temporary file stays.
         let mut killed = job.writer(1, batch(0..0).schema()).unwrap();
@@ -329,8 +356,18 @@ fn a_reader_sees_the_old_rows_or_the_new_wherever_a_write_stops() {
         assert!(names(&tree).iter().all(|name| !name.starts_with('.')));
 
         // As if it had been killed before it deleted anything.
-        fs::write(&old, old_bytes).unwrap();
+        old_files
+            .iter()
+            .for_each(|(name, bytes)| tree.put(&format!("out/{name}"), bytes));
         expect(after);
+        let expanded = Dataset::open(
+            visible(&tree)
+                .iter()
+                .map(|name| tree.path(&format!("out/{name}"))),
+        );
+        if mode == Mode::Overwrite {
+            assert_mentions(&tree.error(expanded), &["name its folder"]);
+        }
     }
 }
 
@@ -346,8 +383,9 @@ fn an_unfinished_or_incomplete_folder_is_an_error() {
     );
     let name = job.commit(receipts).unwrap().remove(1).name;
     fs::remove_file(tree.path(&format!("out/{name}"))).unwrap();
-    assert_mentions(&tree.error(ids_at(&tree, "out")), &[&name, "missing"]);
-    assert_eq!(ids_at(&tree, "out/part-00000*").unwrap(), [0]);
+    assert_mentions(&tree.error(ids_at(&tree, "out")), &[tag(&name), "missing"]);
+    fs::remove_file(tree.path("out/_lath_manifest")).unwrap();
+    assert_eq!(ids(&tree), [0]);
 }
 
 #[test]
@@ -430,7 +468,7 @@ fn resuming_runs_only_the_tasks_that_are_left() {
         );
         let lost = names(&tree)
             .into_iter()
-            .rfind(|name| name.starts_with("part"))
+            .rfind(|name| name.ends_with(".staged"))
             .unwrap();
         fs::remove_file(tree.path(&format!("out/{lost}"))).unwrap();
         assert_eq!(
@@ -477,7 +515,10 @@ fn resuming_does_not_call_a_write_complete_that_has_lost_a_part() {
     copy(&tree, resume.clone(), 9).unwrap();
     let lost = names(&tree).pop().unwrap();
     fs::remove_file(tree.path(&format!("out/{lost}"))).unwrap();
-    assert_mentions(&tree.error(copy(&tree, resume, 9)), &[&lost, "overwrite"]);
+    assert_mentions(
+        &tree.error(copy(&tree, resume, 9)),
+        &[tag(&lost), "overwrite"],
+    );
 }
 
 #[test]
@@ -515,6 +556,7 @@ fn writers_that_race_lose_no_committed_rows() {
     let mut found = ids(&tree);
     found.sort();
     assert_eq!(found, committed);
+    assert_eq!(visible(&tree).len(), committed.len());
     assert!(
         committed.len() >= 25,
         "the last to begin in each round commits: {committed:?}"
@@ -530,6 +572,13 @@ fn parts_of_any_extension_count_as_data() {
         &["already holds data"],
     );
     assert_eq!(ids_at(&tree, "out/*.bin").unwrap(), [0, 1]);
+    write_with(
+        &tree,
+        WriteOptions::new().mode(Mode::Append).extension("log"),
+        &batch(2..3),
+    )
+    .unwrap();
+    assert_eq!(ids(&tree), [0, 1, 2]);
 }
 
 #[test]
@@ -596,4 +645,159 @@ fn a_folder_is_refused_if_its_parts_would_become_inputs() {
     ] {
         begin(input, output).unwrap();
     }
+}
+
+#[test]
+fn running_a_job_that_has_no_inputs_commits_nothing() {
+    let tree = Tree::new();
+    write(&tree, Mode::Create, 0..2).unwrap();
+    let job = begin(&tree, Mode::Overwrite).unwrap();
+    let outcome = job.run(batch(0..0).schema(), |_, writer| writer.write(&batch(5..6)));
+    assert_mentions(&tree.error(outcome), &["no inputs"]);
+    assert_eq!(ids(&tree), [0, 1]);
+}
+
+#[test]
+fn only_the_parts_of_a_folder_have_any_bytes() {
+    let tree = Tree::new();
+    for (mode, parts) in [
+        (Mode::Create, 1),
+        (Mode::Append, 2),
+        (Mode::Overwrite, 1),
+        (Mode::Overwrite, 1),
+    ] {
+        write(&tree, mode, 0..2).unwrap();
+        assert_only_parts_have_bytes(&tree, parts);
+        assert_eq!(
+            contents(&tree).len(),
+            1 + 2 * parts,
+            "the manifest, and a mark for each write"
+        );
+    }
+    let text = Batch::new([("id", vec!["a"])]).unwrap();
+    write_with(&tree, WriteOptions::new().mode(Mode::Append), &text).unwrap_err();
+    assert_only_parts_have_bytes(&tree, 1);
+}
+
+#[test]
+fn the_loser_of_a_race_shows_no_part_and_leaves_none() {
+    let tree = Tree::new();
+    let slow = begin(&tree, Mode::Append).unwrap();
+    write(&tree, Mode::Append, 0..1).unwrap();
+    let receipt = task(&slow, 0, &batch(1..2)).unwrap();
+    assert_eq!(visible(&tree).len(), 1);
+    // In a bucket, which cannot rename, the part would have its own name at once.
+    let hidden = names(&tree)
+        .into_iter()
+        .find(|name| name.ends_with(".staged"))
+        .unwrap();
+    let shown = hidden.trim_start_matches('.').trim_end_matches(".staged");
+    tree.put(&format!("out/{shown}"), &contents(&tree)[&hidden]);
+    assert_eq!(ids(&tree), [0]);
+    slow.commit([receipt]).unwrap_err();
+    assert_only_parts_have_bytes(&tree, 1);
+}
+
+#[test]
+fn a_commit_that_was_killed_among_its_renames_is_resumed() {
+    let tree = Tree::new();
+    write(&tree, Mode::Create, 0..1).unwrap();
+    let job = begin(&tree, Mode::Overwrite).unwrap();
+    let receipts = [0, 1].map(|number| task(&job, number, &batch(5..6)).unwrap());
+    let hidden = names(&tree)
+        .into_iter()
+        .find(|name| name.ends_with(".staged"))
+        .unwrap();
+    let shown = hidden.trim_start_matches('.').trim_end_matches(".staged");
+    fs::rename(
+        tree.path(&format!("out/{hidden}")),
+        tree.path(&format!("out/{shown}")),
+    )
+    .unwrap();
+    assert_eq!(ids(&tree), [0]);
+    let resumed = begin(&tree, Mode::Resume).unwrap();
+    assert_eq!(
+        [0, 1].map(|number| resumed.finished(number).unwrap().unwrap()),
+        receipts
+    );
+    resumed.commit(receipts).unwrap();
+    assert_eq!(ids(&tree), [5, 5]);
+    assert_only_parts_have_bytes(&tree, 2);
+}
+
+#[test]
+fn resuming_a_complete_write_gives_its_parts_again() {
+    for options in [
+        WriteOptions::new(),
+        WriteOptions::json_lines(Compression::Gzip(1), Escape::Minimal),
+    ] {
+        let (tree, options) = (Tree::new(), options.mode(Mode::Resume).fingerprint("test"));
+        let parts = write_with(&tree, options.clone(), &batch(0..7)).unwrap();
+        let again = options.begin(tree.path("out"), &[]).unwrap();
+        assert_eq!(again.commit(again.finished(0).unwrap()).unwrap(), parts);
+        assert_eq!(parts[0].rows, 7);
+    }
+}
+
+#[test]
+fn a_checksum_beside_a_part_is_neither_read_nor_deleted() {
+    let tree = Tree::new();
+    let checksum = format!(
+        "out/{}.md5",
+        write(&tree, Mode::Create, 0..1).unwrap()[0].name
+    );
+    tree.put(&checksum, "0123");
+    write(&tree, Mode::Append, 1..2).unwrap();
+    assert_eq!(ids(&tree), [0, 1]);
+    assert_eq!(fs::read(tree.path(&checksum)).unwrap(), b"0123");
+    fs::remove_file(tree.path(checksum.trim_end_matches(".md5"))).unwrap();
+    assert_mentions(&tree.error(ids_at(&tree, "out")), &["missing"]);
+}
+
+#[test]
+fn a_folder_that_is_copied_into_another_adds_its_rows() {
+    let (tree, other) = (Tree::new(), Tree::new());
+    for _ in 0..3 {
+        write(&tree, Mode::Overwrite, 0..1).unwrap();
+    }
+    write_with(
+        &other,
+        WriteOptions::new().fingerprint("other"),
+        &batch(1..2),
+    )
+    .unwrap();
+    contents(&other)
+        .iter()
+        .for_each(|(name, bytes)| tree.put(&format!("out/{name}"), bytes));
+    write(&tree, Mode::Append, 2..3).unwrap();
+    assert_eq!((ids(&tree).len(), ids(&tree).iter().sum()), (3, 3));
+}
+
+#[test]
+fn a_manifest_cannot_name_a_file_outside_its_folder() {
+    let manifest = r#"{"version":1,"tags":["/../../x"],"fingerprint":"1","unfinished":null,"next":0,"parts":[]}"#;
+    let tree = Tree::of(&[("out/_lath_manifest", manifest)]);
+    assert_mentions(&tree.error(begin(&tree, Mode::Append)), &["not a manifest"]);
+}
+
+#[test]
+fn parquet_with_no_suffix_is_data_that_lath_did_not_write() {
+    let tree = Tree::new();
+    tree.row_groups("out/000000_0", &batch(0..1), 9);
+    assert_mentions(
+        &tree.error(write(&tree, Mode::Overwrite, 1..2)),
+        &["did not write", "000000_0"],
+    );
+}
+
+#[test]
+fn a_table_with_a_log_is_not_written_to() {
+    let tree = Tree::of(&[("t/_delta_log/0.json", "{}")]);
+    for output in ["t", "t/day=1"] {
+        let outcome = WriteOptions::new()
+            .mode(Mode::Append)
+            .begin(tree.path(output), &[]);
+        assert_mentions(&tree.error(outcome), &["a Delta table"]);
+    }
+    assert_eq!(fs::read_dir(tree.path("t")).unwrap().count(), 1);
 }
