@@ -84,7 +84,7 @@ def test_folders_with_odd_names_are_listed_read_and_overwritten(s3: S3) -> None:
     assert rows("s3://private/in/*/*.gz") == expected[2:]
     for options, count in [([], 2), (["--overwrite", "--files-per-partition", "9"], 1), (["--append"], 3)]:
         lath("convert", "s3://private/in", "s3://private/out/", *options)
-        parts = [key for key in s3.keys("private", prefix="out/") if not key.startswith("out/_lath_manifest")]
+        parts = [key for key in s3.keys("private", prefix="out/") if not key.startswith("out/_lath_")]
         written = pa.concat_tables(table_at(s3, f"private/{key}") for key in parts).to_pylist()
         assert len(parts) == count
         assert written == rows("s3://private/out") == expected * (2 if "--append" in options else 1)

@@ -58,6 +58,9 @@ impl Folder {
             .whole_batches(interleaved)
             .fingerprint(&read)
             .begin(output, &partitions)?;
+        if partitions.is_empty() {
+            return Ok(job.commit([]).map(drop)?);
+        }
         let survey = survey(&read, found, &partitions)?;
         let (schema, progress) = (
             selection.settle(&read, &survey)?,

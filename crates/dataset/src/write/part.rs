@@ -50,7 +50,7 @@ pub struct OpenPart {
 impl OpenPart {
     pub fn create(job: &Job, name: String, schema: &Schema) -> Result<OpenPart> {
         let (options, path) = (&job.options, format!("{}{name}", job.folder));
-        let out = Counted(job.store.create(&path)?, 0);
+        let out = Counted(job.create_part(&name)?, 0);
         let encoder = match &options.encoding {
             Encoding::Parquet(configure) => Encoder::Parquet(
                 configure(Writer::builder(schema.clone()))
