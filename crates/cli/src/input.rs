@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use lath::{Error, Reader};
+use lath::{Error, ErrorKind, Reader};
 use lath_dataset::{DataFile, Dataset, FindOptions, Location};
 use lath_json::Input;
 
@@ -216,7 +216,9 @@ fn open_local(name: &Path, format: Option<Format>) -> Result<Opened> {
         let known = format.or_else(|| Format::from_name(&name.to_string_lossy()));
         return Ok(
             match known.map_or_else(|| peek(name).map(|(head, _)| by_bytes(&head)), Ok)? {
-                Format::Parquet => Opened::Parquet(Reader::open(name)?),
+                Format::Parquet => Opened::Parquet(
+                    Reader::open(name).map_err(|error| say_what_it_is(error, name))?,
+                ),
                 Format::Jsonl => Opened::Lines(Input::open(name)),
             },
         );
@@ -232,6 +234,23 @@ fn open_local(name: &Path, format: Option<Format>) -> Result<Opened> {
     Ok(Opened::Parquet(
         Reader::from_bytes(bytes).map_err(|error| blame(error, name))?,
     ))
+}
+
+/// If the file is not Parquet, names its format, where the reader of JSON Lines knows that from its start.
+fn say_what_it_is(error: Error, name: &Path) -> Error {
+    if error.kind() != ErrorKind::NotParquet {
+        return error;
+    }
+    match lath_json::ReadOptions::new()
+        .limit(1)
+        .infer(&Input::open(name))
+    {
+        Err(other) if other.kind() == ErrorKind::Unsupported => {
+            let message = format!("this is not a Parquet file: {}", other.message());
+            blame(Error::new(ErrorKind::NotParquet, message), name)
+        }
+        _ => error,
+    }
 }
 
 /// What messages call an input or output. It holds no secret.

@@ -17,8 +17,8 @@ fn is_available() -> bool {
 
 /// Appends the start of `text` with its escapes, and returns the rest. It stops before any `\u` would be needed.
 pub fn escape<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
-    // SAFETY: the processor has the features.
     if is_available() {
+        // SAFETY: the processor has the features.
         unsafe { escape_blocks(text, out) }
     } else {
         text
@@ -28,8 +28,8 @@ pub fn escape<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
 /// Decodes the start of the inside of a string to `out`, and returns how many bytes it took and gave. It stops at the
 /// string's end, a `\u` or anything malformed, and may stop earlier, but never inside an escape.
 pub fn unescape(text: &[u8], out: &mut [u8]) -> (usize, usize) {
-    // SAFETY: the processor has the features.
     if is_available() {
+        // SAFETY: the processor has the features.
         unsafe { unescape_blocks(text, out) }
     } else {
         (0, 0)

@@ -259,26 +259,31 @@ fn a_folder_is_resumed_only_with_the_same_options() {
     let scratch = Scratch::corpus();
     scratch.lath("convert in out/").text();
     // The same write elsewhere has the same names, so a folder in the place of its last part stops it.
-    let last = scratch.parts("out")[2].replace("out/", "again/");
+    let staged = |part: &String| part.replace("out/", "again/.") + ".staged";
+    let (first, last) = (
+        staged(&scratch.parts("out")[0]),
+        staged(&scratch.parts("out")[2]),
+    );
     fs::create_dir_all(scratch.0.path().join(&last)).unwrap();
     scratch
         .lath("convert in again/ --threads 1")
         .fails(1, &last);
     fs::remove_dir(scratch.0.path().join(&last)).unwrap();
     scratch.lath("cat again").fails(1, "has not finished");
-    let written = || {
-        fs::metadata(scratch.0.path().join(&scratch.parts("again")[0]))
-            .unwrap()
-            .modified()
-            .unwrap()
+    let written = |name: &str| {
+        let about = fs::metadata(scratch.0.path().join(name)).unwrap();
+        about.modified().unwrap()
     };
-    let before = written();
+    let before = written(&first);
     scratch
         .lath("convert in again/ --resume --columns id")
         .fails(2, "cannot be resumed");
     scratch.lath("convert in again/ --resume").text();
     assert_eq!(
-        (scratch.column("again", "id"), written()),
+        (
+            scratch.column("again", "id"),
+            written(&scratch.parts("again")[0])
+        ),
         (json!([1, 2, 3, 4]), before)
     );
 }
@@ -410,6 +415,7 @@ fn a_csv_input_is_called_that() {
         "cat in",
         "cat in/a.csv",
         "schema in/a.csv",
+        "info in/a.csv",
         "convert in/a.csv out.parquet --skip-bad-lines",
         "convert in/*.csv out/",
     ] {
@@ -418,4 +424,99 @@ fn a_csv_input_is_called_that() {
     scratch
         .piped("cat -", b"id,name\n1,a\n")
         .fails(1, "this is CSV");
+}
+
+#[test]
+fn an_empty_input_that_is_allowed_makes_an_empty_folder() {
+    let scratch = Scratch::with(&[("in/_SUCCESS", "")]);
+    scratch.lath("convert in out/ --allow-empty").text();
+    assert_eq!(scratch.lath("cat out").text(), "");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_leaves_no_temporary_file_unless_it_is_ignored() {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{Command, Stdio};
+
+    // The second signal of each pair is the one that ends the command.
+    for (setup, signals) in [("", [15, 15]), ("", [1, 1]), ("trap '' HUP;", [1, 15])] {
+        let scratch = Scratch::with(&[]);
+        // Nobody reads the reports of the bad lines, so the command waits with its output half written.
+        scratch.put("in.jsonl", "{\"a\":1}\nbad\n".repeat(50_000));
+        let script = format!("{setup} exec \"$0\" convert in.jsonl out.parquet --skip-bad-lines");
+        let mut child = Command::new("sh")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_lath")])
+            .current_dir(scratch.0.path())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let files = || fs::read_dir(scratch.0.path()).unwrap().count();
+        while files() == 1 && child.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
+        let kill = format!(
+            "kill -{0} {1}; kill -{2} {1}",
+            signals[0],
+            child.id(),
+            signals[1]
+        );
+        Command::new("sh").args(["-c", &kill]).output().unwrap();
+        assert_eq!(
+            (child.wait().unwrap().signal(), files()),
+            (Some(signals[1]), 1)
+        );
+    }
+}
+
+/// Runs the command with a cap on its heap, past which it aborts.
+#[cfg(target_os = "linux")]
+fn within_megabytes(megabytes: usize, scratch: &Scratch, line: &str) -> Ran {
+    use std::process::{Command, Stdio};
+    let script = format!(
+        "ulimit -d {}; exec \"$0\" {line} --threads 2",
+        megabytes << 10
+    );
+    let mut command = Command::new("sh");
+    command
+        .args(["-c", &script, env!("CARGO_BIN_EXE_lath")])
+        .current_dir(scratch.0.path());
+    run(
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped()),
+        &[],
+    )
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_small_file_with_one_huge_line_is_refused_in_little_memory() {
+    let scratch = Scratch::with(&[]);
+    scratch.put("in/a.jsonl.zst", testdata("faults/long-line.jsonl.zst"));
+    for line in [
+        "convert in/a.jsonl.zst out.parquet",
+        "convert in out/",
+        "cat in --limit 1",
+    ] {
+        within_megabytes(150, &scratch, line)
+            .fails(1, "a.jsonl.zst: line 1 (byte 0): the line is longer than");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn absent_keys_take_little_memory_on_the_way_to_parquet() {
+    let keys: Vec<_> = (0..1900)
+        .map(|key| format!("\"k{key}\":\"text\""))
+        .collect();
+    let text = format!("{{{}}}\n{}", keys.join(","), "{}\n".repeat(25_000));
+    let scratch = Scratch::with(&[("in.jsonl", &text)]);
+    within_megabytes(300, &scratch, "convert in.jsonl out.parquet").text();
+    let values = scratch.column("out.parquet --columns k1899", "k1899");
+    assert_eq!(
+        (values.as_array().unwrap().len(), &values[0]),
+        (25_001, &json!("text"))
+    );
 }

@@ -94,7 +94,7 @@ impl Chunks {
     pub fn next(&mut self, size: usize, mut text: Vec<u8>) -> Option<Result<Chunk>> {
         text.clear();
         // Any line that is too long then runs past the chunk's end, where it is measured.
-        let size = self.limits.text.min(size as u64).max(1);
+        let size = self.limits.text(0).min(size as u64).max(1);
         if self.offset < self.end
             && let Err(error) = self.fill((self.end - self.offset).min(size), &mut text)
         {
@@ -127,21 +127,22 @@ impl Chunks {
         if chunk.limit() > 0 || text.last() == Some(&b'\n') {
             return Ok(());
         }
-        let begun = (text.len() - start_of_last_line(text)) as u64;
-        let mut room = self.limits.text.saturating_sub(begun);
+        let line_start = start_of_last_line(text);
         loop {
             let bytes = match self.text.fill_buf() {
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
                 bytes => bytes.map_err(explain)?,
             };
             let newline = memchr::memchr(b'\n', bytes);
-            room = room
-                .checked_sub(newline.unwrap_or(bytes.len()) as u64)
-                .ok_or_else(|| self.limits.line_too_long())?;
+            let limit = self.limits.text(self.stored_bytes.load(Ordering::Relaxed));
+            let so_far = text.len() - line_start + newline.unwrap_or(bytes.len());
+            let Some(room) = limit.checked_sub(so_far as u64) else {
+                return Err(self.limits.line_too_long(limit));
+            };
             let len = newline.map_or(bytes.len(), |at| at + 1);
             if text.capacity() - text.len() < len {
-                // Doubling without regard to the limit could take twice what it allows.
-                text.try_reserve_exact(len + text.len().min(room as usize))
+                // Doubling near the limit could take twice what it allows.
+                text.try_reserve_exact(len + text.len().min(room as usize).max(text.len() / 8))
                     .map_err(|_| error!(Limit, "there is not enough memory for this line"))?;
             }
             text.extend_from_slice(&bytes[..len]);

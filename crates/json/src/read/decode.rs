@@ -1,6 +1,6 @@
 //! Parses lines straight into the columns of a schema.
 
-use lath::{Batch, ColumnBuilder, Data, Error, Field, Layout, Result, Schema, Type, Value};
+use lath::{Batch, Column, ColumnBuilder, Data, Error, Field, Layout, Result, Schema, Type, Value};
 
 use super::ReadOptions;
 use super::keys::Keys;
@@ -65,10 +65,28 @@ pub fn decode(
         Ok(state.slots < batch_slots)
     });
     let len = rows.len();
-    let (_, Data::Struct(columns)) = rows.finish().into_parts() else {
+    let (_, Data::Struct(mut columns)) = rows.finish().into_parts() else {
         unreachable!("the builder is of structs")
     };
+    share_nulls(&mut columns);
     Batch::from_columns(schema.clone(), len, columns)
+}
+
+/// Lets the columns of one type that are all null share their memory. Most columns of a sparse file are, and whoever
+/// collects batches, as a writer does for a page, would hold the slots of each.
+fn share_nulls(columns: &mut [Column]) {
+    const MOST_TYPES: usize = 16;
+    let mut shared: Vec<Column> = Vec::new();
+    for column in columns
+        .iter_mut()
+        .filter(|column| column.null_count() == column.len())
+    {
+        match shared.iter().find(|nulls| nulls.ty() == column.ty()) {
+            Some(nulls) => *column = nulls.clone(),
+            None if shared.len() < MOST_TYPES => shared.push(column.clone()),
+            None => {}
+        }
+    }
 }
 
 /// The memory that a value takes even if it is null.

@@ -161,7 +161,7 @@ impl ReadOptions {
 
     /// Bounds what a file may ask for. [`Limits::decoded_bytes`] applies to the text of a line, to its values, to a
     /// batch, to a zstd window above 8 MiB, and to the whole of a [`read`](ReadOptions::read). Unless it is set, a
-    /// line may have 2 GiB, or 128 MiB in a compressed file.
+    /// line may have 2 GiB, but in a compressed file only 32 MiB or 100 times the stored bytes up to there.
     pub fn limits(self, limits: Limits) -> ReadOptions {
         ReadOptions { limits, ..self }
     }

@@ -91,17 +91,20 @@ fn not_utf8(at: usize) -> Error {
 }
 
 fn not_an_object(cursor: &mut Cursor<'_>) -> Error {
+    const SHOWN_CHARS: usize = 30;
     match cursor.peek() {
         b'[' => error!(
             Corrupt,
             "this is a JSON array, not JSON Lines, which has one object a line"
         ),
         _ => {
-            let start: String = String::from_utf8_lossy(cursor.rest())
+            // The rest runs to the chunk's end, and going through it for each bad line would take quadratic time.
+            let rest = cursor.rest();
+            let start: String = String::from_utf8_lossy(&rest[..rest.len().min(4 * SHOWN_CHARS)])
                 .lines()
                 .take(1)
                 .flat_map(str::chars)
-                .take(30)
+                .take(SHOWN_CHARS)
                 .collect();
             error!(
                 Corrupt,

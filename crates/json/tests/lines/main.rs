@@ -3,6 +3,7 @@
 mod bad_lines;
 mod given_types;
 mod inference;
+mod limits;
 mod properties;
 #[allow(dead_code)]
 #[path = "../../../../tests/support/random.rs"]
