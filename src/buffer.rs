@@ -60,6 +60,10 @@ impl<T: Native> Buffer<T> {
         &self.bytes
     }
 
+    pub(crate) fn shared_bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
     pub(crate) fn slice(&self, range: Range<usize>) -> Buffer<T> {
         let bytes = self
             .bytes

@@ -20,6 +20,7 @@
 //! | Use the values | [`Batch`], [`Column`], [`FromColumn`], [`Value`] |
 //! | Write a batch at a time, or append | [`Writer`], [`WriterBuilder`], [`IntoColumn`] |
 //! | Look at a file without decoding it | [`Schema`], [`Metadata`], [`Plan`] |
+//! | Keep zones, durations, categories and other programs' keys | [`Meaning`], [`Description`] |
 //! | Read from your own storage | [`Source`], [`Supplied`] |
 //! | Bound what a stranger's file may cost | [`Limits`] |
 //!
@@ -48,6 +49,7 @@ mod filter;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod keys;
 mod limits;
 mod metadata;
 mod page;
@@ -57,6 +59,7 @@ mod schema;
 #[cfg(feature = "serde")]
 mod serde;
 mod source;
+mod table;
 mod tasks;
 mod thrift;
 mod validate;
@@ -68,9 +71,12 @@ pub use bits::{Bitmap, BitmapBuilder};
 pub use buffer::{Buffer, Native};
 pub use bytes::Bytes;
 pub use codec::{Codec, Compression};
-pub use column::{Batch, Column, ColumnBuilder, Data, FromColumn, IntoColumn, Table, Typed, Views};
+pub use column::{
+    Batch, CategoryOrder, Column, ColumnBuilder, Data, FromColumn, IntoColumn, Typed, Views,
+};
 pub use error::{Error, ErrorKind, Place, Result};
 pub use filter::{Col, Expr, Literal, Verdict, col};
+pub use keys::{Description, RangeIndex};
 pub use limits::Limits;
 pub use metadata::{
     BloomFilter, Bound, BoundaryOrder, Chunk, ColumnIndex, ColumnOrder, Distrust, Encoding,
@@ -82,13 +88,15 @@ pub use read::{
     Supplied, read,
 };
 pub use schema::{
-    Edges, Field, KeyValue, Layout, Leaf, Physical, Repetition, Schema, TimeUnit, Type,
+    ArrowType, Calendar, DictionaryType, DurationUnit, Edges, Field, KeyValue, Layout, Leaf,
+    Meaning, Physical, Repetition, Schema, TimeUnit, Type,
 };
 #[cfg(feature = "serde")]
 pub use serde::Structs;
 #[cfg(all(feature = "serde", feature = "write"))]
 pub use serde::write_structs;
 pub use source::Source;
+pub use table::Table;
 pub use tasks::{Crew, Task};
 pub use validate::{Finding, Report, Severity, Validator, validate};
 pub use value::{

@@ -213,6 +213,42 @@ def empty() -> None:
     pl.DataFrame(table).write_parquet(HERE / "empty.polars.parquet", compression="uncompressed")
 
 
+def meaning() -> None:
+    folder = HERE / "meaning"
+    folder.mkdir(exist_ok=True)
+    frame = pd.DataFrame(
+        {
+            "level": pd.Categorical(["hi", "lo", "mid", None], ["lo", "mid", "hi", "unused"], ordered=True),
+            "count": pd.array([2**53 + 1, None, 3, 4], "Int64"),
+            "wait": pd.to_timedelta([1, 2, 3, 4], "s").as_unit("us"),
+            "at": pd.date_range("2020", periods=4, tz="Asia/Tokyo", unit="us"),
+            "month": pd.period_range("2020", periods=4, freq="M"),
+        },
+        index=pd.RangeIndex(5, 9, name="row"),
+    )
+    frame.to_parquet(folder / "frame.pandas.parquet", row_group_size=2)
+    levels = pa.DictionaryArray.from_arrays(pa.array([1, 0, 1], pa.int8()), ["b", "a", "unused"], ordered=True)
+    kinds = {
+        "seconds": pa.array([1, None], pa.duration("s")),
+        "pair": pa.array([[1, 2], None], pa.list_(pa.int32(), 2)),
+        "large": pa.array([["a"], None], pa.large_list(pa.large_string())),
+        "view": pa.array([b"a", None], pa.binary_view()),
+        "list_view": pa.array([[1], None], pa.list_view(pa.int8())),
+        "narrow": pa.array([1, None], pa.decimal32(3, 1)),
+        "sorted": pa.array([[("k", 1)], None], pa.map_(pa.string(), pa.duration("ns"), keys_sorted=True)),
+        "levels": pa.ListArray.from_arrays([0, 2, 3], levels),
+        "flag": pa.array([1, None], pa.int8()).cast(pa.bool8()),
+    }
+    noted = pa.field("noted", pa.int8(), metadata={"unit": "m"})
+    pq.write_table(pa.table(kinds).append_column(noted, pa.array([1, 2], pa.int8())), folder / "kinds.pyarrow.parquet")
+    polars_kinds = {
+        "enum": pl.Series(["a;", "z"], dtype=pl.Enum(["z", "é", "a;"])),
+        "big": pl.Series([-2, None], dtype=pl.Int128),
+        "nothing": pl.Series([None, None]),
+    }
+    pl.DataFrame(polars_kinds).write_parquet(folder / "kinds.polars.parquet")
+
+
 def encrypted() -> None:
     for name, plaintext in (("footer", False), ("columns", True)):
         properties = create_encryption_properties(b"not a secret key", plaintext_footer=plaintext)
@@ -231,6 +267,7 @@ if __name__ == "__main__":
         pandas_frames,
         trips,
         empty,
+        meaning,
         encrypted,
     ):
         make()

@@ -22,6 +22,8 @@ Digest = list[int]
 
 def one_layout(kind: pa.DataType) -> pa.DataType:
     """Each engine has its own layout for strings and lists."""
+    if types.is_dictionary(kind):
+        return one_layout(kind.value_type)
     if types.is_struct(kind):
         return pa.struct([field.with_type(one_layout(field.type)) for field in kind])
     if types.is_nested(kind):
@@ -76,5 +78,7 @@ def digest(parts: Iterable[Any]) -> Digest:
     for part in parts:
         for batch in pa.table(part).to_batches():
             for index, array in enumerate(batch.columns if len(batch) else []):
+                if types.is_dictionary(array.type):
+                    array = array.dictionary.cast(one_layout(array.type)).take(array.indices)
                 columns[index].add(array.cast(one_layout(array.type)))
     return [column.finish() for column in columns.values()]

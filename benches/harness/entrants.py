@@ -99,11 +99,19 @@ class Rust:
         return Sample(**json.loads(answer))
 
 
-@functools.cache
-def running_python(_engine: str, threads: int) -> ProcessPoolExecutor:
+def start_python(_engine: str, threads: int) -> ProcessPoolExecutor:
     # Polars and pyarrow read these when they are imported, and the process starts with its first task.
     os.environ.update(POLARS_MAX_THREADS=str(threads), OMP_NUM_THREADS=str(threads), LATH_BENCH_THREADS=str(threads))
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), confine, (threads,))
+
+
+running_python = functools.cache(start_python)
+
+
+def memory(kind: str) -> int:
+    """A line of Linux's account of this process, in bytes: VmRSS is what it holds, and VmHWM the most that it has."""
+    (line,) = (line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(kind))
+    return 1024 * int(line.split()[1])
 
 
 def thread_count() -> int:
@@ -124,17 +132,28 @@ class Python:
     file: Path
     options: Options = field(default_factory=dict)
     settings: Options = field(default_factory=dict)
+    fresh: bool = False
+    """Whether to start a new process, and measure how much the job adds to its peak memory."""
 
     @property
     def setting(self) -> str:
         return describe(self.settings)
 
     def measure(self, effort: Effort) -> Sample:
+        if self.fresh:
+            with start_python(self.engine, effort.threads) as process:
+                return process.submit(self.measure_here, effort).result()
         return running_python(self.engine, effort.threads).submit(self.measure_here, effort).result()
 
     def measure_here(self, effort: Effort) -> Sample:
         job = self.prepare(self.file, **self.options, **self.settings)
+        if self.fresh:
+            # This forgets the peak of the imports.
+            Path("/proc/self/clear_refs").write_text("5")
+        before = memory("VmRSS") if self.fresh else 0
         sample, result = repeat(job, effort)
+        if self.fresh:
+            sample.peak = memory("VmHWM") - before
         if isinstance(result, io.BytesIO | Path):
             written = result.read_bytes() if isinstance(result, Path) else result.getbuffer()
             sample.bytes = len(written)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Column, Data, FromColumn, Typed};
-use crate::{Bitmap, Field, KeyValue, Result, Row, Schema, Type};
+use crate::{Bitmap, DictionaryType, Field, Meaning, Result, Row, Schema, Type};
 
 /// Some rows of a table, column by column. It owns its data, so it can be kept or sent to another thread.
 ///
@@ -24,16 +24,16 @@ pub struct Batch {
 
 impl Batch {
     /// A batch of named columns. One that was made from `Option`s, or holds a null, is nullable.
+    /// A [dictionary column](Column::from_dictionary) gets a field that is an unordered dictionary.
     pub fn new(
         columns: impl IntoIterator<Item = (impl Into<String>, impl Into<Column>)>,
     ) -> Result<Batch> {
         let describe = |(name, column): (String, Column)| {
+            let nullable = column.optional || column.validity.is_some();
+            let dictionary = column.dictionary().map(|_| DictionaryType::new(false));
+            let field = Field::new(name, column.ty.clone(), nullable);
             (
-                Field::new(
-                    name,
-                    column.ty.clone(),
-                    column.optional || column.validity.is_some(),
-                ),
+                field.with_meaning(Meaning::new().with_dictionary(dictionary)),
                 column,
             )
         };
@@ -128,7 +128,7 @@ impl Batch {
     pub(crate) fn follow(&self, steps: &[usize]) -> (&Column, bool) {
         let mut column = &self.columns[steps[0]];
         for &step in &steps[1..] {
-            let Data::Struct(fields) = &column.data else {
+            let Data::Struct(fields) = column.data() else {
                 return (column, false);
             };
             column = &fields[step];
@@ -172,17 +172,49 @@ impl Batch {
         Batch::trusted(self.schema.clone(), mask.count_ones(), columns)
     }
 
-    /// The rows of `batches`, whose columns must have the types of `schema`, as one batch.
-    pub fn concat(schema: &Schema, batches: &[Batch]) -> Result<Batch> {
-        let fields = schema.fields();
+    /// The same rows under `schema`, which must name the same columns, in any order. Each is
+    /// [converted](Column::convert) to its new field.
+    pub fn convert(&self, schema: &Schema) -> Result<Batch> {
+        let (old, new) = (self.schema.fields(), schema.fields());
         ensure!(
-            batches
-                .iter()
-                .all(|batch| batch.columns.len() == fields.len()),
+            old.len() == new.len(),
             Schema,
-            "the batches' columns differ"
+            "{} columns are given for {} fields",
+            old.len(),
+            new.len()
         );
-        let join = |(position, field): (usize, &Field)| match batches {
+        let convert = |(position, to): (usize, &Field)| {
+            // Going by position first serves a schema that has a name twice.
+            let position = match old[position].name == to.name {
+                true => position,
+                false => self
+                    .schema
+                    .position(&to.name)
+                    .ok_or_else(|| self.schema.unknown(&[&to.name]))?,
+            };
+            let converted = self.columns[position].convert(&old[position], to);
+            converted.map_err(|error| error.in_column(&to.name))
+        };
+        let columns = new.iter().enumerate().map(convert).collect::<Result<_>>()?;
+        Batch::from_columns(schema.clone(), self.rows, columns)
+    }
+
+    /// The rows of `batches` as one batch. One that has another schema is [converted](Batch::convert)
+    /// first.
+    pub fn concat(schema: &Schema, batches: &[Batch]) -> Result<Batch> {
+        let convert = |batch: &Batch| match batch.schema == *schema {
+            true => Ok(batch.clone()),
+            false => batch.convert(schema),
+        };
+        let mut batches = batches.iter().map(convert).collect::<Result<Vec<_>>>()?;
+        // One batch's dictionaries must not be put in another's order.
+        if let Some(mut order) = super::CategoryOrder::of_join(schema) {
+            batches = batches
+                .iter()
+                .map(|batch| order.apply(batch))
+                .collect::<Result<_>>()?;
+        }
+        let join = |(position, field): (usize, &Field)| match &batches[..] {
             [only] => Ok(only.columns[position].clone()),
             _ => Column::concat(
                 &field.ty,
@@ -190,8 +222,13 @@ impl Batch {
             )
             .map_err(|error| error.in_column(&field.name)),
         };
-        let columns = fields.iter().enumerate().map(join).collect::<Result<_>>()?;
-        Batch::from_columns(schema.clone(), count_rows(batches)?, columns)
+        let columns = schema
+            .fields()
+            .iter()
+            .enumerate()
+            .map(join)
+            .collect::<Result<_>>()?;
+        Batch::from_columns(schema.clone(), count_rows(&batches)?, columns)
     }
 
     /// The sum of [`Column::byte_size`] over all columns and rows.
@@ -246,112 +283,10 @@ impl From<Batch> for Column {
     }
 }
 
-/// A whole table in memory: a schema, batches that have it, and the file's key-value metadata.
-#[derive(Clone, Debug)]
-pub struct Table {
-    schema: Schema,
-    batches: Vec<Batch>,
-    metadata: Vec<KeyValue>,
-}
-
 /// Rows of no columns take no memory, so there can be more than a `usize` counts.
-fn count_rows(batches: &[Batch]) -> Result<usize> {
+pub(crate) fn count_rows(batches: &[Batch]) -> Result<usize> {
     let rows = batches
         .iter()
         .try_fold(0usize, |rows, batch| rows.checked_add(batch.rows));
     rows.ok_or_else(|| error!(Limit, "there are more than {} rows", usize::MAX))
-}
-
-impl Table {
-    /// A table of `batches`, each of which must have `schema`.
-    #[inline]
-    pub fn new(schema: Schema, batches: Vec<Batch>) -> Result<Table> {
-        if let Some(index) = batches.iter().position(|batch| batch.schema != schema) {
-            return Err(error!(
-                Schema,
-                "batch {index} has another schema than the table"
-            ));
-        }
-        count_rows(&batches)?;
-        Ok(Table {
-            schema,
-            batches,
-            metadata: Vec::new(),
-        })
-    }
-
-    /// The same table with this key-value metadata.
-    pub fn with_metadata(self, metadata: Vec<KeyValue>) -> Table {
-        Table { metadata, ..self }
-    }
-
-    /// The names and types of the columns.
-    pub fn schema(&self) -> &Schema {
-        &self.schema
-    }
-
-    /// The key-value metadata.
-    pub fn metadata(&self) -> &[KeyValue] {
-        &self.metadata
-    }
-
-    /// The batches, in order.
-    pub fn batches(&self) -> &[Batch] {
-        &self.batches
-    }
-
-    /// Takes the batches out.
-    pub fn into_batches(self) -> Vec<Batch> {
-        self.batches
-    }
-
-    /// The number of rows.
-    pub fn num_rows(&self) -> usize {
-        self.batches.iter().map(Batch::num_rows).sum()
-    }
-
-    /// Borrowed views of all rows.
-    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> + Clone {
-        self.batches.iter().flat_map(Batch::rows)
-    }
-
-    /// Every value of the column or struct field at `path`, as a `T`. A null is an error unless `T` is an `Option`.
-    pub fn column<'a, T: FromColumn<'a>>(&'a self, path: &str) -> Result<Vec<T>> {
-        self.schema.resolve(path)?;
-        let mut values = Vec::with_capacity(self.num_rows());
-        self.batches
-            .iter()
-            .try_for_each(|batch| batch.get(path)?.append_to(&mut values, path))?;
-        Ok(values)
-    }
-
-    /// All rows as one batch.
-    pub fn to_batch(&self) -> Result<Batch> {
-        Batch::concat(&self.schema, &self.batches)
-    }
-}
-
-impl From<Batch> for Table {
-    #[inline]
-    fn from(batch: Batch) -> Table {
-        Table {
-            schema: batch.schema.clone(),
-            batches: vec![batch],
-            metadata: Vec::new(),
-        }
-    }
-}
-
-impl From<&Batch> for Table {
-    #[inline]
-    fn from(batch: &Batch) -> Table {
-        batch.clone().into()
-    }
-}
-
-impl From<&Table> for Table {
-    #[inline]
-    fn from(table: &Table) -> Table {
-        table.clone()
-    }
 }

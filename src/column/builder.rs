@@ -292,6 +292,9 @@ impl ColumnBuilder {
 
     /// Appends `rows` of a column of the same type. Panics if they are out of range.
     pub fn append(&mut self, column: &Column, rows: Range<usize>) -> Result<()> {
+        if column.ty.differs_only_in_meaning(&self.ty) {
+            return self.append(&column.slice(rows.clone()).cast(&self.ty)?, 0..rows.len());
+        }
         ensure!(
             column.ty == self.ty,
             Schema,
@@ -311,7 +314,7 @@ impl ColumnBuilder {
 
     fn append_rows(&mut self, column: &Column, rows: Range<usize>) {
         self.settle();
-        match &column.data {
+        match column.data() {
             Data::Null => {}
             Data::Bits(bits) => self.bits.push_packed(bits.as_bytes(), rows.clone()),
             Data::Fixed(bytes) => {

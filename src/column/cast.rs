@@ -241,7 +241,8 @@ impl std::fmt::Display for Brief<'_> {
 
 impl Column {
     /// The same values as type `ty`, by the rules of [`ColumnBuilder::push_value`]. A value that would change is an
-    /// error that names its row. A struct's fields match by name, and one that is new is null.
+    /// error that names its row. A struct's fields match by name, and one that is new is null. The fields inside a list or
+    /// struct are [converted](Column::convert) to their new meanings.
     ///
     /// ```
     /// use lath::{Column, Type};
@@ -254,7 +255,21 @@ impl Column {
         if self.ty == *ty {
             return Ok(self.clone());
         }
-        if self.null_count() == self.len {
+        self.adapt_children(ty)?.cast_stored(ty)
+    }
+
+    /// The same, with no regard for what any field means.
+    pub(super) fn cast_stored(&self, ty: &Type) -> Result<Column> {
+        if self.ty == *ty {
+            return Ok(self.clone());
+        }
+        // An entry that does not fit may be one that no row uses, so a failure here is not yet an error.
+        if let Some((codes, entries)) = self.to_codes().filter(|_| ty.can_be_dictionary())
+            && let Ok(entries) = entries.cast_stored(ty)
+        {
+            return Ok(Column::with_codes(codes, entries));
+        }
+        if self.null_count() == self.len && !self.has_dictionary() {
             return Ok(Column::nulls(ty, self.len));
         }
         // Whole children convert quickest. If they fail, going row by row finds the row to blame.
@@ -275,22 +290,22 @@ impl Column {
 
     /// The buffers of the column as `ty`, where they need not go through [`Value`].
     fn cast_data(&self, ty: &Type) -> Option<Data> {
-        match (&self.data, ty.layout()) {
-            (Data::Views(_), Layout::Views) => Some(self.data.clone()),
+        match (self.data(), ty.layout()) {
+            (Data::Views(_), Layout::Views) => Some(self.data().clone()),
             (Data::Fixed(_), layout) => {
                 let ticks = matches!(ty, Type::Date | Type::Time { .. } | Type::Timestamp { .. });
                 let is_same = ticks
                     && matches!(self.ty, Type::Int32 | Type::Int64)
                     && layout == self.ty.layout();
                 if is_same {
-                    Some(self.data.clone())
+                    Some(self.data().clone())
                 } else {
                     numbers::convert(self, ty).map(Data::Fixed)
                 }
             }
             (Data::List { offsets, items }, Layout::List) => Some(Data::List {
                 offsets: offsets.clone(),
-                items: Box::new(items.cast(&ty.item()?).ok()?),
+                items: Box::new(items.cast_stored(&ty.item()?).ok()?),
             }),
             (Data::Struct(columns), Layout::Struct) => {
                 let (old, new) = (self.ty.fields()?, ty.fields()?);
@@ -298,7 +313,7 @@ impl Column {
                     .iter()
                     .try_for_each(|field| new.position(&field.name).map(drop))?;
                 let child = |field: &crate::Field| match old.position(&field.name) {
-                    Some(position) => columns[position].cast(&field.ty).ok(),
+                    Some(position) => columns[position].cast_stored(&field.ty).ok(),
                     None => Some(Column::nulls(&field.ty, self.len)),
                 };
                 new.fields()

@@ -3,7 +3,10 @@
 mod batch;
 mod builder;
 pub(crate) mod cast;
+mod categories;
 mod collect;
+mod convert;
+mod dictionary;
 mod numbers;
 mod select;
 mod typed;
@@ -11,12 +14,18 @@ pub(crate) mod views;
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-pub use batch::{Batch, Table};
+pub use batch::Batch;
+pub(crate) use batch::count_rows;
 pub use builder::ColumnBuilder;
 use bytes::Bytes;
 pub(crate) use cast::Brief;
+pub use categories::CategoryOrder;
 pub use collect::IntoColumn;
+pub(crate) use convert::Categories;
+use dictionary::Coded;
+pub(crate) use dictionary::DictionaryBuilder;
 pub use typed::{FromColumn, Typed};
 pub use views::Views;
 
@@ -41,9 +50,15 @@ pub struct Column {
     ty: Type,
     len: usize,
     validity: Option<Bitmap>,
-    data: Data,
+    storage: Storage,
     /// Whether the column was made from `Option`s, which makes its field nullable even if it holds no null.
     optional: bool,
+}
+
+#[derive(Clone)]
+enum Storage {
+    Plain(Data),
+    Coded(Arc<Coded>),
 }
 
 /// The buffers of a [`Column`]. [`Type::layout`] says which variant a type uses.
@@ -123,7 +138,7 @@ impl Column {
             ty,
             len,
             validity: validity.filter(|bits| bits.count_ones() < len),
-            data,
+            storage: Storage::Plain(data),
             optional: false,
         }
     }
@@ -136,7 +151,7 @@ impl Column {
     }
 
     fn check_text(&self) -> Result<()> {
-        match &self.data {
+        match self.data() {
             Data::Views(views) if self.ty.is_text() => views.check_utf8(),
             _ => Ok(()),
         }
@@ -144,7 +159,7 @@ impl Column {
 
     /// Checks that no required child is null, except under a null struct.
     fn check_children(&self) -> Result<()> {
-        let (children, excused) = match &self.data {
+        let (children, excused) = match self.data() {
             Data::List { items, .. } if matches!(self.ty, Type::Map(_)) => {
                 ensure!(items.validity.is_none(), Value, "an entry of a map is null");
                 return Ok(());
@@ -173,16 +188,20 @@ impl Column {
         if validity.count_ones() == self.len - self.null_count() {
             return self;
         }
+        if let Some(column) = self.map_codes(|codes| codes.with_nulls(valid)) {
+            return column;
+        }
+        let (ty, len) = (self.ty.clone(), self.len);
         let clear = |bytes: &[u8], width: usize| {
             let (mut dense, mut out) = (Block::default(), Block::default());
             bits::select(bytes, width, validity.words(), dense.grow(bytes.len()));
             bits::spread(&dense, width, validity.words(), out.grow(bytes.len()));
             out.freeze()
         };
-        let data = match self.data {
+        let data = match self.into_parts().1 {
             Data::Null => Data::Null,
             Data::Bits(bits) => Data::Bits(bits.and(&validity)),
-            Data::Fixed(bytes) => Data::Fixed(clear(&bytes, bytes.len() / self.len)),
+            Data::Fixed(bytes) => Data::Fixed(clear(&bytes, bytes.len() / len)),
             Data::Views(views) => Data::Views(views.with_views(clear(views.as_bytes(), 16))),
             Data::List { offsets, items } if select::drops_items(&offsets, &validity) => {
                 select::lists(&offsets, &items, &validity, true)
@@ -195,7 +214,7 @@ impl Column {
                     .collect(),
             ),
         };
-        Column::trusted(self.ty, self.len, Some(validity), data)
+        Column::trusted(ty, len, Some(validity), data)
     }
 
     /// The type of the values.
@@ -234,22 +253,30 @@ impl Column {
         self.validity.as_ref().is_some_and(|bits| !bits.get(row))
     }
 
-    /// The buffers.
+    /// The buffers, with one slot for each row. For a [dictionary column](Column::from_dictionary), the
+    /// first call makes them.
     #[inline]
     pub fn data(&self) -> &Data {
-        &self.data
+        match &self.storage {
+            Storage::Plain(data) => data,
+            Storage::Coded(coded) => coded.data(self.validity.as_ref()),
+        }
     }
 
     /// Takes the column apart into its validity and buffers.
     pub fn into_parts(self) -> (Option<Bitmap>, Data) {
-        (self.validity, self.data)
+        let data = match self.storage {
+            Storage::Plain(data) => data,
+            Storage::Coded(coded) => coded.data(self.validity.as_ref()).clone(),
+        };
+        (self.validity, data)
     }
 
     /// The stored numbers, whatever they mean: a timestamp's ticks, or a decimal's unscaled integers. `None` unless
     /// the values are numbers as wide as `T`. For a check of the type too, use [`typed`](Column::typed).
     #[inline]
     pub fn values<T: Native>(&self) -> Option<&[T]> {
-        match &self.data {
+        match self.data() {
             Data::Fixed(bytes)
                 if alignment(&self.ty) == size_of::<T>()
                     && bytes.len() == self.len * size_of::<T>() =>
@@ -269,7 +296,14 @@ impl Column {
     /// for text or binary, and 8 bytes and the items for a list. Panics if `rows` is out of range.
     pub fn byte_size(&self, rows: Range<usize>) -> usize {
         assert!(rows.end <= self.len, "rows {rows:?} of {}", self.len);
-        match &self.data {
+        if let Some(coded) = self.coded() {
+            return match self.ty.layout() {
+                Layout::Fixed(width) => rows.len().saturating_mul(width),
+                Layout::Views => total([4 * rows.len(), coded.payload(rows, self.validity())]),
+                _ => rows.len(),
+            };
+        }
+        match self.data() {
             Data::Null => 0,
             Data::Bits(_) => rows.len(),
             Data::Fixed(bytes) => rows.len() * (bytes.len() / self.len.max(1)),
@@ -283,22 +317,52 @@ impl Column {
         }
     }
 
+    /// The bytes that the dictionary columns in it would add if they were expanded.
+    pub(crate) fn expansion_size(&self) -> usize {
+        match (&self.storage, self.ty.layout()) {
+            (Storage::Coded(_), Layout::Fixed(width)) => self.len.saturating_mul(width),
+            (Storage::Coded(_), Layout::Views) => 16 * self.len,
+            (Storage::Plain(Data::List { items, .. }), _) => items.expansion_size(),
+            (Storage::Plain(Data::Struct(fields)), _) => {
+                total(fields.iter().map(Column::expansion_size))
+            }
+            _ => 0,
+        }
+    }
+
     /// The bytes of memory that the column keeps alive, counting shared buffers in full.
     pub fn memory_size(&self) -> usize {
         self.memory_with(&mut |buffer| buffer.len())
     }
 
-    /// The same, where `weigh` says how much each buffer of text or binary counts.
+    /// The same, where `weigh` says how much each buffer of text or binary counts. It also weighs
+    /// the entries of a dictionary.
     pub(crate) fn memory_with(&self, weigh: &mut dyn FnMut(&Bytes) -> usize) -> usize {
-        let data = match &self.data {
-            Data::Null => 0,
-            Data::Bits(bits) => bits.as_bytes().len(),
-            Data::Fixed(bytes) => bytes.len(),
-            Data::Views(views) => {
+        let data = match &self.storage {
+            Storage::Coded(coded) => {
+                let entries = match coded.entries.data() {
+                    Data::Views(views) => {
+                        let buffers = views.buffers().iter().chain([views.shared_bytes()]);
+                        buffers.map(weigh).sum()
+                    }
+                    Data::Fixed(bytes) => weigh(bytes),
+                    _ => 0,
+                };
+                let expanded = coded.expanded.get().map_or(0, |_| self.expansion_size());
+                4 * self.len + entries + expanded
+            }
+            Storage::Plain(Data::Null) => 0,
+            Storage::Plain(Data::Bits(bits)) => bits.as_bytes().len(),
+            Storage::Plain(Data::Fixed(bytes)) => bytes.len(),
+            Storage::Plain(Data::Views(views)) => {
                 16 * views.len() + views.buffers().iter().map(weigh).sum::<usize>()
             }
-            Data::List { offsets, items } => 8 * offsets.len() + items.memory_with(weigh),
-            Data::Struct(columns) => columns.iter().map(|column| column.memory_with(weigh)).sum(),
+            Storage::Plain(Data::List { offsets, items }) => {
+                8 * offsets.len() + items.memory_with(weigh)
+            }
+            Storage::Plain(Data::Struct(columns)) => {
+                columns.iter().map(|column| column.memory_with(weigh)).sum()
+            }
         };
         data + self
             .validity
@@ -328,7 +392,7 @@ pub(crate) fn alignment(ty: &Type) -> usize {
 impl PartialEq for Column {
     #[inline]
     fn eq(&self, other: &Column) -> bool {
-        let same_data = || match (&self.data, &other.data) {
+        let same_data = || match (self.data(), other.data()) {
             (Data::Bits(ours), Data::Bits(theirs)) => ours == theirs,
             (Data::Fixed(ours), Data::Fixed(theirs)) => ours == theirs,
             (Data::Views(ours), Data::Views(theirs)) => ours.iter().eq(theirs.iter()),

@@ -18,7 +18,7 @@ const STRETCH: usize = 512;
 /// The values of `column` as `ty` stores them.
 pub(super) fn convert(column: &Column, ty: &Type) -> Option<Bytes> {
     let (Data::Fixed(bytes), Layout::Fixed(from), Layout::Fixed(to)) =
-        (&column.data, column.ty.layout(), ty.layout())
+        (column.data(), column.ty.layout(), ty.layout())
     else {
         return None;
     };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::views::{Views, ViewsBuilder};
-use super::{Column, ColumnBuilder, Data, span};
+use super::{Column, ColumnBuilder, Data, DictionaryBuilder, Storage, span};
 use crate::buffer::Block;
 use crate::{Bitmap, BitmapBuilder, Result, Type, bits};
 
@@ -18,7 +18,10 @@ impl Column {
         if rows.len() == self.len {
             return self.clone();
         }
-        let data = match &self.data {
+        if let Some(column) = self.map_codes(|codes| codes.slice(rows.clone())) {
+            return column;
+        }
+        let data = match self.data() {
             Data::Null => Data::Null,
             Data::Bits(bits) => Data::Bits(bits.slice(rows.clone())),
             Data::Fixed(bytes) => {
@@ -58,12 +61,15 @@ impl Column {
         if len == self.len {
             return self.clone();
         }
+        if let Some(column) = self.map_codes(|codes| codes.filter(mask)) {
+            return column;
+        }
         let select = |bytes: &[u8]| {
             let (mut out, width) = (Block::default(), bytes.len() / self.len);
             bits::select(bytes, width, mask.words(), out.grow(len * width));
             out.freeze()
         };
-        let data = match &self.data {
+        let data = match self.data() {
             Data::Null => Data::Null,
             Data::Bits(bits) => Data::Bits(bits.filter(mask)),
             Data::Fixed(bytes) => Data::Fixed(select(bytes)),
@@ -80,70 +86,78 @@ impl Column {
         )
     }
 
-    /// The rows that `indices`, a column of `u32`, names; null where it is null. This expands a dictionary.
+    /// The rows that `indices`, a column of `u32`, names; null where it is null.
     #[inline]
     pub fn take(&self, indices: &Column) -> Result<Column> {
         let rows = indices.typed::<u32>()?.values();
+        if let Some((codes, entries)) = self.to_codes() {
+            return Ok(Column::with_codes(codes.take(indices)?, entries.clone()));
+        }
         if indices.null_count() == rows.len() {
             return Ok(Column::nulls(&self.ty, rows.len()));
         }
         let out_of_range = |row: u32| error!(Value, "index {row} is past its {} entries", self.len);
+        bits::check_indices(rows, self.len).map_err(out_of_range)?;
         let gather = |bytes: &[u8]| {
-            let (mut out, width) = (Block::default(), (bytes.len() / self.len.max(1)).max(1));
+            let (mut out, width) = (Block::default(), bytes.len() / self.len);
             bits::gather(bytes, width, rows, out.grow(rows.len() * width))
                 .map_err(out_of_range)
                 .map(|()| out.freeze())
         };
-        let data = match &self.data {
+        let take_bits = |bits: &Bitmap| rows.iter().map(|&row| bits.get(row as usize)).collect();
+        let data = match self.data() {
+            Data::Null => Data::Null,
+            Data::Bits(bits) => Data::Bits(take_bits(bits)),
             Data::Fixed(bytes) => Data::Fixed(gather(bytes)?),
             Data::Views(views) => Data::Views(views.with_views(gather(views.as_bytes())?)),
-            _ => {
-                let mut out = ColumnBuilder::new(&self.ty);
-                for (at, &row) in rows.iter().enumerate() {
-                    match row as usize {
-                        _ if indices.is_null(at) => out.push_null(),
-                        row if row < self.len => out.append(self, row..row + 1)?,
-                        _ => return Err(out_of_range(row)),
-                    }
-                }
-                return Ok(out.finish());
+            Data::List { offsets, items } => take_lists(offsets, items, indices)?,
+            Data::Struct(fields) => {
+                let taken = fields.iter().map(|field| field.take(indices));
+                Data::Struct(taken.collect::<Result<_>>()?)
             }
         };
-        let validity = self
-            .validity
-            .as_ref()
-            .map(|bits| rows.iter().map(|&row| bits.get(row as usize)).collect());
-        let taken = self.with_data(rows.len(), validity, data);
+        let taken = self.with_data(rows.len(), self.validity.as_ref().map(take_bits), data);
         Ok(indices.validity.iter().fold(taken, Column::with_nulls))
     }
 
-    /// The rows of `columns`, which must all have type `ty`, one after another.
+    /// The rows of `columns`, which must all have type `ty`, one after another. The dictionaries of
+    /// dictionary columns are united, in the order in which their entries first appear.
     pub fn concat<'a>(ty: &Type, columns: impl IntoIterator<Item = &'a Column>) -> Result<Column> {
         Column::concat_all(ty, &columns.into_iter().collect::<Vec<_>>())
     }
 
     fn concat_all(ty: &Type, columns: &[&Column]) -> Result<Column> {
-        let views = columns.iter().map(|column| match &column.data {
-            Data::Views(views) if column.ty == *ty => Some(views),
+        if columns
+            .iter()
+            .any(|column| column.ty.differs_only_in_meaning(ty))
+        {
+            let convert = |column: &&Column| match column.ty.differs_only_in_meaning(ty) {
+                true => column.cast(ty),
+                false => Ok((*column).clone()),
+            };
+            return Column::concat(
+                ty,
+                &columns.iter().map(convert).collect::<Result<Vec<_>>>()?,
+            );
+        }
+        if let Some(other) = columns.iter().find(|column| column.ty != *ty) {
+            return Err(error!(
+                Schema,
+                "a column of {} cannot join one of {ty}", other.ty
+            ));
+        }
+        if columns.iter().any(|column| column.has_dictionary()) {
+            return Column::concat_dictionaries(ty, columns);
+        }
+        let views = columns.iter().map(|column| match column.data() {
+            Data::Views(views) => Some(views),
             _ => None,
         });
         let parts = views
             .collect::<Option<Vec<_>>>()
             .filter(|parts| !parts.is_empty());
         if let Some(views) = parts.and_then(|parts| Views::joined(&parts)) {
-            let mut valid = BitmapBuilder::with_capacity(views.len());
-            for column in columns {
-                match &column.validity {
-                    Some(bits) => valid.push_packed(bits.as_bytes(), 0..column.len),
-                    None => valid.push_run(true, column.len),
-                }
-            }
-            return Ok(Column::trusted(
-                ty.clone(),
-                views.len(),
-                Some(valid.finish()),
-                Data::Views(views),
-            ));
+            return Ok(joined(ty, columns, Data::Views(views)));
         }
         let mut out = ColumnBuilder::new(ty);
         columns
@@ -152,9 +166,54 @@ impl Column {
         Ok(out.finish())
     }
 
+    /// Joins columns of which some hold dictionaries, at any depth, without expanding those.
+    fn concat_dictionaries(ty: &Type, columns: &[&Column]) -> Result<Column> {
+        if ty.can_be_dictionary() {
+            let mut all = DictionaryBuilder::new(ty);
+            let codes: Vec<Column> = columns.iter().map(|column| all.add(column)).collect();
+            return Ok(Column::with_codes(
+                Column::concat(&Type::UInt32, &codes)?,
+                all.entries(),
+            ));
+        }
+        let child = |position: usize, ty: &Type| {
+            let parts = columns.iter().filter_map(|column| match column.data() {
+                Data::List { items, .. } => Some(&**items),
+                Data::Struct(fields) => fields.get(position),
+                _ => None,
+            });
+            Column::concat(ty, parts)
+        };
+        let data = match ty.item() {
+            Some(item) => {
+                let mut ends = vec![0];
+                for column in columns {
+                    if let Data::List { offsets, .. } = column.data() {
+                        let start = ends[ends.len() - 1];
+                        ends.extend(offsets[1..].iter().map(|end| start + end));
+                    }
+                }
+                let (offsets, items) = (ends.into(), Box::new(child(0, &item)?));
+                Data::List { offsets, items }
+            }
+            None => {
+                let fields = ty.children().iter().enumerate();
+                Data::Struct(
+                    fields
+                        .map(|(at, field)| child(at, &field.ty))
+                        .collect::<Result<_>>()?,
+                )
+            }
+        };
+        Ok(joined(ty, columns, data))
+    }
+
     /// The same values, with text and bytes copied out of buffers of which they use less than half.
     pub fn compact(self) -> Column {
-        let data = match self.data {
+        let Storage::Plain(data) = self.storage else {
+            return self;
+        };
+        let data = match data {
             Data::Views(views) if views.payload(0..views.len()) < views.pinned().div_ceil(2) => {
                 let mut out = ViewsBuilder::default();
                 views.iter().for_each(|value| out.push(value));
@@ -169,15 +228,49 @@ impl Column {
             }
             other => other,
         };
-        Column { data, ..self }
+        Column {
+            storage: Storage::Plain(data),
+            ..self
+        }
     }
 
-    fn with_data(&self, len: usize, validity: Option<Bitmap>, data: Data) -> Column {
+    pub(super) fn with_data(&self, len: usize, validity: Option<Bitmap>, data: Data) -> Column {
         Column {
             optional: self.optional,
             ..Column::trusted(self.ty.clone(), len, validity, data)
         }
     }
+}
+
+/// A column of `data`, which holds the rows of `columns` one after another, with their nulls.
+fn joined(ty: &Type, columns: &[&Column], data: Data) -> Column {
+    let len = columns.iter().map(|column| column.len).sum();
+    let mut valid = BitmapBuilder::with_capacity(len);
+    for column in columns {
+        match &column.validity {
+            Some(bits) => valid.push_packed(bits.as_bytes(), 0..column.len),
+            None => valid.push_run(true, column.len),
+        }
+    }
+    Column::trusted(ty.clone(), len, Some(valid.finish()), data)
+}
+
+/// The lists at `indices`, which are in range. A null index gives an empty list.
+fn take_lists(offsets: &[i64], items: &Column, indices: &Column) -> Result<Data> {
+    ensure!(
+        u32::try_from(items.len).is_ok(),
+        Limit,
+        "its lists hold more than 2^32 items"
+    );
+    let (mut ends, mut taken) = (vec![0], Vec::<u32>::new());
+    for index in indices.typed::<u32>()?.iter() {
+        if let Some(row) = index.map(|row| row as usize) {
+            taken.extend(offsets[row] as u32..offsets[row + 1] as u32);
+        }
+        ends.push(taken.len() as i64);
+    }
+    let (offsets, items) = (ends.into(), Box::new(items.take(&taken.into())?));
+    Ok(Data::List { offsets, items })
 }
 
 /// Whether any list whose bit in `mask` is clear has items.

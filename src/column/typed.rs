@@ -175,7 +175,7 @@ impl<'a> FromColumn<'a> for bool {
     type Cells = &'a [u64];
 
     fn cells(column: &'a Column) -> Result<Self::Cells> {
-        if let Data::Bits(bits) = &column.data {
+        if let Data::Bits(bits) = column.data() {
             Ok(bits.words())
         } else {
             Err(mismatch(column, "bool"))
@@ -225,7 +225,7 @@ macro_rules! values {
 
             #[inline]
             fn get(column: &Self::Cells, row: usize) -> $rust {
-                let ($ty, Data::Fixed(bytes)) = (&column.ty, &column.data) else { unreachable!("the type was checked") };
+                let ($ty, Data::Fixed(bytes)) = (&column.ty, column.data()) else { unreachable!("the type was checked") };
                 let Value::$rust(value) = fixed(&column.ty, bytes, row) else { unreachable!("it has that type") };
                 value
             }
@@ -256,7 +256,7 @@ impl<'a> FromColumn<'a> for &'a str {
     type Cells = Text<'a>;
 
     fn cells(column: &'a Column) -> Result<Self::Cells> {
-        match (Text::of(column), &column.data) {
+        match (Text::of(column), column.data()) {
             (Some(text), _) => Ok(text),
             (None, Data::Views(views)) if column.ty == Type::Binary => Text::checked(views),
             _ => Err(mismatch(column, "text")),
@@ -291,7 +291,7 @@ impl<'a> FromColumn<'a> for &'a [u8] {
     type Cells = Binary<'a>;
 
     fn cells(column: &'a Column) -> Result<Self::Cells> {
-        match (&column.data, &column.ty) {
+        match (column.data(), &column.ty) {
             (Data::Views(views), _) => Ok(Binary::Views(views.views(), views.buffers())),
             (Data::Fixed(bytes), &Type::FixedBinary(width)) => Ok(Binary::Fixed(bytes, width)),
             (Data::Fixed(bytes), Type::Uuid) => Ok(Binary::Fixed(bytes, 16)),
@@ -317,15 +317,10 @@ impl<'a, T: FromColumn<'a>> FromColumn<'a> for Vec<T> {
     type Cells = Lists<'a, T>;
 
     fn cells(column: &'a Column) -> Result<Self::Cells> {
-        match (&column.data, T::FROM_BYTES) {
+        match (column.data(), T::FROM_BYTES) {
             (Data::List { offsets, items }, _) => {
-                let cells = cells_without_nulls::<T>(items, None).map_err(|mut error| {
-                    let row = &mut error.place_mut().row;
-                    *row = row.map(|item| {
-                        offsets.partition_point(|&start| start <= item as i64) as u64 - 1
-                    });
-                    error
-                });
+                let cells = cells_without_nulls::<T>(items, None);
+                let cells = cells.map_err(|error| super::convert::in_list(error, offsets));
                 Ok(Lists::Items(offsets, cells?))
             }
             (_, Some(from_bytes)) => Ok(Lists::Bytes(<&[u8]>::cells(column)?, from_bytes)),
@@ -347,7 +342,7 @@ impl<'a, A: FromColumn<'a>, B: FromColumn<'a>> FromColumn<'a> for (A, B) {
     type Cells = (A::Cells, B::Cells);
 
     fn cells(column: &'a Column) -> Result<Self::Cells> {
-        match &column.data {
+        match column.data() {
             Data::Struct(fields) if fields.len() == 2 => {
                 let first = cells_without_nulls::<A>(&fields[0], Some(column))?;
                 Ok((first, cells_without_nulls::<B>(&fields[1], Some(column))?))

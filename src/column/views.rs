@@ -152,6 +152,10 @@ impl Views {
         &self.views
     }
 
+    pub(crate) fn shared_bytes(&self) -> &Bytes {
+        self.views.shared_bytes()
+    }
+
     pub(crate) fn as_bytes(&self) -> &[u8] {
         bytemuck::cast_slice(&self.views)
     }

@@ -229,11 +229,17 @@ impl Expr {
     #[inline]
     pub fn evaluate(&self, batch: &Batch) -> Result<Bitmap> {
         let mut predicate = Predicate::new(self, batch.schema())?;
-        let operand = |steps: &Vec<usize>| Operand {
-            values: batch.follow(steps).0,
-            dictionary: None,
-        };
-        let operands: Vec<Operand<'_>> = predicate.paths().iter().map(operand).collect();
+        let columns: Vec<_> = predicate
+            .paths()
+            .iter()
+            .map(|steps| batch.follow(steps).0)
+            .collect();
+        let coded: Vec<_> = columns.iter().map(|column| column.to_codes()).collect();
+        let operands = columns.iter().zip(&coded).map(|(column, coded)| Operand {
+            values: coded.as_ref().map_or(column, |(codes, _)| codes),
+            dictionary: column.dictionary(),
+        });
+        let operands: Vec<Operand<'_>> = operands.collect();
         predicate.evaluate(&operands, batch.num_rows())
     }
 

@@ -9,7 +9,7 @@ use super::place::Place;
 use super::set::Set;
 use super::{Literal, Verdict};
 use crate::value::key::{Domain, Key};
-use crate::{Bitmap, Column, Data, Layout, Result, Schema, Type, bits};
+use crate::{Bitmap, Column, Layout, Result, Schema, Type, bits};
 
 /// The rows of one of a predicate's columns.
 pub(crate) struct Operand<'a> {
@@ -349,7 +349,8 @@ impl Test {
             _ if values.null_count() == values.len() => vec![0; words],
             (_, None) => self.kernel.apply(&self.set, values),
             (_, Some(dictionary)) => {
-                cache.take_if(|(known, _)| !same_memory(known, dictionary));
+                // The cache holds a clone of `known`, so its address cannot have been reused.
+                cache.take_if(|(known, _)| !known.shares_values(dictionary));
                 let passing = || {
                     let mut bytes = vec![0; dictionary.len()];
                     bits::unpack8(self.members(dictionary).as_bytes(), 1, &mut bytes);
@@ -405,15 +406,6 @@ pub(crate) fn equal_key(literal: &Literal, ty: &Type) -> Result<Option<Key<'stat
         literal.brief()
     );
     Ok(Some(key))
-}
-
-/// The cache holds a clone of `known`, so its address cannot have been reused.
-fn same_memory(known: &Column, dictionary: &Column) -> bool {
-    match (known.data(), dictionary.data()) {
-        (Data::Views(known), Data::Views(views)) => std::ptr::eq(known.views(), views.views()),
-        (Data::Fixed(known), Data::Fixed(bytes)) => std::ptr::eq(&known[..], &bytes[..]),
-        _ => false,
-    }
 }
 
 fn look_up(passing: &[u8], indices: &[u32]) -> Result<Vec<u64>> {

@@ -6,7 +6,7 @@ use super::statistics::read_column_orders;
 use super::{Metadata, RowGroup, SortingColumn};
 use crate::source::Input;
 use crate::thrift::{BINARY, BOOL, Decoder, I32, I64, LIST, Patterns, STRUCT, read_struct};
-use crate::{Error, KeyValue, Limits, Result, Schema, limits, schema};
+use crate::{Error, KeyValue, Limits, Result, limits, schema};
 
 fn encrypted() -> Error {
     error!(Encrypted, "the file is encrypted, which lath does not read")
@@ -62,13 +62,13 @@ impl Metadata {
             declared_rows: 0,
             version: 0,
             column_orders: Vec::new(),
-            schema: Schema::default(),
+            keys: Default::default(),
+            schema: Default::default(),
             leaves: Vec::new(),
             named_leaves: Default::default(),
             row_groups: Vec::new(),
             chunk_starts: Vec::new(),
             created_by: None,
-            key_values: Vec::new(),
         };
         let mut thrift = Decoder::new(&footer, limits.depth);
         match metadata.index(&mut thrift) {
@@ -84,28 +84,36 @@ impl Metadata {
     fn index(&mut self, thrift: &mut Decoder<'_>) -> Result<()> {
         let mut has_row_groups = false;
         read_struct!(thrift, {
-                    (1, I32) => self.version = thrift.i32()?,
-                    (2, LIST) => {
-                        let start = thrift.position();
-                        (self.schema, self.leaves) = schema::tree::read(thrift, self.footer.len(), self.limits.depth, false)?;
+            (1, I32) => self.version = thrift.i32()?,
+            (2, LIST) => {
+                let (start, depth) = (thrift.position(), self.limits.depth);
+                (self.keys.schema, self.leaves) =
+                    schema::tree::read(thrift, self.footer.len(), depth, false)?;
                 self.schema_span = start..thrift.position();
-                    },
-                    (3, I64) => self.declared_rows = thrift.i64()?,
-                    (4, LIST) => {
-                        has_row_groups = true;
-        self.chunk_starts.reserve(self.leaves.len());
-                        let mut patterns = Patterns::default();
-                        (0..thrift.list(STRUCT)?).try_for_each(|_| self.index_row_group(thrift, &mut patterns))?;
-                    },
-                    (5, LIST) => self.key_values = read_key_values(thrift, &self.footer)?,
-                    (6, BINARY) => self.created_by = Some(thrift.string()?),
-                    (7, LIST) => {
-                        let start = thrift.position();
-                        self.column_orders = read_column_orders(thrift)?;
-                        self.column_orders_span = Some(start..thrift.position());
-                    },
-                    (8, STRUCT) => return Err(encrypted()),
-                });
+            },
+            (3, I64) => self.declared_rows = thrift.i64()?,
+            (4, LIST) => {
+                has_row_groups = true;
+                self.chunk_starts.reserve(self.leaves.len());
+                let mut patterns = Patterns::default();
+                for _ in 0..thrift.list(STRUCT)? {
+                    self.index_row_group(thrift, &mut patterns)?;
+                }
+            },
+            (5, LIST) => self.keys.entries = read_key_values(thrift, &self.footer)?,
+            (6, BINARY) => {
+                let writer = thrift.string()?;
+                self.keys.is_by_pyarrow = writer.starts_with("parquet-cpp");
+                self.keys.is_by_fastparquet = writer.starts_with("fastparquet");
+                self.created_by = Some(writer);
+            },
+            (7, LIST) => {
+                let start = thrift.position();
+                self.column_orders = read_column_orders(thrift)?;
+                self.column_orders_span = Some(start..thrift.position());
+            },
+            (8, STRUCT) => return Err(encrypted()),
+        });
         ensure!(!self.schema_span.is_empty(), Corrupt, "it has no schema");
         ensure!(has_row_groups, Corrupt, "it has no list of row groups");
         // Writers get the total wrong, so the row groups decide; but none declares rows and then lists no group for them.

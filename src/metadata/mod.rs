@@ -20,6 +20,7 @@ pub use extras::{GeospatialStatistics, PageCount, SizeStatistics};
 pub use offset_index::PageLocation;
 pub use statistics::{Bound, ColumnOrder, Distrust, Statistics};
 
+use crate::keys::{Description, StoredKeys};
 use crate::thrift::Decoder;
 use crate::{Error, KeyValue, Leaf, Limits, Result, Schema, schema};
 
@@ -38,7 +39,10 @@ pub struct Metadata {
     pub(crate) declared_rows: i64,
     version: i32,
     column_orders: Vec<ColumnOrder>,
-    schema: Schema,
+    /// The schema with no meaning, and the key-value metadata.
+    pub(crate) keys: StoredKeys,
+    /// The schema with its meanings, which are decoded when they are first asked for.
+    schema: OnceLock<Schema>,
     /// The leaves without their paths, which no read needs, and which would be two thirds of a schema's allocations.
     pub(crate) leaves: Vec<Leaf>,
     named_leaves: OnceLock<Vec<Leaf>>,
@@ -46,7 +50,6 @@ pub struct Metadata {
     /// Where in `footer` each `ColumnChunk` starts, row group after row group.
     chunk_starts: Vec<u32>,
     created_by: Option<String>,
-    key_values: Vec<KeyValue>,
 }
 
 /// A run of rows, stored as one chunk for each leaf.
@@ -85,9 +88,19 @@ pub struct SortingColumn {
 }
 
 impl Metadata {
-    /// The columns as they are read.
+    /// The columns as they are read, with what the file's keys say that they mean.
     pub fn schema(&self) -> &Schema {
-        &self.schema
+        self.schema.get_or_init(|| self.keys.schema())
+    }
+
+    /// The columns with no [`Meaning`](crate::Meaning), which costs nothing to find out.
+    pub fn stored_schema(&self) -> &Schema {
+        &self.keys.schema
+    }
+
+    /// The columns together with the keys that describe them.
+    pub fn description(&self) -> Description {
+        Description::new(self.schema(), self.key_values())
     }
 
     /// The primitive columns as they are stored.
@@ -107,7 +120,9 @@ impl Metadata {
     /// The position among the [`leaves`](Metadata::leaves) of the one that `path` names (see [`Schema::field`]). A list
     /// of primitive values stands for its elements.
     pub fn leaf(&self, path: &str) -> Result<usize> {
-        let leaves = self.schema.leaves_at(&self.schema.resolve(path)?);
+        let leaves = self
+            .stored_schema()
+            .leaves_at(&self.stored_schema().resolve(path)?);
         ensure!(
             leaves.len() == 1,
             Schema,
@@ -141,7 +156,7 @@ impl Metadata {
 
     /// The free-form metadata, in order and with any repeated keys.
     pub fn key_values(&self) -> &[KeyValue] {
-        &self.key_values
+        &self.keys.entries
     }
 
     /// The size of the file in bytes.
@@ -220,7 +235,7 @@ impl std::fmt::Debug for Metadata {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Metadata")
             .field("created_by", &self.created_by)
-            .field("schema", &self.schema)
+            .field("schema", self.schema())
             .field("row_groups", &self.row_groups)
             .finish_non_exhaustive()
     }

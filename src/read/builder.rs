@@ -29,6 +29,8 @@ pub struct ScanBuilder {
     batch_bytes: Option<usize>,
     threads: usize,
     text_as_binary: bool,
+    stored_types: bool,
+    dictionaries: Vec<String>,
     merge_gap: Option<u64>,
 }
 
@@ -66,6 +68,8 @@ impl ScanBuilder {
             batch_bytes: None,
             threads: 0,
             text_as_binary: false,
+            stored_types: false,
+            dictionaries: Vec::new(),
             merge_gap: None,
         }
     }
@@ -172,6 +176,36 @@ impl ScanBuilder {
         }
     }
 
+    /// Whether to ignore what the file says that its fields [mean](crate::Meaning), so that a duration is
+    /// a plain integer and a dictionary is plain values. Dates keep their calendar. Default: false.
+    pub fn stored_types(self, stored_types: bool) -> ScanBuilder {
+        ScanBuilder {
+            stored_types,
+            ..self
+        }
+    }
+
+    /// Gives these columns as [codes and a dictionary](crate::Column::from_dictionary), and makes
+    /// their fields dictionaries. A path to a list or struct covers all that is inside it.
+    ///
+    /// Batches of one row group share its dictionary. Where its writer gave up on that, a batch gets
+    /// one of its own. A field that was written as a dictionary comes so without being asked for.
+    ///
+    /// ```
+    /// let file = lath::Reader::open("testdata/trips.parquet")?;
+    /// for batch in file.scan().dictionary(["driver"]).build()? {
+    ///     let batch = batch?;
+    ///     let (codes, names) = batch.get("driver")?.to_codes().unwrap();
+    ///     assert!(names.len() < codes.len());
+    /// }
+    /// # Ok::<(), lath::Error>(())
+    /// ```
+    pub fn dictionary(mut self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> ScanBuilder {
+        self.dictionaries
+            .extend(paths.into_iter().map(|path| path.as_ref().to_owned()));
+        self
+    }
+
     /// Fetches byte ranges that lie at most this far apart in one request, with whatever lies between them. By default
     /// that is done across 16 KiB, and never across a column that is not selected.
     pub fn merge_gap(self, bytes: u64) -> ScanBuilder {
@@ -206,13 +240,15 @@ impl ScanBuilder {
                 + batch
                     .columns()
                     .iter()
-                    .map(|column| 128 + column.memory_with(&mut weigh) as u64)
+                    .map(|column| {
+                        128 + column.memory_with(&mut weigh) as u64 + column.expansion_size() as u64
+                    })
                     .sum::<u64>();
             file.check_decoded("the table's size in memory", bytes)
                 .map_err(|error| file.input().blame(error))?;
             batches.push(batch);
         }
-        Ok(Table::new(schema, batches)?.with_metadata(file.metadata().key_values().to_vec()))
+        Ok(Table::new(schema, batches)?.read_from(file.metadata().keys.clone()))
     }
 
     /// Works out what the scan would give and fetch, without reading a data page.
@@ -243,15 +279,40 @@ impl ScanBuilder {
             Usage,
             "the rows {start}..{end} end before they start"
         );
-        let schema = if self.text_as_binary {
-            text_as_binary(self.file.schema())
-        } else {
-            self.file.schema().clone()
+        let metadata = self.file.metadata();
+        let schema = match self.text_as_binary {
+            true => text_as_binary(metadata.stored_schema()),
+            false => metadata.stored_schema().clone(),
         };
-        let projection = match &self.leaves {
-            Some((schema, leaves)) => Projection::of_leaves(schema, leaves),
-            None => Projection::new(&schema, self.columns.as_deref())?,
+        let mut projection = match (&self.leaves, &self.columns) {
+            (Some((schema, leaves)), _) => Projection::of_leaves(schema, leaves),
+            // In a wide file, most of the work would be for columns that are not read.
+            (None, Some(columns)) if !self.text_as_binary => {
+                let mut meanings = metadata.keys.meanings(self.stored_types);
+                Projection::new(&schema, Some(columns), &mut |position, stored| {
+                    meanings.column(position, stored)
+                })?
+            }
+            (None, columns) => {
+                let all = match self.stored_types {
+                    true => metadata.keys.schema_as(true),
+                    false => metadata.schema().clone(),
+                };
+                let all = if self.text_as_binary {
+                    text_as_binary(&all)
+                } else {
+                    all
+                };
+                Projection::new(&all, columns.as_deref(), &mut |_, _| None)?
+            }
         };
+        if !self.dictionaries.is_empty() {
+            let leaves: Vec<usize> = projection.leaves.iter().map(|shape| shape.leaf).collect();
+            projection = Projection::of_leaves(
+                &projection.schema.with_dictionaries(&self.dictionaries)?,
+                &leaves,
+            );
+        }
         let for_leaves = projection.leaves.len() * (16 << 10);
         // Leave room under the limit for pages, and for a piece to finish its step.
         let budget = self.batch_bytes.unwrap_or(default_bytes.max(for_leaves));

@@ -56,6 +56,10 @@ impl LeafReader {
         budget: usize,
     ) -> LeafReader {
         let leaf = &pages.file().metadata().leaves[shape.leaf];
+        let mut values = Values::new(leaf, &shape.ty);
+        if shape.dictionary_is_ordered.is_some() {
+            values.keep_dictionary();
+        }
         LeafReader {
             max_definition: leaf.max_definition_level,
             max_repetition: leaf.max_repetition_level,
@@ -67,7 +71,7 @@ impl LeafReader {
             },
             rows,
             row: 0,
-            values: Values::new(leaf, &shape.ty),
+            values,
             shape,
             pages,
             place: PagePlace::default(),
@@ -142,7 +146,10 @@ impl LeafReader {
             Corrupt,
             "the column cannot be read past a fault"
         );
-        let mut empty = true;
+        let (mut empty, as_indices) = (
+            true,
+            as_indices || self.shape.dictionary_is_ordered.is_some(),
+        );
         while let Some(row) = stripe
             .next_wanted(self.row)
             .filter(|_| empty || out.memory() < self.budget)
@@ -164,6 +171,12 @@ impl LeafReader {
                 scratch,
             )?;
             empty = false;
+        }
+        // The chunk's dictionary has the order of the categories, and those that no row uses.
+        if let (Some(is_ordered), None) = (self.shape.dictionary_is_ordered, &out.dictionary)
+            && (is_ordered || !out.has_values())
+        {
+            out.first_entries = self.values.any_entries(&mut self.pages)?.map(Box::new);
         }
         if self.is_at_end() {
             ensure!(

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod builder;
+mod categories;
 mod dictionary;
 mod fetch;
 mod group;
@@ -37,7 +38,7 @@ pub use scan::Scan;
 pub use supplied::Supplied;
 
 use crate::source::Input;
-use crate::{FromColumn, Limits, Metadata, Result, Schema, Source, Table};
+use crate::{Description, FromColumn, Limits, Metadata, Result, Schema, Source, Table};
 
 /// Reads a whole file into memory, on all cores.
 ///
@@ -94,9 +95,20 @@ impl Reader {
         ReaderBuilder::default()
     }
 
-    /// The names and types of the columns.
+    /// The names, types and meanings of the columns.
     pub fn schema(&self) -> &Schema {
         self.0.metadata.schema()
+    }
+
+    /// The columns together with the keys that describe them, for a writer to
+    /// [inherit](crate::WriterBuilder::inherit).
+    pub fn description(&self) -> Description {
+        self.0.metadata.description()
+    }
+
+    /// The same for a scan of the file that gives `schema`.
+    pub fn description_of(&self, schema: &Schema) -> Description {
+        self.0.metadata.keys.description_of(schema)
     }
 
     /// The number of rows.
@@ -132,7 +144,7 @@ impl Reader {
     pub fn read_column<T: for<'a> FromColumn<'a>>(&self, path: &str) -> Result<Vec<T>> {
         let read = || {
             // Text that is asked for as bytes need not be UTF-8.
-            let ty = &self.schema().field(path)?.ty;
+            let ty = &self.metadata().stored_schema().field(path)?.ty;
             let as_bytes =
                 ty.is_text() && T::cells(&crate::Column::nulls(&crate::Type::Bson, 0)).is_ok();
             let scan = self
@@ -183,6 +195,7 @@ impl Default for ReaderBuilder {
     fn default() -> ReaderBuilder {
         ReaderBuilder {
             limits: Limits::default(),
+
             verify_checksums: true,
         }
     }
@@ -224,6 +237,7 @@ impl ReaderBuilder {
 
     pub(crate) fn open_input(self, input: Input) -> Result<Reader> {
         let metadata = Metadata::read(&input, self.limits).map_err(|error| input.blame(error))?;
+
         Ok(Reader(Arc::new(OpenFile {
             input,
             metadata,

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::projection::Shape;
 use super::stripe::Piece;
 use crate::buffer::Block;
+use crate::column::DictionaryBuilder;
 use crate::encoding::decoder::Pinned;
 use crate::{Bitmap, BitmapBuilder, Buffer, Column, Data, Layout, Type, Views};
 
@@ -53,6 +54,8 @@ pub(super) struct Output {
     pub dictionary_payload: usize,
     /// The dictionary, if the piece is to hold its indices and not their values.
     pub dictionary: Option<Box<Column>>,
+    /// For a dictionary column whose pages hold values: the entries that its dictionary starts with.
+    pub first_entries: Option<Box<Column>>,
     /// The slots that the leaf is expected to get.
     pub expected: usize,
 }
@@ -93,6 +96,34 @@ impl Output {
             self.leaf.data.spare(self.expected.max(count) * width);
         }
         (self.leaf.data.grow(count * width), &mut self.pinned)
+    }
+
+    /// Whether the leaf has a slot that is not null.
+    pub fn has_values(&self) -> bool {
+        let validity = &self.leaf.validity;
+        self.leaf.len > validity.len() || validity.words().iter().any(|&word| word != 0)
+    }
+
+    /// Replaces the indices so far with their values, so that other values can follow.
+    #[cold]
+    pub fn expand_indices(&mut self) {
+        let Some(dictionary) = self.dictionary.take() else {
+            return;
+        };
+        let validity = self.leaf.take_validity();
+        if let Some(validity) = &validity {
+            self.leaf
+                .validity
+                .push_words(validity.words(), validity.len());
+        }
+        let indices = Data::Fixed(take(&mut self.leaf.data).freeze());
+        let indices = Column::trusted(Type::UInt32, self.leaf.len, validity, indices);
+        // The views point into buffer 0, which is kept for the dictionary.
+        match Column::with_codes(indices, *dictionary).data() {
+            Data::Views(views) => self.leaf.data.extend(views.as_bytes()),
+            Data::Fixed(bytes) => self.leaf.data.extend(bytes),
+            _ => unreachable!("no other layout is read as indices"),
+        }
     }
 
     /// The memory that the piece holds on to so far.
@@ -149,11 +180,32 @@ impl Output {
         if compact {
             piece.column = piece.column.compact();
         }
+        if shape.dictionary_is_ordered.is_some() {
+            piece = self.as_dictionary(piece, &shape.ty);
+        }
         if shape.layers.is_empty() {
             piece
         } else {
             self.wrap(piece, shape)
         }
+    }
+
+    /// Makes a dictionary column of a piece that holds indices or values.
+    fn as_dictionary(&mut self, mut piece: Piece, ty: &Type) -> Piece {
+        piece.column = match piece.dictionary.take() {
+            Some(entries) => Column::with_codes(piece.column, *entries),
+            None => {
+                let mut all = DictionaryBuilder::new(ty);
+                self.first_entries
+                    .iter()
+                    .for_each(|entries| drop(all.add_values(entries)));
+                all.encode(&piece.column)
+            }
+        };
+        if let Layout::Fixed(width) = ty.layout() {
+            piece.size_bound = piece.column.len().saturating_mul(width).min(usize::MAX / 2);
+        }
+        piece
     }
 
     /// Puts the lists and structs around a piece's leaf.

@@ -253,7 +253,7 @@ impl Pages {
     }
 
     /// Loads the dictionary page. That is done only when a page needs it.
-    pub fn dictionary(&mut self) -> Result<(Page, PagePlace)> {
+    pub fn dictionary(&mut self) -> Result<Option<(Page, PagePlace)>> {
         if self.dictionary.is_none() && (self.values_left.is_none() || self.slack > 0) {
             let walk = (self.at, std::mem::take(&mut self.window), self.window_size);
             let len = self
@@ -265,24 +265,19 @@ impl Pages {
                 Some(self.read_stored()?).filter(|first| first.header.kind == Kind::Dictionary);
             (self.at, self.window, self.window_size) = walk;
         }
-        let missing = || {
-            error!(
-                Corrupt,
-                "the page holds dictionary indices, but the chunk has no dictionary"
-            )
-        };
-        let Stored {
+        let Some(Stored {
             header,
             place,
             body,
-        } = self.dictionary.take().ok_or_else(missing)?;
-        Ok((
-            self.loader
-                .load(&header, body)
-                .map_err(|error| place.blame(error))?
-                .page,
-            place,
-        ))
+        }) = self.dictionary.take()
+        else {
+            return Ok(None);
+        };
+        let loaded = self
+            .loader
+            .load(&header, body)
+            .map_err(|error| place.blame(error))?;
+        Ok(Some((loaded.page, place)))
     }
 
     /// Gives up the walk, so that the dictionary can be loaded without a look at any data page.

@@ -242,7 +242,7 @@ impl Request {
             if every_page {
                 ranges.push((bytes, shape.leaf));
             } else {
-                partial.push((chunk, bytes, shape.leaf, tested.next().flatten()));
+                partial.push((chunk, bytes, shape, tested.next().flatten()));
             }
         }
         let unindexed = partial.iter().filter(|(.., pages)| pages.is_none());
@@ -252,15 +252,16 @@ impl Request {
                 .filter_map(|(chunk, ..)| chunk.offset_index.clone())
                 .collect(),
         );
-        for ((chunk, mut bytes, leaf, known), ChunkPlan { pages, .. }) in
+        for ((chunk, mut bytes, shape, known), ChunkPlan { pages, .. }) in
             partial.into_iter().zip(&mut chunks)
         {
+            let (leaf, is_plain) = (shape.leaf, shape.dictionary_is_ordered.is_none());
             *pages = match known {
                 Some(pages) => pages,
                 None => optional(metadata.offset_index(&input, &chunk, group.num_rows))?
                     .unwrap_or_default(),
             };
-            if !pages.is_empty() && is_past_dictionary(metadata, &chunk, pages, &rows) {
+            if is_plain && !pages.is_empty() && is_past_dictionary(metadata, &chunk, pages, &rows) {
                 bytes.start = pages[0].bytes.start;
             }
             let repeated = metadata.leaves[leaf].max_repetition_level > 0;

@@ -1,6 +1,9 @@
 //! Works out which leaves a selection needs, and where each sits in the columns that come out.
 
-use crate::{Field, Layout, Result, Schema, Type};
+use crate::{DictionaryType, Field, Layout, Meaning, Result, Schema, Type};
+
+/// Gives the column at a position its meaning, if it has any.
+type Describe<'a> = &'a mut dyn FnMut(usize, &Field) -> Option<Field>;
 
 /// The columns that a scan gives.
 pub(super) struct Projection {
@@ -17,6 +20,8 @@ pub(super) struct Shape {
     pub ty: Type,
     /// Outermost first.
     pub layers: Vec<Layer>,
+    /// If it is read as a dictionary column: whether the order of the dictionary matters.
+    pub dictionary_is_ordered: Option<bool>,
 }
 
 impl Shape {
@@ -32,7 +37,7 @@ impl Shape {
             chosen: schema.leaves_at(steps).collect(),
             ..Walk::default()
         };
-        walk.shape(ty, defined);
+        walk.shape(ty, &Meaning::new(), defined);
         walk.shapes.swap_remove(0)
     }
 }
@@ -56,7 +61,12 @@ impl Layer {
 struct Choice(Option<Vec<(usize, Choice)>>);
 
 impl Projection {
-    pub fn new(schema: &Schema, paths: Option<&[String]>) -> Result<Projection> {
+    /// `describe` is asked only about columns that `paths` name.
+    pub fn new(
+        schema: &Schema,
+        paths: Option<&[String]>,
+        describe: Describe<'_>,
+    ) -> Result<Projection> {
         let mut walk = Walk::default();
         let Some(paths) = paths else {
             walk.chosen = (0..schema
@@ -88,7 +98,7 @@ impl Projection {
                 None => chosen.push(choice_of(&steps)),
             }
         }
-        let fields = walk.choose(schema.fields(), &chosen, 0);
+        let fields = walk.choose(schema.fields(), &chosen, 0, describe);
         Ok(walk.finish(Schema::new(fields)))
     }
 
@@ -123,6 +133,7 @@ pub(crate) fn narrow(schema: &Schema, wanted: &dyn Fn(usize) -> bool) -> Schema 
         schema.fields(),
         &choices(schema.fields(), &mut 0, wanted),
         0,
+        &mut |_, _| None,
     ))
 }
 
@@ -164,18 +175,22 @@ impl Walk {
         fields: &[Field],
         chosen: &[(usize, Choice)],
         first_leaf: usize,
+        describe: Describe<'_>,
     ) -> Vec<Field> {
         let mut starts = vec![first_leaf];
         fields
             .iter()
             .for_each(|field| starts.push(starts[starts.len() - 1] + field.ty.leaf_count()));
         let mut choose = |(step, choice): &(usize, Choice)| {
-            let field = &fields[*step];
+            let described = describe(*step, &fields[*step]);
+            let field = described.as_ref().unwrap_or(&fields[*step]);
             let Some(children) = &choice.0 else {
                 self.chosen.extend(starts[*step]..starts[step + 1]);
                 return field.clone();
             };
-            let kept = self.choose(field.ty.children(), children, starts[*step]);
+            let kept = self.choose(field.ty.children(), children, starts[*step], &mut |_, _| {
+                None
+            });
             field.with_type(match field.ty {
                 // Half a map is a list of structs, and part of a variant is no variant.
                 Type::Map(_) if children.iter().map(|child| child.0).ne([0, 1]) => {
@@ -193,7 +208,7 @@ impl Walk {
         schema
             .fields()
             .iter()
-            .for_each(|field| self.shape(&field.ty, u8::from(field.nullable)));
+            .for_each(|field| self.shape(&field.ty, &field.meaning, u8::from(field.nullable)));
         Projection {
             schema,
             leaves: self.shapes,
@@ -201,12 +216,13 @@ impl Walk {
     }
 
     /// Notes the shape of each leaf of `ty`, which is not null from the level `defined`.
-    fn shape(&mut self, ty: &Type, defined: u8) {
+    fn shape(&mut self, ty: &Type, meaning: &Meaning, defined: u8) {
         if ty.children().is_empty() {
             return self.shapes.push(Shape {
                 leaf: self.chosen[self.shapes.len()],
                 ty: ty.clone(),
                 layers: self.layers.clone(),
+                dictionary_is_ordered: meaning.dictionary().map(|kind| kind.ordered),
             });
         }
         self.layers.push(Layer {
@@ -214,12 +230,14 @@ impl Walk {
             defined,
         });
         match ty {
-            Type::Map(entry) => self.shape(&Type::Struct(entry.clone()), defined + 1),
+            Type::Map(entry) => {
+                self.shape(&Type::Struct(entry.clone()), &Meaning::new(), defined + 1)
+            }
             _ => {
                 let inside = defined + u8::from(ty.layout() == Layout::List);
-                ty.children()
-                    .iter()
-                    .for_each(|child| self.shape(&child.ty, inside + u8::from(child.nullable)));
+                ty.children().iter().for_each(|child| {
+                    self.shape(&child.ty, &child.meaning, inside + u8::from(child.nullable))
+                });
             }
         }
         self.layers.pop();
@@ -242,6 +260,29 @@ pub(super) fn text_as_binary(schema: &Schema) -> Schema {
 impl Schema {
     /// The columns that [selecting](crate::ScanBuilder::select) these paths gives.
     pub fn select(&self, paths: &[String]) -> Result<Schema> {
-        Ok(Projection::new(self, Some(paths))?.schema)
+        Ok(Projection::new(self, Some(paths), &mut |_, _| None)?.schema)
+    }
+
+    /// The columns that [asking for dictionaries](crate::ScanBuilder::dictionary) at these paths gives.
+    pub fn with_dictionaries(&self, paths: &[String]) -> Result<Schema> {
+        let mut is_asked = vec![
+            false;
+            self.fields()
+                .iter()
+                .map(|field| field.ty.leaf_count())
+                .sum()
+        ];
+        for path in paths {
+            is_asked[self.leaves_at(&self.resolve(path)?)].fill(true);
+        }
+        let mut is_asked = is_asked.into_iter();
+        Ok(
+            self.map_leaves(&mut |leaf| match (is_asked.next(), leaf.meaning.clone()) {
+                (Some(true), meaning) if meaning.dictionary().is_none() => {
+                    meaning.with_dictionary(Some(DictionaryType::new(false)))
+                }
+                (_, meaning) => meaning,
+            }),
+        )
     }
 }

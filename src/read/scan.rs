@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::builder::Request;
 use super::group::Origin;
 use super::groups::Groups;
-use crate::{Batch, Bitmap, Column, Crew, Result, Schema};
+use crate::{Batch, Bitmap, CategoryOrder, Column, Crew, Result, Schema};
 
 /// The batches of a read, in file order. None is empty, and none follows an error.
 ///
@@ -13,11 +13,14 @@ use crate::{Batch, Bitmap, Column, Crew, Result, Schema};
 pub struct Scan {
     groups: Groups,
     last: Option<Origin>,
+    /// There if a field is an ordered dictionary, whose row groups may each have their own.
+    categories: Option<Box<CategoryOrder>>,
 }
 
 impl Scan {
     pub(super) fn new(request: Request) -> Scan {
         Scan {
+            categories: CategoryOrder::of_scan(&request.projection.schema),
             groups: Groups::new(request),
             last: None,
         }
@@ -39,6 +42,13 @@ impl Scan {
         &self.groups.crew
     }
 
+    /// The categories so far of each ordered leaf.
+    pub(super) fn into_categories(self) -> impl Iterator<Item = Column> {
+        self.categories
+            .into_iter()
+            .flat_map(|order| order.into_categories())
+    }
+
     pub(super) fn empty_batch(&self) -> Batch {
         let columns = self
             .schema()
@@ -54,7 +64,11 @@ impl Iterator for Scan {
 
     fn next(&mut self) -> Option<Result<Batch>> {
         self.last = None;
-        Some(match self.groups.next()? {
+        let next = match (self.groups.next()?, &mut self.categories) {
+            (Ok((batch, origin)), Some(order)) => order.apply(&batch).map(|batch| (batch, origin)),
+            (next, _) => next,
+        };
+        Some(match next {
             Ok((batch, origin)) => {
                 self.last = Some(origin);
                 Ok(batch)

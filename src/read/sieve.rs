@@ -29,10 +29,11 @@ impl Filter {
         let predicate = Predicate::new(expr, schema)?;
         let leaf = |steps: &Vec<usize>| {
             let shape = Shape::tested(schema, steps);
-            let output = projection
-                .leaves
-                .iter()
-                .position(|other| other.leaf == shape.leaf && other.layers.is_empty());
+            let output = projection.leaves.iter().position(|other| {
+                other.leaf == shape.leaf
+                    && other.layers.is_empty()
+                    && other.dictionary_is_ordered.is_none()
+            });
             (shape, output)
         };
         let leaves = predicate.paths().iter().map(leaf).collect();

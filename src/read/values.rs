@@ -182,16 +182,36 @@ impl Values {
     /// The entries of the chunk's dictionary, from `pages` that are used for nothing else.
     pub fn entries(&self, pages: &mut Pages) -> Result<Column> {
         pages.seek_nowhere();
-        let page = pages.dictionary()?.0;
+        let page = pages.dictionary()?.ok_or_else(no_dictionary)?.0;
         Ok(
             Dictionary::decode(page, self.physical, &self.ty, self.conversion, pages.file())?
                 .column(&self.ty),
         )
     }
 
+    /// Keeps the dictionary for the whole chunk, whatever its pages are.
+    pub fn keep_dictionary(&mut self) {
+        self.released = true;
+    }
+
+    /// The entries of the chunk's dictionary, if it has one.
+    pub fn any_entries(&mut self, pages: &mut Pages) -> Result<Option<Column>> {
+        self.load_any_dictionary(pages)?;
+        Ok(self
+            .dictionary
+            .as_mut()
+            .map(|dictionary| dictionary.column(&self.ty)))
+    }
+
     fn load_dictionary(&mut self, pages: &mut Pages) -> Result<()> {
-        if self.dictionary.is_none() {
-            let (page, place) = pages.dictionary()?;
+        self.load_any_dictionary(pages)?;
+        self.dictionary.as_ref().map(drop).ok_or_else(no_dictionary)
+    }
+
+    fn load_any_dictionary(&mut self, pages: &mut Pages) -> Result<()> {
+        if self.dictionary.is_none()
+            && let Some((page, place)) = pages.dictionary()?
+        {
             let dictionary =
                 Dictionary::decode(page, self.physical, &self.ty, self.conversion, pages.file())
                     .map_err(|error| place.blame(error))?;
@@ -208,6 +228,10 @@ impl Values {
         scratch: &mut Scratch,
         out: &mut Output,
     ) -> Result<()> {
+        // A list can run on into a page that does without the dictionary.
+        if out.dictionary.is_some() && !self.encoding.is_dictionary() {
+            out.expand_indices();
+        }
         out.add(step.slots, step.valid);
         let kept = step.keep.map_or(step.count, bits::count_ones);
         let layout = self.ty.layout();
@@ -380,4 +404,12 @@ impl Values {
         out.push_words(dense, step.slots);
         Ok(())
     }
+}
+
+#[cold]
+fn no_dictionary() -> crate::Error {
+    error!(
+        Corrupt,
+        "the page holds dictionary indices, but the chunk has no dictionary"
+    )
 }

@@ -159,6 +159,8 @@ pub(crate) fn from_converted(code: i32, precision: i32, scale: i32) -> Annotatio
         19 => Type::Json,
         20 => Type::Bson,
         21 => Type::Interval,
+        // Not in the format, but pyarrow gave it to columns of nulls up to version 0.13.
+        24 => Type::Null,
         _ => return Annotation::Unknown,
     })
 }

@@ -1,8 +1,11 @@
 //! The type tree that users see, and the leaves that store it.
 
 pub(crate) mod element;
+mod field;
 mod leaf;
+pub(crate) mod meaning;
 pub(crate) mod path;
+mod polars;
 mod text;
 pub(crate) mod tree;
 mod types;
@@ -13,53 +16,10 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+pub use field::Field;
 pub use leaf::{Leaf, Physical, Repetition};
+pub use meaning::{ArrowType, Calendar, DictionaryType, DurationUnit, Meaning};
 pub use types::{Edges, Layout, TimeUnit, Type};
-
-/// A named column, or a named part of one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Field {
-    /// The name.
-    pub name: String,
-    /// The type of the values.
-    pub ty: Type,
-    /// Whether a value may be null.
-    pub nullable: bool,
-    /// The id by which table formats such as Iceberg know the field.
-    pub id: Option<i32>,
-}
-
-impl Field {
-    /// A field with no id.
-    pub fn new(name: impl Into<String>, ty: Type, nullable: bool) -> Field {
-        Field {
-            name: name.into(),
-            ty,
-            nullable,
-            id: None,
-        }
-    }
-
-    /// A field that is never null.
-    pub fn required(name: impl Into<String>, ty: Type) -> Field {
-        Field::new(name, ty, false)
-    }
-
-    /// A field that may be null.
-    pub fn optional(name: impl Into<String>, ty: Type) -> Field {
-        Field::new(name, ty, true)
-    }
-
-    /// The same field with another type.
-    pub fn with_type(&self, ty: Type) -> Field {
-        Field {
-            name: self.name.clone(),
-            ty,
-            nullable: self.nullable,
-            id: self.id,
-        }
-    }
-}
 
 /// The fields of a file, a batch or a struct, in order. Clones share the memory.
 ///
@@ -126,6 +86,56 @@ impl Schema {
         positions.get(name).copied()
     }
 
+    /// The same columns with no [`Meaning`] on any field.
+    pub fn without_meaning(&self) -> Schema {
+        Schema::new(self.fields().iter().map(Field::without_meaning))
+    }
+
+    /// Whether any field, at any depth, passes `test`.
+    pub(crate) fn any(&self, test: &dyn Fn(&Field) -> bool) -> bool {
+        self.fields().iter().any(|field| field.any(test))
+    }
+
+    /// The same columns, with the meaning that `give` has for each leaf in turn.
+    pub(crate) fn map_leaves(&self, give: &mut dyn FnMut(&Field) -> Meaning) -> Schema {
+        Schema::new(self.fields().iter().map(|field| field.map_leaves(give)))
+    }
+
+    /// The same columns, where those that have no meaning take that of their namesake in `source`,
+    /// if it is stored alike.
+    pub(crate) fn with_meaning_of(&self, source: &Schema) -> Schema {
+        if self == source || !source.any(&|field| !field.meaning.is_empty()) {
+            return self.clone();
+        }
+        let fill = |field: &Field| match source.position(&field.name) {
+            Some(position) if !field.has_meaning() => {
+                field.with_meaning_of(&source.fields()[position])
+            }
+            _ => field.clone(),
+        };
+        Schema::new(self.fields().iter().map(fill))
+    }
+
+    /// The same columns, ready for `rows` to be added. Known categories are the only ones allowed, and
+    /// that stays so unless the rows have an order of their own that gives a new one its place. It
+    /// always stays so for a Polars `Enum`.
+    pub fn open_to(&self, rows: &Schema) -> Schema {
+        let mut open = |leaf: &Field| {
+            let kind = leaf.meaning.dictionary().map(|kind| DictionaryType {
+                categories: None,
+                ..kind.clone()
+            });
+            leaf.meaning.clone().with_dictionary(kind)
+        };
+        let column = |field: &Field| match rows.position(&field.name) {
+            Some(at) if rows.fields()[at].any(&|field| field.meaning.is_ordered()) => {
+                field.map_leaves(&mut open)
+            }
+            _ => field.clone(),
+        };
+        Schema::new(self.fields().iter().map(column))
+    }
+
     fn write_tree(fields: &[Field], depth: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for field in fields {
             write!(
@@ -141,6 +151,10 @@ impl Schema {
             }
             f.write_str(if field.nullable { "" } else { " not null" })?;
             field.id.iter().try_for_each(|id| write!(f, " (id {id})"))?;
+            let meaning = field.meaning.to_string();
+            if !meaning.is_empty() {
+                write!(f, " [{meaning}]")?;
+            }
             f.write_str("\n")?;
             Schema::write_tree(field.ty.children(), depth + 1, f)?;
         }
@@ -162,7 +176,7 @@ impl fmt::Debug for Schema {
     }
 }
 
-/// An indented tree, one field a line. Unusual names are quoted, with control characters escaped.
+/// An indented tree, one field a line, with its meaning in square brackets. Unusual names are quoted, with control characters escaped.
 impl Display for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Schema::write_tree(self.fields(), 0, f)
@@ -187,19 +201,9 @@ impl KeyValue {
         }
     }
 
-    /// Whether the entry is another program's account of the schema, which is wrong once the schema changes.
-    pub fn describes_schema(&self) -> bool {
-        const KEYS: [&str; 9] = [
-            "ARROW:schema",
-            "pandas",
-            "org.apache.spark.sql.parquet.row.metadata",
-            "parquet.avro.schema",
-            "avro.schema",
-            "parquet.proto.descriptor",
-            "thrift.descriptor",
-            "iceberg.schema",
-            "huggingface",
-        ];
-        KEYS.iter().any(|key| self.key == key.as_bytes())
+    /// The value of the last of `entries` that has this key. One with no value gives no bytes.
+    pub(crate) fn find<'a>(entries: &'a [KeyValue], key: &str) -> Option<&'a [u8]> {
+        let entry = entries.iter().rfind(|entry| entry.key == key)?;
+        Some(entry.value.as_deref().unwrap_or_default())
     }
 }

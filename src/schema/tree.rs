@@ -157,10 +157,8 @@ impl Node {
             ty
         };
         Field {
-            name: self.element.name,
-            ty,
-            nullable: repetition == Repetition::Optional,
             id,
+            ..Field::new(self.element.name, ty, repetition == Repetition::Optional)
         }
     }
 

@@ -271,6 +271,35 @@ impl Type {
         }
     }
 
+    /// Whether both types are the same but for their fields' nullability, ids and meanings.
+    pub(crate) fn is_stored_like(&self, other: &Type) -> bool {
+        let (ours, theirs) = (self.children(), other.children());
+        if ours.is_empty() {
+            return self == other;
+        }
+        let has_names = self.layout() == Layout::Struct;
+        let is_alike = |(a, b): (&Field, &Field)| {
+            (a.name == b.name || !has_names) && a.ty.is_stored_like(&b.ty)
+        };
+        self.name() == other.name()
+            && ours.len() == theirs.len()
+            && ours.iter().zip(theirs).all(is_alike)
+    }
+
+    /// Whether both types are the same but for their fields' meanings.
+    pub(crate) fn differs_only_in_meaning(&self, other: &Type) -> bool {
+        let bare = |ty: &Type| Field::required("", ty.clone()).without_meaning();
+        self != other && bare(self) == bare(other)
+    }
+
+    /// Whether the values can be the entries of a dictionary.
+    pub fn can_be_dictionary(&self) -> bool {
+        matches!(
+            self.layout(),
+            Layout::Bits | Layout::Fixed(_) | Layout::Views
+        )
+    }
+
     /// The number of primitive columns that store this type.
     pub(crate) fn leaf_count(&self) -> usize {
         match self.layout() {

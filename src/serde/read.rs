@@ -104,7 +104,7 @@ impl ScanBuilder {
     }
 
     fn select_for(self, subject: Subject) -> ScanBuilder {
-        match super::select::wanted(subject, self.file.schema()) {
+        match super::select::wanted(subject, self.file.metadata().stored_schema()) {
             Some(paths) => self.select(paths),
             None => self,
         }

@@ -104,7 +104,10 @@ pub(super) fn check_file(log: &mut Log) {
             "the footer has {orders} column orders for {leaves} columns"
         );
     }
-    check_fields(log, file.schema().fields(), &mut Vec::new());
+    check_fields(log, metadata.stored_schema().fields(), &mut Vec::new());
+    for fault in metadata.keys.faults() {
+        log.add(Severity::Warning, fault);
+    }
     for leaf in metadata
         .leaves()
         .iter()

@@ -160,7 +160,7 @@ impl Validator {
                 row_group,
                 threads: self.threads,
             }
-            .check(file.schema(), 0, &mut chunks);
+            .check(file.metadata().stored_schema(), 0, &mut chunks);
             order::check(&mut log, row_group, &|leaf| {
                 chunks.get(leaf).is_some_and(Option::is_some)
             });

@@ -54,7 +54,7 @@ fn first_out_of_order(
     };
     let mut first_row = log.file.metadata().row_groups()[row_group].first_row;
     let leaves: Vec<usize> = (0..is_key.len()).filter(|&leaf| is_key[leaf]).collect();
-    let schema = narrow(log.file.schema(), &|leaf| is_key[leaf]);
+    let schema = narrow(log.file.metadata().stored_schema(), &|leaf| is_key[leaf]);
     for batch in log
         .file
         .scan()

@@ -115,7 +115,7 @@ fn check_dictionary(at: &mut At<'_>, pages: &mut Pages, totals: &mut Totals) -> 
     {
         None
     } else {
-        at.ok(loaded)
+        at.ok(loaded).flatten()
     }?;
     totals.encodings.insert((true, page.encoding), 1);
     page.encoding = Encoding::Plain;

@@ -6,11 +6,12 @@ use std::io::{self, Read, Seek};
 
 use super::file::FileWriter;
 use super::footer::Footer;
+use super::keys::{Keys, Role};
 use super::options::WriterBuilder;
 use super::statistics::{Order, Rules};
 use crate::source::{Input, Storage};
 use crate::thrift::{Encoder, STRUCT};
-use crate::{Field, Limits, Metadata, Physical, Result, Type};
+use crate::{CategoryOrder, Field, Metadata, Physical, Reader, Result, Type};
 
 /// Copies `original`, up to its footer, to `copy`, and returns the writer that goes on from there.
 #[inline]
@@ -24,8 +25,9 @@ pub(super) fn resume(
         size: original.metadata()?.len(),
         name: None,
     };
-    let old = &Metadata::read(&input, Limits::default())?;
-    check_fields(options.schema()?.fields(), old.schema().fields())?;
+    let file = Reader::builder().open_input(input)?;
+    let (old, rows) = (file.metadata(), options.description()?);
+    check_fields(rows.schema().fields(), old.schema().fields())?;
     ensure!(
         !old.leaves().is_empty(),
         Schema,
@@ -41,15 +43,13 @@ pub(super) fn resume(
             .iter_mut()
             .for_each(|rules| follow_order(rules, declared, plan.leaf.physical));
     }
-    let mut footer = inherit(old)?;
-    footer.key_values.extend(options.key_values(None));
-    let mut writer = FileWriter::new(
-        options,
-        old.schema().clone(),
-        old.leaves().to_vec(),
-        plans,
-        footer,
-    )?;
+    let known = file.schema_with_categories()?;
+    let description = old.description().follow(&known.open_to(rows.schema()));
+    description.check_calendar_stays(&options.metadata)?;
+    let mut keys = Keys::new(description, options.metadata.clone(), Role::Continued);
+    keys.admit(&rows, old.num_rows())?;
+    let mut writer = FileWriter::new(options, keys, old.leaves().to_vec(), plans, inherit(old)?)?;
+    writer.categories = CategoryOrder::new(&writer.schema).continuing(&known);
     original.rewind()?;
     let copied = io::copy(&mut original.take(old.footer_offset), copy)?;
     ensure!(
@@ -153,7 +153,7 @@ fn inherit(old: &Metadata) -> Result<Footer> {
     footer.version = old.version();
     footer.schema = old.footer[old.schema_span.clone()].to_vec();
     footer.rows = old.num_rows();
-    footer.key_values = old.key_values().to_vec();
+
     footer.created_by = old.created_by().map(str::to_owned);
     footer.column_orders = old
         .column_orders_span

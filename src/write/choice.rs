@@ -1,6 +1,6 @@
 //! Chooses a chunk's encoding from its first page, and then encodes its pages in order.
 
-use super::dictionary::{self, Dictionary};
+use super::dictionary::{self, Dictionary, KeptDictionary};
 use super::options::Plan;
 use super::page::{self, Draft, Input};
 use super::physical::Values;
@@ -22,6 +22,7 @@ pub(super) struct Coder {
     /// Whether indices are widened to whole bytes, which an entropy coder can shrink by their frequencies.
     whole_bytes: bool,
     precedent: Option<Precedent>,
+    kept: KeptDictionary,
 }
 
 /// How a close call was settled for an earlier chunk of the column. For a chunk of one page, a trial takes longer than
@@ -53,6 +54,20 @@ impl Coder {
 
     /// Encodes the next page.
     pub fn encode(&mut self, input: &Input, plan: &Plan) -> Result<Draft> {
+        if plan.keeps_dictionary {
+            let dictionary = self
+                .dictionary
+                .get_or_insert_with(|| Dictionary::new(plan.leaf.physical, input.rows));
+            let indices = self.kept.index(input, dictionary, &plan.leaf)?;
+            return Ok(Draft::indexed(
+                input,
+                None,
+                dictionary,
+                &indices,
+                dictionary.width(),
+                plan,
+            ));
+        }
         let values = Values::of(&input.pieces, &plan.leaf);
         let indices = match (self.settled(), &mut self.dictionary) {
             (Some(_), _) => None,
@@ -70,7 +85,7 @@ impl Coder {
                     dictionary
                         .width()
                         .next_multiple_of(if self.whole_bytes { 8 } else { 1 });
-                Draft::indexed(input, &values, dictionary, &indices, width, plan)
+                Draft::indexed(input, Some(&values), dictionary, &indices, width, plan)
             }
             None => Draft::direct(input, &values, self.direct.unwrap_or(Encoding::Plain), plan),
         })

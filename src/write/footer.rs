@@ -49,7 +49,7 @@ pub(super) struct Footer {
     pub rows: u64,
     /// The number of row groups that were there before, and their structs.
     pub old_groups: (usize, Vec<u8>),
-    pub key_values: Vec<KeyValue>,
+
     pub created_by: Option<String>,
     /// The `list<ColumnOrder>`, or nothing.
     pub column_orders: Vec<u8>,
@@ -142,11 +142,8 @@ impl Footer {
         self.chunks[number].bloom_filter = Some((start, len as i32));
     }
 
-    /// About how much [`write`](Footer::write) would write, and rather more than less.
+    /// About how much [`write`](Footer::write) would write beside the key-value metadata, and rather more than less.
     pub fn size(&self) -> usize {
-        let entry = |entry: &KeyValue| {
-            16 + entry.key.len() + entry.value.as_ref().map_or(0, |value| value.len())
-        };
         let encoded = [
             &self.schema,
             &self.old_groups.1,
@@ -158,15 +155,13 @@ impl Footer {
             encoded.iter().map(|part| part.len()).sum::<usize>(),
             self.groups.len() + self.chunks.len(),
         );
-        128 + encoded
-            + self.offset_indexes.len()
-            + 48 * structs
-            + self.key_values.iter().map(entry).sum::<usize>()
+        128 + encoded + self.offset_indexes.len() + 48 * structs
     }
 
     /// Writes the end of the file.
     pub fn write(
         &self,
+        key_values: &[KeyValue],
         sorting: &Sorting,
         output: &mut Output,
         sink: &mut dyn Write,
@@ -182,15 +177,18 @@ impl Footer {
             file.list(4, STRUCT, self.old_groups.0 + self.groups.len());
             file.raw(&self.old_groups.1);
             let leaves = (self.chunks.len() / self.groups.len().max(1)).max(1);
+            let mut first_row = 0;
             for (group, chunks) in self.groups.iter().zip(self.chunks.chunks(leaves)) {
+                let sorted_by = sorting.claim_for(first_row..first_row + group.rows);
                 file.struct_element(|fields| {
-                    self.write_group(fields, group, chunks, sorting, indexes_at)
+                    self.write_group(fields, group, chunks, sorted_by, indexes_at)
                 });
+                first_row += group.rows;
             }
-            if !self.key_values.is_empty() {
-                file.list(5, STRUCT, self.key_values.len());
+            if !key_values.is_empty() {
+                file.list(5, STRUCT, key_values.len());
             }
-            for KeyValue { key, value } in &self.key_values {
+            for KeyValue { key, value } in key_values {
                 file.struct_element(|entry| {
                     entry.binary(1, key);
                     value.iter().for_each(|value| entry.binary(2, value));
@@ -228,7 +226,7 @@ impl Footer {
         fields: &mut Encoder<'_>,
         group: &Group,
         chunks: &[Entry],
-        sorting: &Sorting,
+        sorted_by: &[SortingColumn],
         indexes_at: u64,
     ) {
         fields.list(1, STRUCT, chunks.len());
@@ -237,14 +235,14 @@ impl Footer {
         });
         fields.count(2, group.uncompressed_size);
         fields.count(3, group.rows);
-        if !sorting.columns().is_empty() {
-            fields.list(4, STRUCT, sorting.columns().len());
+        if !sorted_by.is_empty() {
+            fields.list(4, STRUCT, sorted_by.len());
         }
         for &SortingColumn {
             leaf,
             descending,
             nulls_first,
-        } in sorting.columns()
+        } in sorted_by
         {
             fields.struct_element(|column| {
                 column.i32(1, leaf as i32);

@@ -29,7 +29,10 @@ pub(super) struct GroupWriter {
     /// What the open row group has, and may have.
     rows: usize,
     bytes: usize,
+    max_rows: usize,
     max_bytes: usize,
+    /// The rows of the row groups after the open one, as far as those have been given.
+    next_sizes: std::vec::IntoIter<usize>,
     /// The bytes that have come since the lanes were last started.
     unstarted: usize,
     crew: Crew,
@@ -44,7 +47,10 @@ impl GroupWriter {
             .map(Lane::new)
             .collect();
         let (max_bytes, crew) = (options.row_group_bytes, Crew::new(options.threads));
+        let mut next_sizes = options.row_group_sizes.clone().into_iter();
         GroupWriter {
+            max_rows: next_sizes.next().unwrap_or(options.row_group_rows),
+            next_sizes,
             footer,
             output: Output::default(),
             lanes,
@@ -63,18 +69,14 @@ impl GroupWriter {
         rows: usize,
         sink: &mut dyn Write,
     ) -> Result<()> {
-        let Plan {
-            row_group_rows: max_rows,
-            page_rows,
-            ..
-        } = *self.lanes[0].plans[0];
+        let page_rows = self.lanes[0].plans[0].page_rows;
         let sizes_of =
             |rows: Range<usize>| strands.iter().map(move |strand| strand.size(rows.clone()));
         let (mut start, mut waited) = (0, self.unstarted >= LARGE_LOAD);
         while start < rows {
             // Steps of a page's worth let each row be measured once, for its page and its row group.
             let mut count = (rows - start)
-                .min(max_rows - self.rows)
+                .min(self.max_rows - self.rows)
                 .min(page_rows - self.rows % page_rows);
             let mut sizes: Vec<usize> = sizes_of(start..start + count).collect();
             let room = self.max_bytes.saturating_sub(self.bytes);
@@ -95,7 +97,7 @@ impl GroupWriter {
             (start, self.rows) = (start + count, self.rows + count);
             (self.bytes, self.unstarted) =
                 (total([self.bytes, size]), total([self.unstarted, size]));
-            if full || self.rows == max_rows {
+            if full || self.rows == self.max_rows {
                 self.flush(sink)?;
                 waited = false;
             }
@@ -137,6 +139,10 @@ impl GroupWriter {
         self.footer
             .add_group(self.rows as u64, self.output.position);
         (self.rows, self.bytes) = (0, 0);
+        self.max_rows = self
+            .next_sizes
+            .next()
+            .unwrap_or(self.lanes[0].plans[0].row_group_rows);
         self.start(true)?;
         let (
             GroupWriter {

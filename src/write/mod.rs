@@ -15,6 +15,7 @@ mod dictionary;
 mod file;
 mod footer;
 mod group;
+mod keys;
 mod lane;
 mod levels;
 mod options;
@@ -28,6 +29,7 @@ mod sorted;
 mod statistics;
 mod store;
 mod strand;
+mod template;
 
 use std::fmt;
 use std::fs::File;
@@ -40,7 +42,7 @@ pub use sorted::SortKey;
 
 use self::atomic::Replacement;
 use self::file::FileWriter;
-use crate::{Batch, Error, KeyValue, Result, Schema, Table};
+use crate::{Batch, Description, Error, KeyValue, Result, Schema, Table};
 
 /// Writes a whole [`Table`] or [`Batch`] to `path` with the default settings, replacing what is there only once all is
 /// written. For other settings, use a [`Writer`].
@@ -59,7 +61,7 @@ pub fn write(path: impl AsRef<Path>, table: impl Into<Table>) -> Result<()> {
     #[inline]
     fn write_table(path: &Path, table: &Table) -> Result<()> {
         let mut writer = Writer::builder(table.schema().clone())
-            .metadata(table.metadata().to_vec())
+            .inherit(&table.description())
             .create(path)?;
         table
             .batches()
@@ -120,7 +122,8 @@ impl WriterBuilder {
     }
 
     /// Adds row groups to the file at `path`, which must exist and have the same columns, of the same types.
-    /// Nullability follows the file.
+    /// Nullability follows the file. So do its meanings and its metadata: rows that would mean
+    /// something else there are [refused](Description::append).
     ///
     /// The old pages, indexes and bloom filters are copied, without decoding, to a file that replaces the old one at
     /// [`finish`](Writer::finish). Until then the file is locked, and another `append` to it waits.
@@ -154,7 +157,7 @@ impl WriterBuilder {
 impl<W: Write> Writer<W> {
     /// Adds the rows of `batch`, which must have the file's columns in the same order.
     ///
-    /// Values are [cast](crate::Column::cast) to the file's types. One that does not fit is an error that names its
+    /// Values are [converted](crate::Column::convert) to the file's fields. One that does not fit is an error that names its
     /// column and its row, counted over all batches; the batch is then left out, and the writer can go on. After an
     /// error of the sink it cannot.
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
@@ -183,9 +186,18 @@ impl<W: Write> Writer<W> {
 }
 
 impl<W> Writer<W> {
-    /// Adds key-value metadata that was not known at the start.
+    /// Sets an entry of key-value metadata that was not known at the start.
     pub fn add_metadata(&mut self, entry: KeyValue) {
-        self.file.groups.footer.key_values.push(entry);
+        self.file.keys_mut().set(entry);
+    }
+
+    /// Announces that the next batches come from another table, which `rows` describes. It is an
+    /// error if they would [mean something else](Description::append) in this file. Otherwise its keys
+    /// are made to cover them too.
+    pub fn admit(&mut self, rows: &Description) -> Result<()> {
+        let before = self.file.old_rows + self.rows_written();
+        let admitted = self.file.keys_mut().admit(rows, before);
+        admitted.map_err(|error| self.locate(error))
     }
 
     /// The columns as readers of the file will see them.
@@ -209,7 +221,8 @@ impl<W> Writer<W> {
 
     /// About the size that the file would have, footer and all, if it ended with the last complete row group.
     pub fn finished_size(&self) -> u64 {
-        self.file.groups.output.position + self.file.groups.footer.size() as u64
+        let footer = self.file.groups.footer.size() + self.file.keys_size();
+        self.file.groups.output.position + footer as u64
     }
 
     /// The sink, for example to take out the bytes that a buffer has gathered. Writing to it damages the file.

@@ -2,10 +2,15 @@
 
 use std::sync::Arc;
 
-use super::sorted::SortKey;
+use super::keys::Role;
+use super::sorted::{SortKey, Sorting};
 use super::statistics::{Order, Rules};
 use super::store::Store;
-use crate::{Codec, Encoding, Field, KeyValue, Leaf, Physical, Result, Schema};
+use super::template::{self, Template};
+use crate::keys::StoredKeys;
+use crate::{
+    Codec, Description, Encoding, Field, KeyValue, Leaf, Metadata, Physical, Result, Schema,
+};
 
 /// The two layouts of a data page.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -42,7 +47,9 @@ pub struct WriterBuilder {
     all: ColumnSettings,
     columns: Vec<(String, Setting)>,
     compact: bool,
-    row_group_rows: usize,
+    pub(super) row_group_rows: usize,
+    /// The rows of the first row groups, if each has been given its own.
+    pub(super) row_group_sizes: Vec<usize>,
     pub(super) row_group_bytes: usize,
     page_rows: Option<usize>,
     page_bytes: Option<usize>,
@@ -51,9 +58,11 @@ pub struct WriterBuilder {
     checksums: bool,
     max_bound_bytes: usize,
     pub(super) threads: usize,
-    /// Each entry, with the schema that it may describe.
-    metadata: Vec<(KeyValue, Option<Schema>)>,
-    pub(super) sorted_by: Vec<SortKey>,
+    pub(super) metadata: Vec<KeyValue>,
+    inherited: Vec<Description>,
+    pub(super) role: Role,
+    sorted_by: Vec<SortKey>,
+    template: Arc<Template>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +76,7 @@ enum Setting {
 
 #[derive(Clone, Copy, Debug)]
 struct ColumnSettings {
-    codec: Codec,
+    codec: Option<Codec>,
     encoding: Option<Encoding>,
     dictionary: Option<bool>,
     statistics: bool,
@@ -84,6 +93,9 @@ pub(super) struct Plan {
     pub encodings: Vec<Encoding>,
     /// `None` leaves it to a sample.
     pub dictionary: Option<bool>,
+    /// Whether the dictionary is part of the data, so that it holds all the entries that it is given,
+    /// in their order, however large it gets.
+    pub keeps_dictionary: bool,
     pub compact: bool,
     pub statistics: Option<Rules>,
     pub bloom_filter: Option<f64>,
@@ -98,16 +110,11 @@ pub(super) struct Plan {
 
 impl WriterBuilder {
     pub(super) fn new(schema: Schema) -> WriterBuilder {
-        let codec = if cfg!(feature = "snappy") {
-            Codec::Snappy
-        } else {
-            Codec::Uncompressed
-        };
         WriterBuilder {
             schema,
             fields: Vec::new(),
             all: ColumnSettings {
-                codec,
+                codec: None,
                 encoding: None,
                 dictionary: None,
                 statistics: true,
@@ -116,6 +123,7 @@ impl WriterBuilder {
             columns: Vec::new(),
             compact: false,
             row_group_rows: 1 << 20,
+            row_group_sizes: Vec::new(),
             row_group_bytes: 256 << 20,
             page_rows: None,
             page_bytes: None,
@@ -125,7 +133,10 @@ impl WriterBuilder {
             max_bound_bytes: 64,
             threads: 0,
             metadata: Vec::new(),
+            inherited: Vec::new(),
+            role: Role::Whole,
             sorted_by: Vec::new(),
+            template: Arc::default(),
         }
     }
 
@@ -137,7 +148,7 @@ impl WriterBuilder {
 
     /// The compression. Default: Snappy, or none in a build without that feature.
     pub fn codec(mut self, codec: Codec) -> Self {
-        self.all.codec = codec;
+        self.all.codec = Some(codec);
         self
     }
 
@@ -149,6 +160,9 @@ impl WriterBuilder {
 
     /// Whether to use dictionaries. By default a chunk gets one if its first page says that it will be smaller so, and
     /// if no encoding is named. Once a dictionary reaches 2 MiB, the rest of its chunk does without.
+    ///
+    /// A field that [is a dictionary](crate::Meaning::dictionary) always has one, unless a setting for that
+    /// column says otherwise.
     pub fn dictionary(mut self, dictionary: bool) -> Self {
         self.all.dictionary = Some(dictionary);
         self
@@ -201,6 +215,7 @@ impl WriterBuilder {
     pub fn row_group_rows(self, row_group_rows: usize) -> Self {
         Self {
             row_group_rows,
+            row_group_sizes: Vec::new(),
             ..self
         }
     }
@@ -210,6 +225,7 @@ impl WriterBuilder {
     pub fn row_group_bytes(self, row_group_bytes: usize) -> Self {
         Self {
             row_group_bytes,
+            row_group_sizes: Vec::new(),
             ..self
         }
     }
@@ -261,24 +277,57 @@ impl WriterBuilder {
         Self { threads, ..self }
     }
 
-    /// Adds key-value metadata, in order and with any repeated keys.
+    /// Sets entries of key-value metadata. A key that is set again is replaced.
+    ///
+    /// They are written as they are. For those of the file that the rows come from, use
+    /// [`inherit`](Self::inherit).
     pub fn metadata(mut self, entries: impl IntoIterator<Item = KeyValue>) -> Self {
-        self.metadata
-            .extend(entries.into_iter().map(|entry| (entry, None)));
+        self.metadata.extend(entries);
         self
     }
 
-    /// Adds the metadata of a file whose schema is `source`. Entries that [describe the
-    /// schema](KeyValue::describes_schema) are left out if another schema is written, and in an append.
-    pub fn inherit_metadata(mut self, source: &Schema, entries: &[KeyValue]) -> Self {
-        let described = |entry: &KeyValue| {
-            (
-                entry.clone(),
-                entry.describes_schema().then(|| source.clone()),
-            )
-        };
-        self.metadata.extend(entries.iter().map(described));
+    /// Says which table the rows come from. Its metadata is kept, and the keys that describe its
+    /// columns are [made to fit](Description::follow) the file's. A field that has no meaning takes
+    /// that of its namesake there. In an append, the file keeps its own metadata, and this is checked
+    /// against it.
+    pub fn inherit(mut self, source: &Description) -> Self {
+        self.inherited.push(source.clone());
         self
+    }
+
+    /// [Inherits](Self::inherit) from a table with the schema `source` and these `entries`.
+    pub fn inherit_metadata(self, source: &Schema, entries: &[KeyValue]) -> Self {
+        self.inherit(&Description::new(source, entries))
+    }
+
+    /// Says that the file is one of several that are read together as the inherited table. It then
+    /// keeps the index of the whole table, and the codes of its dictionaries keep their width: a row
+    /// group ends before they would overflow.
+    pub fn part(self, is_part: bool) -> Self {
+        let role = if is_part { Role::Part } else { Role::Whole };
+        Self { role, ..self }
+    }
+
+    /// Takes from `file` what no other setting says: each column's codec, at its usual level, and its
+    /// bloom filters. The file's sort order is recorded for each row group that still has it.
+    pub fn settings_of(self, file: &Metadata) -> Self {
+        let template = Arc::new(Template::of(file));
+        Self { template, ..self }
+    }
+
+    /// Makes row groups of the same numbers of rows as `file` has, up to 67,108,864 and however many
+    /// bytes those are.
+    pub fn row_groups_of(self, file: &Metadata) -> Self {
+        let row_group_sizes = template::row_group_sizes(file);
+        let Some(&row_group_rows) = row_group_sizes.iter().max() else {
+            return self;
+        };
+        Self {
+            row_group_rows,
+            row_group_sizes,
+            row_group_bytes: usize::MAX,
+            ..self
+        }
     }
 
     /// Records that each row group is sorted by these keys. It does not sort, but checks: a row that sorts before the
@@ -291,7 +340,7 @@ impl WriterBuilder {
     }
 
     /// The schema with its replaced fields.
-    pub(super) fn schema(&self) -> Result<Schema> {
+    fn schema(&self) -> Result<Schema> {
         if self.fields.is_empty() {
             return Ok(self.schema.clone());
         }
@@ -306,15 +355,40 @@ impl WriterBuilder {
         Ok(Schema::new(fields))
     }
 
-    /// The metadata to write with `schema`, or for `None` to add to a file that describes its own.
-    pub(super) fn key_values(&self, schema: Option<&Schema>) -> impl Iterator<Item = KeyValue> {
-        let holds = move |(_, source): &&(KeyValue, Option<Schema>)| {
-            source.is_none() || source.as_ref() == schema
-        };
-        self.metadata
+    /// The rows that will be written, with the keys that they inherit.
+    pub(super) fn description(&self) -> Result<Description> {
+        let mut schema = self.schema()?;
+        for source in &self.inherited {
+            schema = schema.with_meaning_of(source.schema());
+        }
+        // The footer gets an Arrow schema made from the fields, so one that is given goes into those.
+        if let Some(given) = self
+            .metadata
             .iter()
-            .filter(holds)
-            .map(|(entry, _)| entry.clone())
+            .rfind(|entry| entry.key == "ARROW:schema")
+        {
+            let (stored, entries) = (schema.without_meaning(), vec![given.clone()]);
+            schema = schema.with_meaning_of(
+                &StoredKeys {
+                    schema: stored,
+                    entries,
+                    ..StoredKeys::default()
+                }
+                .schema(),
+            );
+        }
+        let followed = self.inherited.iter().map(|source| source.follow(&schema));
+        let entries: Vec<KeyValue> = followed
+            .flat_map(|source| source.entries().to_vec())
+            .collect();
+        Ok(Description::new(&schema, &entries))
+    }
+
+    pub(super) fn sorting(&self, schema: &Schema) -> Result<Sorting> {
+        match (&self.sorted_by[..], &self.template.sorted_by[..]) {
+            ([], inherited @ [_, ..]) => Ok(Sorting::where_it_holds(inherited, schema)),
+            (given, _) => Sorting::new(given, schema),
+        }
     }
 
     pub(super) fn plans(&self, schema: &Schema, leaves: &[Leaf]) -> Result<Vec<Plan>> {
@@ -338,10 +412,19 @@ impl WriterBuilder {
             "the size of a row group or page cannot be 0"
         );
         let store = Arc::<Store>::default();
-        let plan = |(leaf, settings): (&Leaf, ColumnSettings)| Plan {
+        let usual_codec = if cfg!(feature = "snappy") {
+            Codec::Snappy
+        } else {
+            Codec::Uncompressed
+        };
+        let plan = |(leaf, (settings, keeps_dictionary)): (&Leaf, (ColumnSettings, bool))| Plan {
+            keeps_dictionary,
             leaf: leaf.clone(),
             leaves: leaves.len(),
-            codec: settings.codec,
+            codec: settings
+                .codec
+                .or(self.template.codec)
+                .unwrap_or(usual_codec),
             encodings: match settings
                 .encoding
                 .filter(|encoding| !encoding.is_dictionary())
@@ -380,8 +463,13 @@ impl WriterBuilder {
             .collect())
     }
 
-    fn column_settings(&self, schema: &Schema, leaves: &[Leaf]) -> Result<Vec<ColumnSettings>> {
-        self.all.codec.check()?;
+    /// For each leaf: its settings, and whether it keeps the dictionary that it is given.
+    fn column_settings(
+        &self,
+        schema: &Schema,
+        leaves: &[Leaf],
+    ) -> Result<Vec<(ColumnSettings, bool)>> {
+        self.all.codec.iter().try_for_each(|codec| codec.check())?;
         if let Some(encoding) = self.all.encoding {
             ensure!(
                 encoding != Encoding::Alp,
@@ -409,6 +497,28 @@ impl WriterBuilder {
                 ..self.all
             })
             .collect();
+        if !self.template.leaves.is_empty() {
+            for (settings, path) in all.iter_mut().zip(template::leaf_paths(schema)) {
+                if let Some(old) = self.template.leaves.get(&path) {
+                    settings.codec = settings.codec.or(old.codec);
+                    settings.bloom_filter = old.has_bloom_filter.then_some(0.01);
+                }
+            }
+        }
+        // For each leaf that is a dictionary: whether it is ordered.
+        let mut dictionaries = Vec::with_capacity(leaves.len());
+        for column in schema.fields() {
+            column.for_each_leaf(&mut |leaf| {
+                dictionaries.push(leaf.meaning.dictionary().map(|kind| kind.ordered))
+            });
+        }
+        for (settings, _) in all
+            .iter_mut()
+            .zip(&dictionaries)
+            .filter(|(_, kind)| kind.is_some())
+        {
+            (settings.encoding, settings.dictionary) = (None, None);
+        }
         for (path, setting) in &self.columns {
             for index in schema.leaves_at(&schema.resolve(path)?) {
                 all[index]
@@ -416,14 +526,32 @@ impl WriterBuilder {
                     .map_err(|error| error.in_column(leaves[index].name()))?;
             }
         }
-        Ok(all)
+        let settle = |((settings, is_ordered), leaf): ((ColumnSettings, Option<bool>), &Leaf)| {
+            let is_wanted = settings
+                .dictionary
+                .or(settings.encoding.map(Encoding::is_dictionary));
+            if is_ordered == Some(true) && is_wanted == Some(false) {
+                let error = error!(
+                    Usage,
+                    "only a dictionary can keep the order of its categories"
+                );
+                return Err(error.in_column(leaf.name()));
+            }
+            let is_possible = is_wanted != Some(false) && leaf.physical != Physical::Boolean;
+            Ok((settings, is_ordered.is_some() && is_possible))
+        };
+        all.into_iter()
+            .zip(dictionaries)
+            .zip(leaves)
+            .map(settle)
+            .collect()
     }
 }
 
 impl ColumnSettings {
     fn set(&mut self, setting: Setting, leaf: &Leaf) -> Result<()> {
         match setting {
-            Setting::Codec(codec) => self.codec = codec.check().map(|()| codec)?,
+            Setting::Codec(codec) => self.codec = codec.check().map(|()| Some(codec))?,
             Setting::Encoding(encoding) => {
                 let physical = leaf.physical;
                 ensure!(

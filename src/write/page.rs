@@ -59,14 +59,8 @@ pub(super) struct Page {
 }
 
 impl Draft {
-    /// Starts a page with its levels. `size` is about what the values will take.
-    fn new(
-        input: &Input,
-        values: &Values<'_>,
-        encoding: Encoding,
-        size: usize,
-        plan: &Plan,
-    ) -> Draft {
+    /// Starts a page with its levels. `size` is about what its `values` values will take.
+    fn new(input: &Input, values: usize, encoding: Encoding, size: usize, plan: &Plan) -> Draft {
         let mut body = Scratch::with_capacity(size + input.rows / 4 + 128);
         let levels = levels::encode(
             &input.pieces,
@@ -74,7 +68,7 @@ impl Draft {
             plan.version == PageVersion::V1,
             &mut body,
         );
-        let summary = Summary::counts(levels.count, values.len());
+        let summary = Summary::counts(levels.count, values);
         let (framed, hashes) = Default::default();
         let page = Page {
             framed,
@@ -95,7 +89,7 @@ impl Draft {
 
     /// A page that holds its values itself.
     pub fn direct(input: &Input, values: &Values<'_>, encoding: Encoding, plan: &Plan) -> Draft {
-        let mut draft = Draft::new(input, values, encoding, input.size, plan);
+        let mut draft = Draft::new(input, values.len(), encoding, input.size, plan);
         plan.statistics
             .iter()
             .for_each(|&rules| draft.page.summary.bound(values, None, &plan.leaf, rules));
@@ -108,29 +102,38 @@ impl Draft {
         draft
     }
 
-    /// A page of `indices` into `dictionary`, of `width` bits each.
+    /// A page of `indices` into `dictionary`, of `width` bits each. Without their `values`, those are
+    /// gathered only if the statistics need them.
     pub fn indexed(
         input: &Input,
-        values: &Values<'_>,
+        values: Option<&Values<'_>>,
         dictionary: &Dictionary,
         indices: &[u8],
         width: usize,
         plan: &Plan,
     ) -> Draft {
-        let indices = cast(indices);
-        let mut draft = Draft::new(
-            input,
-            values,
-            Encoding::RleDictionary,
-            indices.len() * width / 8,
-            plan,
-        );
+        let indices: &[u32] = cast(indices);
+        let size = indices.len() * width / 8;
+        let mut draft = Draft::new(input, indices.len(), Encoding::RleDictionary, size, plan);
         if let Some(rules) = plan.statistics {
-            let known = if rules.order == Order::Bytes && !matches!(values, Values::Fixed(..=16, _))
-            {
+            let is_short = plan.leaf.physical.width().is_some_and(|width| width <= 16);
+            let known = if rules.order == Order::Bytes && !is_short {
                 dictionary.range(indices)
             } else {
                 None
+            };
+            let gathered;
+            let values = match values {
+                Some(values) => values,
+                None => {
+                    let pieces = if known.is_some() {
+                        &[]
+                    } else {
+                        &input.pieces[..]
+                    };
+                    gathered = Values::of(pieces, &plan.leaf);
+                    &gathered
+                }
             };
             draft.page.summary.bound(values, known, &plan.leaf, rules);
         }

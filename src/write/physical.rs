@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::strand::Piece;
+use super::strand::{Piece, Strand};
 use crate::buffer::{Block, cast};
 use crate::column::views::{ViewsBuilder, resolve};
 use crate::{Bitmap, BitmapBuilder, Buffer, Column, Data, Layout, Leaf, Physical, Type, bits};
@@ -26,6 +26,25 @@ impl<'a> Values<'a> {
             0
         };
         for Piece { strand, rows } in pieces {
+            if let Some((codes, _)) = strand.codes(rows.clone()) {
+                let codes = codes.values::<u32>().unwrap_or_default();
+                let gather = |entries: &[u8], width: usize, out: &mut Block| {
+                    if !codes.is_empty() {
+                        bits::gather(entries, width, codes, out.grow(width * codes.len()))
+                            .expect("the codes were checked");
+                    }
+                };
+                match &strand.data {
+                    Data::Fixed(entries) => gather(entries, width, &mut fixed),
+                    Data::Views(entries) => {
+                        let mut dense = Block::default();
+                        gather(entries.as_bytes(), 16, &mut dense);
+                        views.push((Buffer::from_bytes(dense.freeze()), entries.buffers()));
+                    }
+                    _ => {}
+                }
+                continue;
+            }
             let slots = strand.slots(rows.clone());
             let mask = strand
                 .validity
@@ -74,6 +93,18 @@ impl<'a> Values<'a> {
             Physical::Boolean => Values::Bits(booleans.finish()),
             Physical::ByteArray => Values::Views(views),
             _ => stored(fixed.freeze(), width, leaf),
+        }
+    }
+
+    /// The entries of a strand that keeps a dictionary.
+    pub fn entries(strand: &'a Strand, leaf: &Leaf) -> Values<'a> {
+        match (&strand.data, leaf.ty.layout()) {
+            (Data::Fixed(bytes), Layout::Fixed(width)) => stored(bytes.clone(), width, leaf),
+            (Data::Views(views), _) => Values::Views(vec![(
+                views.slice_of_views(0..views.len()),
+                views.buffers(),
+            )]),
+            _ => unreachable!("no other layout keeps a dictionary"),
         }
     }
 

@@ -44,7 +44,7 @@ impl FileSchema {
             fields: if fields == *schema {
                 schema.clone()
             } else {
-                fields
+                fields.with_meaning_of(schema)
             },
             leaves,
             encoded,

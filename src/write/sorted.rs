@@ -1,5 +1,7 @@
 //! States how rows are sorted, and checks that they are.
 
+use std::ops::Range;
+
 use crate::value::order::{SortCheck, is_sortable};
 use crate::{Batch, Column, Result, Schema, SortingColumn};
 
@@ -51,6 +53,15 @@ impl SortKey {
         }
     }
 
+    /// The key at `path`, in the direction that a file records.
+    pub(super) fn of(path: &str, recorded: SortingColumn) -> SortKey {
+        SortKey {
+            path: path.to_owned(),
+            descending: recorded.descending,
+            nulls_first: recorded.nulls_first,
+        }
+    }
+
     /// The same key, with nulls before all values.
     pub fn nulls_first(self) -> SortKey {
         SortKey {
@@ -78,7 +89,12 @@ pub(super) struct Sorting {
     /// Each key's path, and the steps to its field.
     paths: Vec<(String, Vec<usize>)>,
     check: SortCheck,
+    /// For an order that is only recorded where it holds: the rows that sort before the one above.
+    breaks: Option<Vec<u64>>,
 }
+
+/// After so many rows out of order, no later row group is taken to be sorted.
+const MOST_BREAKS: usize = 1 << 16;
 
 impl Sorting {
     pub fn new(keys: &[SortKey], schema: &Schema) -> Result<Sorting> {
@@ -116,8 +132,25 @@ impl Sorting {
         Ok(sorting)
     }
 
-    pub fn columns(&self) -> &[SortingColumn] {
-        &self.check.keys
+    /// An order that is recorded for the row groups that turn out to have it. It has as many of `keys`,
+    /// from the first, as `schema` can be sorted by.
+    pub fn where_it_holds(keys: &[SortKey], schema: &Schema) -> Sorting {
+        let usable = |key: &&SortKey| Sorting::new(std::slice::from_ref(key), schema).is_ok();
+        let keys = &keys[..keys.iter().take_while(usable).count()];
+        Sorting {
+            breaks: Some(Vec::new()),
+            ..Sorting::new(keys, schema).unwrap_or_default()
+        }
+    }
+
+    /// The order to record for a row group, whose `rows` are counted among those that were checked.
+    pub fn claim_for(&self, rows: Range<u64>) -> &[SortingColumn] {
+        let breaks = self.breaks.as_deref().unwrap_or_default();
+        let holds = match breaks.get(breaks.partition_point(|&row| row <= rows.start)) {
+            Some(&next) => next >= rows.end,
+            None => breaks.len() < MOST_BREAKS,
+        };
+        if holds { &self.check.keys } else { &[] }
     }
 
     /// Lets the next row have any keys.
@@ -126,12 +159,32 @@ impl Sorting {
     }
 
     /// Checks that `batch`, which has rows, is in order and follows the one before. An error changes nothing.
-    pub fn check(&mut self, batch: &Batch) -> Result<()> {
+    /// Its first row has this number.
+    pub fn check(&mut self, batch: &Batch, first_row: u64) -> Result<()> {
         let columns: Vec<&Column> = self
             .paths
             .iter()
             .map(|(_, steps)| batch.follow(steps).0)
             .collect();
+        if let Some(breaks) = &mut self.breaks {
+            let mut start = 0;
+            while breaks.len() < MOST_BREAKS {
+                let rest: Vec<Column> = columns
+                    .iter()
+                    .map(|column| column.slice(start..column.len()))
+                    .collect();
+                let Some((_, row)) = self
+                    .check
+                    .first_out_of_order(&rest.iter().collect::<Vec<_>>())
+                else {
+                    break;
+                };
+                start += row;
+                breaks.push(first_row + start as u64);
+                self.check.last.clear();
+            }
+            return Ok(());
+        }
         let Some((position, row)) = self.check.first_out_of_order(&columns) else {
             return Ok(());
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::physical;
 use crate::column::span;
-use crate::{Bitmap, Buffer, Column, Data, Field, Leaf, Result};
+use crate::{Bitmap, Buffer, Column, Data, Field, Leaf, Result, Type};
 
 /// All that one leaf needs of a column. It shares the column's memory, but keeps no other leaf's values alive.
 pub(super) struct Strand {
@@ -15,7 +15,10 @@ pub(super) struct Strand {
     pub nulls: Nulls,
     /// Which slots hold a value.
     pub validity: Option<Bitmap>,
+    /// The value of each slot, or of each entry if the leaf keeps a dictionary.
     pub data: Data,
+    /// The dictionary column, if the leaf keeps one.
+    pub coded: Option<Box<Column>>,
     /// The bytes that a slot counts for, beside the length of a text or binary value.
     pub slot_size: usize,
 }
@@ -50,10 +53,27 @@ impl Strand {
             rows = span(offsets, rows);
         }
         size += rows.len() * self.slot_size;
-        match &self.data {
-            Data::Views(views) => size.saturating_add(views.payload(rows)),
+        match (&self.data, &self.coded) {
+            (Data::Views(_), Some(column)) => size.saturating_add(
+                column
+                    .byte_size(rows.clone())
+                    .saturating_sub(4 * rows.len()),
+            ),
+            (Data::Views(views), None) => size.saturating_add(views.payload(rows)),
             _ => size,
         }
+    }
+
+    /// The codes of the values in `rows`, without their nulls, and the entries that they name.
+    pub fn codes(&self, rows: Range<usize>) -> Option<(Column, &Column)> {
+        let (codes, entries) = self.coded.as_ref()?.to_codes()?;
+        let codes = codes.slice(self.slots(rows));
+        Some((
+            codes
+                .validity()
+                .map_or_else(|| codes.clone(), |valid| codes.filter(valid)),
+            entries,
+        ))
     }
 }
 
@@ -87,6 +107,9 @@ impl Walk<'_> {
             Some(validity) if field.nullable => nulls.masks.push(validity.clone()),
             _ => nulls.floor += u8::from(field.nullable),
         }
+        if field.ty.children().is_empty() {
+            return self.leaf(field, column, nulls);
+        }
         let (children, nulls) = match column.data() {
             Data::Struct(columns) => (&columns[..], nulls),
             Data::List { offsets, items } => {
@@ -100,7 +123,7 @@ impl Walk<'_> {
                     _ => (std::slice::from_ref(&**items), inside),
                 }
             }
-            _ => return self.leaf(column, nulls),
+            _ => unreachable!("a type with children is a list or struct"),
         };
         field
             .ty
@@ -114,21 +137,28 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn leaf(&mut self, column: &Column, nulls: Nulls) -> Result<()> {
+    fn leaf(&mut self, field: &Field, column: &Column, nulls: Nulls) -> Result<()> {
         let leaf = &self.leaves[self.strands.len()];
-        let data = physical::admit(column, leaf).map_err(|slot| {
-            let lists = self.lists.iter().rev();
-            let row = lists.fold(slot, |item, (_, offsets)| {
-                offsets.partition_point(|&at| at <= item as i64) - 1
-            });
-            let error = error!(
-                Value,
-                "the value {} does not fit {}",
-                column.value(slot),
-                leaf.physical
-            );
-            error.in_column(leaf.name()).at_row(row as u64)
-        })?;
+        // Parquet has no dictionary of booleans. An entry that does not fit may be one that no row uses.
+        let is_kept = field.meaning.dictionary().is_some() && field.ty != Type::Bool;
+        let entries = column.dictionary().filter(|_| is_kept);
+        let entries = entries.and_then(|entries| physical::admit(entries, leaf).ok());
+        let coded = entries.is_some().then(|| Box::new(column.clone()));
+        let data = entries
+            .map_or_else(|| physical::admit(column, leaf), Ok)
+            .map_err(|slot| {
+                let lists = self.lists.iter().rev();
+                let row = lists.fold(slot, |item, (_, offsets)| {
+                    offsets.partition_point(|&at| at <= item as i64) - 1
+                });
+                let error = error!(
+                    Value,
+                    "the value {} does not fit {}",
+                    column.value(slot),
+                    leaf.physical
+                );
+                error.in_column(leaf.name()).at_row(row as u64)
+            })?;
         let slot_size = match data {
             Data::Fixed(_) => leaf.physical.width().unwrap_or(1),
             Data::Views(_) => 4,
@@ -140,6 +170,7 @@ impl Walk<'_> {
             nulls,
             validity,
             data,
+            coded,
             slot_size,
         }));
         Ok(())

@@ -128,20 +128,23 @@ fn any_other_difference_in_the_schema_is_refused() {
 }
 
 #[test]
-fn old_metadata_stays_and_new_follows_it() {
-    let (batch, entries) = (
-        single([1]),
-        [
-            KeyValue::new("first", "yes"),
-            KeyValue::new("second", "also"),
-        ],
+fn old_metadata_stays_unless_it_is_set_again() {
+    let batch = single([1]);
+    let pairs = |pairs: &[(&str, &str)]| {
+        Vec::from_iter(pairs.iter().map(|(key, value)| KeyValue::new(key, value)))
+    };
+    let old = to_bytes(
+        &uncompressed(&batch).metadata(pairs(&[("kept", "old"), ("set", "old")])),
+        &[],
     );
-    let old = to_bytes(&uncompressed(&batch).metadata([entries[0].clone()]), &[]);
-    let inherited = [KeyValue::new("ARROW:schema", ""), entries[1].clone()];
+    let inherited = pairs(&[("ARROW:schema", ""), ("kept", "new"), ("theirs", "new")]);
     let bytes = append_with(&old, &batch, |settings| {
-        settings.inherit_metadata(batch.schema(), &inherited)
+        settings
+            .inherit_metadata(batch.schema(), &inherited)
+            .metadata(pairs(&[("added", "new"), ("set", "new")]))
     })
     .unwrap();
+    let entries = pairs(&[("kept", "old"), ("set", "new"), ("added", "new")]);
     assert_eq!(
         Reader::from_bytes(bytes).unwrap().metadata().key_values(),
         entries

@@ -264,7 +264,7 @@ fn created_by_has_the_shape_that_parquet_java_parses() {
 }
 
 #[test]
-fn metadata_keeps_its_order_its_repeats_and_its_bare_keys() {
+fn metadata_keeps_its_order_and_its_bare_keys_and_a_key_that_is_set_again_is_replaced() {
     let bare = KeyValue {
         key: "bare".into(),
         value: None,
@@ -285,14 +285,14 @@ fn metadata_keeps_its_order_its_repeats_and_its_bare_keys() {
             .unwrap()
             .metadata()
             .key_values(),
-        entries
+        [3, 1, 2].map(|at| entries[at].clone())
     );
 }
 
 #[test]
-fn inherited_accounts_of_the_schema_go_when_it_changes() {
+fn inherited_accounts_of_the_schema_that_lath_cannot_edit_go_when_it_changes() {
     let entries = [
-        "ARROW:schema",
+        "iceberg.schema",
         "pandas",
         "org.apache.spark.sql.parquet.row.metadata",
         "owner",

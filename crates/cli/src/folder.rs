@@ -62,20 +62,21 @@ impl Folder {
             return Ok(job.commit([]).map(drop)?);
         }
         let survey = survey(&read, found, &partitions)?;
-        let (schema, progress) = (
+        let (description, progress) = (
             selection.settle(&read, &survey)?,
             Progress::start("converting", None),
         );
         let threads = lath::Crew::new(selection.threads).threads();
         let read = read.threads(threads.div_ceil(partitions.len().max(1)));
-        job.run(&schema, |task, writer| {
-            read.batches(&partitions[task], &survey)?
-                .try_for_each(|sourced| {
-                    let batch = sourced?.batch;
-                    progress.add(batch.num_rows());
-                    writer.write(&batch)
-                })
-        })?;
+        job.inherit(&description)
+            .run(&read.schema_of(&survey)?, |task, writer| {
+                read.batches(&partitions[task], &survey)?
+                    .try_for_each(|sourced| {
+                        let batch = sourced?.batch;
+                        progress.add(batch.num_rows());
+                        writer.write(&batch)
+                    })
+            })?;
         Ok(())
     }
 
@@ -86,7 +87,7 @@ impl Folder {
             return Err(Failure::usage("a write from a stream cannot be resumed"));
         }
         let (job, progress) = (
-            write.begin(output, &[])?,
+            write.begin(output, &[])?.inherit(&rows.source.description),
             Progress::start("converting", rows.expected),
         );
         let mut writer = job.writer(0, &rows.schema)?;

@@ -80,14 +80,6 @@ impl Found {
         };
         (piece.file.path() == location.to_string()).then_some(&piece.file)
     }
-
-    /// The lone file, if it is Parquet.
-    pub fn reader(&self) -> Option<Reader> {
-        self.lone()
-            .filter(|file| Format::from(file.format()) == Format::Parquet)?
-            .reader()
-            .ok()
-    }
 }
 
 impl Inputs {

@@ -1,16 +1,16 @@
 //! The options that say how to write, and the writer settings that they give.
 
-use lath::{Codec, Encoding, KeyValue, PageVersion, Reader, SortKey, WriterBuilder};
+use lath::{Codec, Encoding, KeyValue, PageVersion, SortKey, WriterBuilder};
 use lath_json::{Compression, Escape};
 
 use crate::failure::{Failure, Result};
-use crate::rows::split_list;
+use crate::rows::{Source, split_list};
 
 /// How to write either format.
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Writing")]
 pub struct Settings {
-    /// The compression [default: snappy for Parquet, and what the suffix says for JSON Lines]
+    /// The compression [default: for Parquet the input's, or else snappy; for JSON Lines what the suffix says]
     #[arg(long, value_parser = ["none", "snappy", "zstd", "gzip", "lz4", "brotli"])]
     codec: Option<String>,
     /// The codec's level: 1 to 22 for zstd [default: 3], 0 to 9 for gzip [6], 0 to 11 for brotli [4]
@@ -26,13 +26,16 @@ pub struct Settings {
 #[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Writing Parquet")]
 struct ParquetSettings {
+    /// Do not keep the input's codec, row groups, bloom filters and sort order
+    #[arg(long)]
+    default_settings: bool,
     /// Give each chunk the smallest of the modern encodings, which older readers lack. Best with zstd
     #[arg(long)]
     compact: bool,
     /// Use this encoding wherever the type allows, or for one column: delta_binary_packed, fare=alp. May be repeated
     #[arg(long, value_name = "[COLUMN=]NAME", value_parser = encoding)]
     encoding: Vec<(Option<String>, Encoding)>,
-    /// The most rows in a row group [default: 1048576]
+    /// The most rows in a row group [default: as in a lone Parquet input, or else 1048576]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     row_group_rows: Option<u32>,
     /// The most bytes of values in a row group, before encoding [default: 256MiB]
@@ -87,18 +90,36 @@ impl Settings {
         )?)
     }
 
-    /// What gives a Parquet file these settings, and the metadata of the `source` of its rows.
+    /// What gives a Parquet file these settings, and those of `source` where they say nothing.
     pub fn parquet(
         &self,
-        source: Option<Reader>,
+        source: &Source,
     ) -> Result<impl Fn(WriterBuilder) -> WriterBuilder + use<>> {
         if self.ascii {
             return Err(Failure::usage(
                 "--ascii is for JSON Lines output, not Parquet",
             ));
         }
-        let (given, codec) = (self.parquet.clone(), self.codec("snappy")?);
-        Ok(move |builder: WriterBuilder| given.apply(builder.codec(codec), source.as_ref()))
+        let (given, is_lone) = (self.parquet.clone(), source.is_lone);
+        let file = source.file.clone().filter(|_| !given.default_settings);
+        // A level alone is for the input's codec.
+        let chunk = file
+            .as_ref()
+            .and_then(|file| file.metadata().chunk(0, 0).ok());
+        let usual = chunk.map_or("snappy".to_owned(), |chunk| {
+            chunk.compression.to_string().replace("_RAW", "")
+        });
+        let is_given = self.codec.is_some() || self.level.is_some();
+        let codec = is_given.then(|| self.codec(&usual)).transpose()?;
+        Ok(move |mut builder: WriterBuilder| {
+            if let Some(file) = &file {
+                builder = builder.settings_of(file.metadata());
+                if is_lone && given.row_group_rows.is_none() && given.row_group_bytes.is_none() {
+                    builder = builder.row_groups_of(file.metadata());
+                }
+            }
+            given.apply(codec.into_iter().fold(builder, WriterBuilder::codec))
+        })
     }
 
     /// The settings of JSON Lines. If it goes to a file, `by_suffix` is what its name says, and the codec must agree.
@@ -141,7 +162,7 @@ impl Settings {
 }
 
 impl ParquetSettings {
-    fn apply(&self, builder: WriterBuilder, source: Option<&Reader>) -> WriterBuilder {
+    fn apply(&self, builder: WriterBuilder) -> WriterBuilder {
         let mut builder = builder
             .compact(self.compact)
             .page_version(if self.v2_pages {
@@ -150,11 +171,6 @@ impl ParquetSettings {
                 PageVersion::V1
             })
             .sorted_by(split_list(&self.sorted_by).map(SortKey::parse));
-        if let Some(source) = source {
-            let mut kept = source.metadata().key_values().to_vec();
-            kept.retain(|old| self.metadata.iter().all(|new| new.key != old.key));
-            builder = builder.inherit_metadata(source.schema(), &kept);
-        }
         builder = builder.metadata(self.metadata.iter().cloned());
         builder = self
             .encoding

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use lath::{Batch, Expr, Reader, ScanBuilder, Schema, Type};
+use lath::{Batch, Description, Expr, Reader, ScanBuilder, Schema, Type};
 use lath_dataset::Survey;
 use lath_json::{Input, KeptAsText, ReadOptions};
 
@@ -95,6 +95,9 @@ pub struct Selection {
     /// Read Parquet's text columns as binary, for a file whose text is not UTF-8
     #[arg(long)]
     pub text_as_binary: bool,
+    /// Ignore what a Parquet file says that its columns mean, such as zones, durations and categories
+    #[arg(long)]
+    stored_types: bool,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     pub threads: usize,
@@ -146,9 +149,32 @@ pub struct Rows {
     pub schema: Schema,
     /// How many there will be, if that is known.
     pub expected: Option<u64>,
-    /// The Parquet file that they come from.
-    pub file: Option<Reader>,
+    /// Where they come from, if that is Parquet.
+    pub source: Source,
     pub batches: Box<dyn Iterator<Item = lath::Result<Batch>>>,
+}
+
+/// What a rewrite keeps of its input.
+#[derive(Clone, Default)]
+pub struct Source {
+    pub description: Description,
+    /// The first Parquet file.
+    pub file: Option<Reader>,
+    /// Whether there is no other file.
+    pub is_lone: bool,
+}
+
+impl Source {
+    /// With no description yet, since that takes a survey.
+    pub fn of(found: &Found) -> Source {
+        let mut files = found.dataset.pieces().iter().map(|piece| &piece.file);
+        let first = files.find(|file| file.format() == lath_dataset::Format::Parquet);
+        Source {
+            description: Description::default(),
+            file: first.and_then(|file| file.reader().ok()),
+            is_lone: found.lone().is_some(),
+        }
+    }
 }
 
 impl Selection {
@@ -190,16 +216,16 @@ impl Selection {
             Opened::Many(found) => {
                 let options = self.dataset_options(&found, None, stores)?;
                 let survey = options.survey(&found.dataset)?;
-                let (schema, batches) = (
-                    self.settle(&options, &survey)?,
-                    options.batches(&found.dataset, &survey)?,
-                );
-                let batches = Box::new(batches.map(|sourced| Ok(sourced?.batch)));
+                let description = self.settle(&options, &survey)?;
+                let batches = options.batches(&found.dataset, &survey)?;
                 Ok(Rows {
-                    schema,
+                    schema: batches.schema().clone(),
                     expected: None,
-                    file: found.reader(),
-                    batches,
+                    source: Source {
+                        description,
+                        ..Source::of(&found)
+                    },
+                    batches: Box::new(batches.map(|sourced| Ok(sourced?.batch))),
                 })
             }
         }
@@ -226,6 +252,7 @@ impl Selection {
         let mut options = ReadOptions::new()
             .threads(self.threads)
             .strict(self.lines.strict)
+            .stored_types(self.stored_types)
             .hive(found.lone().is_none());
         options = self
             .query
@@ -251,11 +278,15 @@ impl Selection {
         self.merging.apply(options, most_bytes, stores)
     }
 
-    /// The schema of a dataset. The user is told of the fields that stay JSON text.
-    pub fn settle(&self, options: &lath_dataset::ReadOptions, survey: &Survey) -> Result<Schema> {
-        let schema = options.schema_of(survey)?;
+    /// The description of a dataset. The user is told of the fields that stay JSON text.
+    pub fn settle(
+        &self,
+        options: &lath_dataset::ReadOptions,
+        survey: &Survey,
+    ) -> Result<Description> {
+        let description = options.description_of(survey)?;
         survey.kept_as_text().iter().for_each(terminal::note);
-        Ok(schema)
+        Ok(description)
     }
 
     fn scan(&self, file: Reader) -> Result<Rows> {
@@ -268,7 +299,8 @@ impl Selection {
             .query
             .scan(&file)
             .threads(self.threads)
-            .text_as_binary(self.text_as_binary);
+            .text_as_binary(self.text_as_binary)
+            .stored_types(self.stored_types);
         let groups = file.metadata().row_groups().iter().enumerate();
         let rows: u64 = groups
             .filter(|(index, _)| self.query.parts.has_row_group(*index))
@@ -287,10 +319,15 @@ impl Selection {
         }
         let (scan, limit) = (scan.build()?, self.limit.unwrap_or(u64::MAX));
         let schema = scan.schema().clone();
+        let description = file.description_of(&schema);
         Ok(Rows {
             schema,
             expected: self.query.filter.is_none().then_some(rows.min(limit)),
-            file: Some(file),
+            source: Source {
+                description,
+                file: Some(file),
+                is_lone: true,
+            },
             batches: Box::new(first(limit, scan)),
         })
     }
@@ -321,7 +358,7 @@ impl Selection {
             return Ok(Rows {
                 schema,
                 expected: Some(inference.rows()),
-                file: None,
+                source: Source::default(),
                 batches: Box::new(batches),
             });
         };
@@ -331,7 +368,7 @@ impl Selection {
         Ok(Rows {
             schema,
             expected: None,
-            file: None,
+            source: Source::default(),
             batches: Box::new(first(self.limit.unwrap_or(u64::MAX), passing)),
         })
     }
@@ -347,7 +384,7 @@ impl Selection {
             Rows {
                 schema: batches.schema().clone(),
                 expected: None,
-                file: None,
+                source: Source::default(),
                 batches: Box::new(batches),
             },
             notes,

@@ -25,13 +25,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let write = WriteOptions::parquet(|file| file.codec(Codec::Zstd(3)))
         .mode(Mode::Resume)
         .fingerprint(&read);
-    let parts =
-        write
-            .begin(output, &partitions)?
-            .run(&read.schema_of(&survey)?, |task, writer| {
-                read.batches(&partitions[task], &survey)?
-                    .try_for_each(|sourced| writer.write(&sourced?.batch))
-            })?;
+    let parts = write
+        .begin(output, &partitions)?
+        .inherit(&read.description_of(&survey)?)
+        .run(&read.schema_of(&survey)?, |task, writer| {
+            read.batches(&partitions[task], &survey)?
+                .try_for_each(|sourced| writer.write(&sourced?.batch))
+        })?;
 
     let rows: u64 = parts.iter().map(|part| part.rows).sum();
     println!(

@@ -65,14 +65,17 @@ struct ArrowArrayStream {
 
 #endif
 
-// Text and binary with 32-bit offsets, which every Arrow consumer can compute with.
-#define LATH_STRINGS_OFFSETS 0
+// Text, binary and lists as the file's writer had them, if the file records that, and otherwise with 32-bit offsets.
+#define LATH_STRINGS_AS_WRITTEN 0
 
 // Text, binary and lists with 64-bit offsets.
 #define LATH_STRINGS_LARGE 1
 
 // Text and binary as views.
 #define LATH_STRINGS_VIEWS 2
+
+// Text, binary and lists with 32-bit offsets, which every Arrow consumer can compute with.
+#define LATH_STRINGS_OFFSETS 3
 
 // Nanoseconds, which reach from 1677 to 2262.
 #define LATH_NANOS 0
@@ -238,12 +241,15 @@ typedef struct LathScanOptions {
   size_t batch_bytes;
   // The most threads to use, counting the one that calls get_next. Default: one for each core.
   size_t threads;
-  // LATH_STRINGS_OFFSETS, LATH_STRINGS_LARGE or LATH_STRINGS_VIEWS.
+  // LATH_STRINGS_AS_WRITTEN, LATH_STRINGS_OFFSETS, LATH_STRINGS_LARGE or LATH_STRINGS_VIEWS.
   int strings;
   // The unit of INT96 timestamps: LATH_NANOS, LATH_MICROS or LATH_MILLIS. A value that does not fit is an error.
   int int96_unit;
   // Reads text as binary, so that values that are not UTF-8 are no error.
   bool text_as_binary;
+  // Gives the types that Parquet stores, and not the dictionaries, durations, zones, fixed-size lists and extension
+  // types that the file's writer had.
+  bool stored_types;
   // The exact Arrow types to give the columns. A value that would change is an error. It stays the caller's.
   const struct ArrowSchema *requested_schema;
 } LathScanOptions;

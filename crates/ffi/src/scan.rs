@@ -10,12 +10,14 @@ use crate::arguments::{self, given, needed, usage};
 use crate::file::LathFile;
 use crate::status::{LathStatus, call};
 
-/// Text and binary with 32-bit offsets, which every Arrow consumer can compute with.
-pub const LATH_STRINGS_OFFSETS: c_int = 0;
+/// Text, binary and lists as the file's writer had them, if the file records that, and otherwise with 32-bit offsets.
+pub const LATH_STRINGS_AS_WRITTEN: c_int = 0;
 /// Text, binary and lists with 64-bit offsets.
 pub const LATH_STRINGS_LARGE: c_int = 1;
 /// Text and binary as views.
 pub const LATH_STRINGS_VIEWS: c_int = 2;
+/// Text, binary and lists with 32-bit offsets, which every Arrow consumer can compute with.
+pub const LATH_STRINGS_OFFSETS: c_int = 3;
 
 /// Nanoseconds, which reach from 1677 to 2262.
 pub const LATH_NANOS: c_int = 0;
@@ -46,12 +48,15 @@ pub struct LathScanOptions {
     pub batch_bytes: usize,
     /// The most threads to use, counting the one that calls get_next. Default: one for each core.
     pub threads: usize,
-    /// LATH_STRINGS_OFFSETS, LATH_STRINGS_LARGE or LATH_STRINGS_VIEWS.
+    /// LATH_STRINGS_AS_WRITTEN, LATH_STRINGS_OFFSETS, LATH_STRINGS_LARGE or LATH_STRINGS_VIEWS.
     pub strings: c_int,
     /// The unit of INT96 timestamps: LATH_NANOS, LATH_MICROS or LATH_MILLIS. A value that does not fit is an error.
     pub int96_unit: c_int,
     /// Reads text as binary, so that values that are not UTF-8 are no error.
     pub text_as_binary: bool,
+    /// Gives the types that Parquet stores, and not the dictionaries, durations, zones, fixed-size lists and extension
+    /// types that the file's writer had.
+    pub stored_types: bool,
     /// The exact Arrow types to give the columns. A value that would change is an error. It stays the caller's.
     pub requested_schema: *const ArrowSchema,
 }
@@ -66,7 +71,8 @@ impl LathScanOptions {
             .scan()
             .rows(self.first_row..end)
             .threads(self.threads)
-            .text_as_binary(self.text_as_binary);
+            .text_as_binary(self.text_as_binary)
+            .stored_types(self.stored_types);
         // SAFETY: by the contract.
         let (columns, row_groups, filter) = unsafe {
             (
@@ -95,6 +101,7 @@ impl LathScanOptions {
 
     fn export(&self) -> Result<Options> {
         let strings = match self.strings {
+            LATH_STRINGS_AS_WRITTEN => Strings::AsWritten,
             LATH_STRINGS_OFFSETS => Strings::Offsets,
             LATH_STRINGS_LARGE => Strings::Large,
             LATH_STRINGS_VIEWS => Strings::Views,

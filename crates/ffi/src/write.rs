@@ -54,7 +54,8 @@ impl LathWriteOptions {
                 arguments::texts(self.sorted_by, self.sorted_by_count, "sorted_by")?,
             )
         };
-        let mut builder = (importer.writer(|_| !self.append))
+        let mut builder = importer
+            .writer()
             .codec(Codec::named(codec.unwrap_or("snappy"), given(self.level))?)
             .compact(self.compact)
             .page_version(if self.v2_pages {

@@ -35,4 +35,4 @@ mod node;
 
 pub use abi::{Array, ArrowArray, ArrowArrayStream, ArrowSchema, Tally, c_string, without_panic};
 pub use export::{Exporter, Options, Strings};
-pub use import::Importer;
+pub use import::{Importer, import_column, import_column_stream};

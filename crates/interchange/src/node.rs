@@ -1,12 +1,23 @@
 //! An Arrow type, with the lath type that holds its values and the way in which their layouts differ.
 
-use lath::{Error, Field, KeyValue, Layout, Result, Schema, TimeUnit, Type};
+use std::sync::{Arc, Mutex};
 
+use lath::{
+    ArrowType, Column, DictionaryType, DurationUnit, Edges, Error, Field, KeyValue, Layout,
+    Meaning, Result, Schema, TimeUnit, Type,
+};
+
+use crate::abi::{Array, Identity};
+
+pub(crate) const ORDERED: i64 = 1;
 pub(crate) const NULLABLE: i64 = 2;
-pub(crate) const EXTENSION: &str = "ARROW:extension:name";
-pub(crate) const FIELD_ID: &str = "PARQUET:field_id";
+pub(crate) const SORTED_KEYS: i64 = 4;
+const EXTENSION: &str = "ARROW:extension:name";
+const FIELD_ID: &str = "PARQUET:field_id";
 /// Names a Parquet type that Arrow has no name for, so that it survives the way there and back.
 pub(crate) const LATH_TYPE: &str = "lath:type";
+/// The coordinate reference system of a geometry or geography, as Parquet has it.
+pub(crate) const LATH_CRS: &str = "lath:crs";
 
 /// The formats whose values lie in memory just as lath's do.
 pub(crate) const PLAIN: [(&str, Type); 17] = [
@@ -47,6 +58,9 @@ pub(crate) const PLAIN: [(&str, Type); 17] = [
     ),
 ];
 
+/// The formats of durations, in the order of [`DurationUnit::ALL`].
+pub(crate) const DURATIONS: [&str; 4] = ["tDs", "tDm", "tDu", "tDn"];
+
 /// What an `ArrowSchema` says.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Description {
@@ -63,6 +77,35 @@ pub(crate) struct Node {
     pub description: Description,
     pub field: Field,
     pub form: Form,
+    /// For a dictionary: the entries that crossed last in each direction, and what they became.
+    pub last_imported: Last<(Identity, Column)>,
+    pub last_exported: Last<(Column, Array)>,
+}
+
+/// A cache of one value, which is no part of what its owner means.
+#[derive(Clone, Debug)]
+pub(crate) struct Last<T>(Arc<Mutex<Option<T>>>);
+
+/// Neither method waits, because the thread that holds the lock may not have survived a fork.
+impl<T: Clone> Last<T> {
+    fn new() -> Last<T> {
+        Last(Arc::new(Mutex::new(None)))
+    }
+
+    pub fn get(&self) -> Option<T> {
+        self.0.try_lock().ok()?.clone()
+    }
+
+    pub fn set(&self, value: T) {
+        let earlier = self.0.try_lock().map(|mut slot| slot.replace(value));
+        drop(earlier);
+    }
+}
+
+impl<T> PartialEq for Last<T> {
+    fn eq(&self, _: &Last<T>) -> bool {
+        true
+    }
 }
 
 /// How Arrow lays out a type. Widths are in bytes.
@@ -77,8 +120,10 @@ pub(crate) enum Form {
     Seconds(usize),
     /// A date in milliseconds.
     DateMillis,
-    /// Plain integers, whose unit Parquet cannot record.
-    Duration,
+    /// Timestamps in this unit, where lath has INT96.
+    Int96(TimeUnit),
+    /// Polars' integers of 128 bits, which it stores big-endian.
+    Int128,
     /// Months (4 bytes), days and milliseconds (8), or months, days and nanoseconds (16).
     Interval(usize),
     /// A list or map behind offsets of this width.
@@ -113,20 +158,74 @@ impl Node {
                     "Parquet has no type for the Arrow format {format:?}"
                 )
             })?;
+        let (ty, form) = match (ty, description.entry(LATH_TYPE)) {
+            (Type::Timestamp { unit, utc: false }, Some("int96")) if form == Form::Plain => {
+                (Type::Int96, Form::Int96(unit))
+            }
+            (ty, _) => (description.refined(ty), form),
+        };
+        let nullable = description.flags & NULLABLE != 0 || ty == Type::Null;
+        let id = description.entry(FIELD_ID).and_then(|id| id.parse().ok());
         let field = Field {
-            name: name.clone(),
-            nullable: description.flags & NULLABLE != 0 || ty == Type::Null,
-            ty: description.refined(ty),
-            id: description
-                .entry(FIELD_ID)
-                .and_then(|id| id.parse().ok())
-                .filter(|&id| id >= 0),
+            id: id.filter(|&id| id >= 0),
+            ..Field::new(name, ty, nullable)
         };
         Ok(Node {
+            field: field
+                .with_arrow_metadata(description.meaning(form), description.metadata.clone()),
             description,
-            field,
             form,
+            last_imported: Last::new(),
+            last_exported: Last::new(),
         })
+    }
+
+    /// Gives it, and all inside it, the meanings of `field`, which has its type apart from those.
+    pub fn relabel(&mut self, field: &Field) {
+        let Description {
+            children,
+            dictionary,
+            ..
+        } = &mut self.description;
+        match (self.form, &field.ty) {
+            (Form::Dictionary { .. }, _) => dictionary
+                .iter_mut()
+                .for_each(|values| values.relabel(field)),
+            (Form::RunEnds, _) => children[1].relabel(field),
+            (_, Type::Map(entry)) => {
+                children[0].relabel(&Field::required("", Type::Struct(entry.clone())))
+            }
+            (_, ty) => children
+                .iter_mut()
+                .zip(ty.children())
+                .for_each(|(node, child)| node.relabel(child)),
+        }
+        self.field.meaning = field.meaning.clone();
+        // The entries of a map keep the names that their maker gave them.
+        self.field.ty = match self.form {
+            Form::Struct => field
+                .ty
+                .with_children(children.iter().map(|node| node.field.clone()).collect()),
+            _ => field.ty.clone(),
+        };
+    }
+
+    /// For a root: the same, with the calendar that its metadata names on its dates and timestamps.
+    pub fn in_its_calendar(mut self) -> Node {
+        let description = lath::Description::new(self.schema(), &self.description.metadata);
+        if description.schema() != self.schema() {
+            self.relabel(&Field::required(
+                "",
+                Type::Struct(description.schema().clone()),
+            ));
+        }
+        self
+    }
+
+    /// Whether it, or any node inside it, has a layout that a whole batch may be too much for.
+    pub fn may_not_fit(&self) -> bool {
+        matches!(self.form, Form::Dictionary { .. } | Form::FixedList(_))
+            || self.children().iter().any(Node::may_not_fit)
     }
 
     pub fn children(&self) -> &[Node] {
@@ -157,6 +256,45 @@ impl Description {
                 .as_ref()?,
         )
         .ok()
+    }
+
+    /// What the format and the flags say that Parquet's types cannot.
+    fn meaning(&self, form: Form) -> Meaning {
+        let format = &self.format[..];
+        let arrow_type = match (form, self.entry(LATH_TYPE).unwrap_or(format)) {
+            (Form::Dictionary { width, signed }, _) => {
+                let mut kind = DictionaryType::new(self.flags & ORDERED != 0);
+                kind.index = PLAIN[if signed { 2 } else { 6 } + width.ilog2() as usize]
+                    .1
+                    .clone();
+                let values = self
+                    .dictionary
+                    .as_ref()
+                    .map(|values| values.field.meaning.clone());
+                return values.unwrap_or_default().with_dictionary(Some(kind));
+            }
+            (Form::RunEnds, _) => return self.children[1].field.meaning.clone(),
+            (Form::Offsets(8) | Form::List(8), _) => ArrowType::Large,
+            (Form::Views | Form::ListView(4), _) => ArrowType::View,
+            (Form::ListView(_), _) => ArrowType::LargeView,
+            (Form::FixedList(size), _) => ArrowType::FixedList(size),
+            (Form::Decimal(width @ (4 | 8 | 32)), _) => ArrowType::Decimal(8 * width as u16),
+            (Form::Interval(4), _) => ArrowType::Months,
+            (_, "+m") if self.flags & SORTED_KEYS != 0 => ArrowType::SortedMap,
+            (_, "_pli128" | "int128") => ArrowType::Int128,
+            (_, "_plu128" | "uint128") => ArrowType::UInt128,
+            _ => match (
+                format.split_once(':'),
+                DURATIONS.iter().position(|known| *known == format),
+            ) {
+                (_, Some(unit)) => ArrowType::Duration(DurationUnit::ALL[unit]),
+                (Some(("tss" | "tsm" | "tsu" | "tsn", zone)), _) => {
+                    return Meaning::new().with_zone(Some(zone));
+                }
+                _ => return Meaning::new(),
+            },
+        };
+        Meaning::new().with_arrow_type(Some(arrow_type))
     }
 
     fn nested(&self) -> Option<(Type, Form)> {
@@ -238,7 +376,8 @@ impl Description {
             ("tsm", zone) => (timestamp(TimeUnit::Millis, zone), Form::Plain),
             ("tsu", zone) => (timestamp(TimeUnit::Micros, zone), Form::Plain),
             ("tsn", zone) => (timestamp(TimeUnit::Nanos, zone), Form::Plain),
-            ("tDs" | "tDm" | "tDu" | "tDn", "") => (Type::Int64, Form::Duration),
+            _ if DURATIONS.contains(&format) => (Type::Int64, Form::Plain),
+            ("_pli128" | "_plu128", "") => (Type::FixedBinary(16), Form::Int128),
             ("tiM", "") => (Type::Interval, Form::Interval(4)),
             ("tiD", "") => (Type::Interval, Form::Interval(8)),
             ("tin", "") => (Type::Interval, Form::Interval(16)),
@@ -261,6 +400,25 @@ impl Description {
             ("arrow.json", Type::String) => Type::Json,
             ("variant" | "arrow.parquet.variant", Type::Struct(fields)) => Type::Variant(fields),
             ("file", Type::Struct(fields)) => Type::File(fields),
+            (named, Type::Binary)
+                if named.starts_with("geometry") || named.starts_with("geography") =>
+            {
+                let crs = self.entry(LATH_CRS).map(Into::into);
+                let all = [
+                    Edges::Spherical,
+                    Edges::Vincenty,
+                    Edges::Thomas,
+                    Edges::Andoyer,
+                    Edges::Karney,
+                ];
+                let mut types = all.into_iter().map(|edges| Type::Geography {
+                    crs: crs.clone(),
+                    edges,
+                });
+                let geography = types.find(|ty| ty.to_string() == named);
+                let geometry = Some(Type::Geometry { crs }).filter(|ty| ty.to_string() == named);
+                geography.or(geometry).unwrap_or(Type::Binary)
+            }
             (named, ty) => match (named.parse(), &ty) {
                 (Ok(named @ Type::Time { unit, .. }), Type::Time { unit: stored, .. })
                     if unit == *stored =>

@@ -21,23 +21,34 @@ fn types_and_values_come_back_in_every_layout() -> Result<()> {
         "nested.pyarrow-v2",
         "special.duckdb",
         "empty.polars",
+        "meaning/kinds.pyarrow",
+        "meaning/kinds.polars",
+        "meaning/frame.pandas",
     ] {
         let table = Reader::open(format!("../../testdata/{name}.parquet"))?
             .scan()
             .batch_rows(13)
             .read()?;
+        assert_eq!(
+            crossed(&table, &Options::default())?,
+            table.to_batch()?,
+            "{name}"
+        );
+        // These come back with a note of their layout.
         for strings in [Strings::Offsets, Strings::Large, Strings::Views] {
+            let back = crossed(
+                &table,
+                &Options {
+                    strings,
+                    ..Options::default()
+                },
+            )?;
             assert_eq!(
-                crossed(
-                    &table,
-                    &Options {
-                        strings,
-                        ..Options::default()
-                    }
-                )?,
-                table.to_batch()?,
+                back.schema().without_meaning(),
+                table.schema().without_meaning(),
                 "{name}"
             );
+            assert_eq!(back.convert(table.schema())?, table.to_batch()?, "{name}");
         }
     }
     Ok(())

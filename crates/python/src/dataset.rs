@@ -16,7 +16,7 @@ use crate::blocking::wait_for;
 use crate::error::{Result, carried, described, usage};
 use crate::expr::filter_of;
 use crate::scan::{BATCH_ROWS, Scan, Source};
-use crate::schema::{Schema, type_of};
+use crate::schema::{Schema, field_of};
 use crate::settings::Settings;
 use crate::storage::{StorageOptions, location};
 
@@ -66,6 +66,9 @@ impl Files {
 
     #[staticmethod]
     fn parse(text: &str, inputs: Vec<PathBuf>, storage_options: StorageOptions) -> Result<Files> {
+        if text.is_empty() {
+            return Ok(Files(Arc::default()));
+        }
         let partition = text
             .parse::<Partition>()?
             .with_locations(&locations(inputs, &storage_options))?;
@@ -87,6 +90,16 @@ impl Files {
     #[getter]
     fn size(&self) -> u64 {
         self.0.size()
+    }
+
+    /// All the files as text for [`parse`](Files::parse). That is empty if there are none.
+    fn text(&self) -> Result<String> {
+        Ok(self
+            .0
+            .partitions(Division::Files(usize::MAX))?
+            .iter()
+            .map(Partition::to_string)
+            .collect())
     }
 
     /// The text of each partition.
@@ -191,7 +204,7 @@ fn selection(settings: &Settings<'_>, limits: &Limits) -> Result<ReadOptions> {
         .iter()
         .flatten()
     {
-        read = read.override_type(path.extract::<String>()?, type_of(&ty)?);
+        read = read.override_field(field_of(&path, &ty)?);
     }
     let missing = [
         ("fill_some", Missing::FillSome),
@@ -202,6 +215,11 @@ fn selection(settings: &Settings<'_>, limits: &Limits) -> Result<ReadOptions> {
         .choice("missing", &missing)?
         .into_iter()
         .fold(read, ReadOptions::missing);
+    read = settings
+        .names("dictionary")?
+        .into_iter()
+        .fold(read, ReadOptions::dictionary);
+    read = settings.apply(read, "stored_types", ReadOptions::stored_types)?;
     read = settings.apply(read, "hive", ReadOptions::hive)?;
     read = settings.apply(read, "file_column", |read, name: String| {
         read.file_column(name)
@@ -269,7 +287,12 @@ impl Reading {
 
     fn scan(&self, py: Python<'_>, files: &Files, survey: &str) -> Result<Scan> {
         let survey: Survey = py.detach(|| survey.parse())?;
-        let exporter = Exporter::new(&self.options.schema_of(&survey)?, &self.export)?;
+        let description = py.detach(|| self.options.description_of(&survey))?;
+        let options = Options {
+            metadata: description.entries().to_vec(),
+            ..self.export.clone()
+        };
+        let exporter = Exporter::new(description.schema(), &options)?;
         let source = Source::Dataset(Arc::new(Surveyed {
             reading: self.clone(),
             dataset: files.0.clone(),

@@ -10,43 +10,58 @@ pyo3::import_exception!(lath._records, Error);
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
-/// An exception. The type exists so that `?` converts both kinds of error.
-pub struct Failure(PyErr);
+/// Either kind of error, so that `?` converts both. It becomes an exception on its way to Python.
+pub enum Failure {
+    Lath(lath::Error),
+    Python(PyErr),
+}
 
-impl From<PyErr> for Failure {
-    fn from(error: PyErr) -> Failure {
-        Failure(error)
+impl Failure {
+    /// Changes lath's own error, such as to say where it arose.
+    pub fn map(self, change: impl FnOnce(lath::Error) -> lath::Error) -> Failure {
+        match self {
+            Failure::Lath(error) => Failure::Lath(change(error)),
+            raised => raised,
+        }
     }
 }
 
-impl From<Failure> for PyErr {
-    fn from(failure: Failure) -> PyErr {
-        failure.0
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Failure {
+        Failure::Python(error)
     }
 }
 
 impl From<lath::Error> for Failure {
     fn from(error: lath::Error) -> Failure {
+        Failure::Lath(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> PyErr {
+        let error = match failure {
+            Failure::Lath(error) => error,
+            Failure::Python(raised) => return raised,
+        };
         if error.kind() != ErrorKind::Io {
-            return Failure(described(error.to_string(), error.kind(), error.place()));
+            return described(error.to_string(), error.kind(), error.place());
         }
         let cause = error.io_error();
         if let Some(raised) = raised(&error) {
-            return Failure(Python::attach(|py| raised.clone_ref(py)));
+            return Python::attach(|py| raised.clone_ref(py));
         }
-        Failure(
-            match cause
-                .and_then(io::Error::raw_os_error)
-                .filter(|_| cfg!(unix))
-            {
-                Some(errno) => PyOSError::new_err((errno, error.to_string())),
-                None => io::Error::new(
-                    cause.map_or(io::ErrorKind::Other, io::Error::kind),
-                    error.to_string(),
-                )
-                .into(),
-            },
-        )
+        match cause
+            .and_then(io::Error::raw_os_error)
+            .filter(|_| cfg!(unix))
+        {
+            Some(errno) => PyOSError::new_err((errno, error.to_string())),
+            None => io::Error::new(
+                cause.map_or(io::ErrorKind::Other, io::Error::kind),
+                error.to_string(),
+            )
+            .into(),
+        }
     }
 }
 

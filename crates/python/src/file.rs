@@ -66,6 +66,11 @@ impl File {
             scan.row_groups(chosen)
         })?;
         scan = settings.apply(scan, "text_as_binary", ScanBuilder::text_as_binary)?;
+        scan = settings
+            .names("dictionary")?
+            .into_iter()
+            .fold(scan, ScanBuilder::dictionary);
+        scan = settings.apply(scan, "stored_types", ScanBuilder::stored_types)?;
         scan = settings.apply(scan, "threads", ScanBuilder::threads)?;
         scan = settings
             .size("batch_bytes")?

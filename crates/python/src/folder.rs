@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use lath::{Batch, Codec};
+use lath::{Batch, Codec, Description};
 use lath_dataset::{Format, Job, Location, Mode, Partition, TaskWriter, WriteOptions};
-use lath_interchange::Importer;
+
 use lath_json::{Compression, Escape};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -129,18 +129,17 @@ impl Folder {
         if let Some(receipt) = py.detach(|| job.finished(task))? {
             return Ok(receipt.to_string());
         }
-        let writer = self
-            .schema
-            .as_ref()
-            .map(|schema| job.writer(task, schema))
-            .transpose()?;
         let mut running = Task {
             job,
             task,
-            writer,
+            writer: None,
+            given: self.schema.clone(),
             whole_batches: self.whole_batches,
         };
         consume(data, &mut running)?;
+        if let (None, Some(given)) = (&running.writer, &self.schema) {
+            py.detach(|| running.start(&Description::new(given, &[])))?;
+        }
         // With no table there are no columns to select from.
         let empty = || {
             self.options
@@ -175,15 +174,30 @@ struct Task {
     job: Job,
     task: usize,
     writer: Option<TaskWriter>,
+    /// The schema that the caller has given, to which each table is cast.
+    given: Option<lath::Schema>,
     whole_batches: bool,
 }
 
 impl Consumer for Task {
-    fn start(&mut self, importer: &Importer) -> lath::Result<()> {
-        if self.writer.is_none() {
-            self.writer = Some(self.job.writer(self.task, importer.schema())?);
+    fn start(&mut self, table: &Description) -> lath::Result<()> {
+        let table = table.follow(self.given.as_ref().unwrap_or(table.schema()));
+        match &mut self.writer {
+            Some(writer) => writer.admit(&table)?,
+            None => {
+                self.writer = Some(
+                    self.job
+                        .clone()
+                        .inherit(&table)
+                        .writer(self.task, table.schema())?,
+                )
+            }
         }
         Ok(())
+    }
+
+    fn is_folder(&self) -> bool {
+        true
     }
 
     fn write(&mut self, batch: &Batch) -> lath::Result<()> {

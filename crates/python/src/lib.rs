@@ -2,13 +2,16 @@
 
 mod blocking;
 mod capsule;
+mod column;
 mod consume;
 mod dataset;
 mod error;
 mod expr;
 mod file;
 mod folder;
+mod infer;
 mod inspect;
+mod numpy;
 mod rows;
 mod scan;
 mod schema;
@@ -21,11 +24,12 @@ mod write;
 mod _lath {
     #[pymodule_export]
     use crate::{
+        column::Column,
         dataset::{Files, Reading, kept_as_text, merge_surveys},
         expr::{Col, Expr},
         file::{File, validate},
         folder::Folder,
-        rows::{Batch, Table},
+        rows::{Batch, Table, unpickle_table},
         scan::Scan,
         schema::Schema,
         write::Writer,

@@ -1,6 +1,6 @@
 //! `lath.Schema`: the names and types of columns.
 
-use lath::{Field, Reader, Type, Writer};
+use lath::{Field, Reader, Writer};
 use lath_interchange::{Exporter, Importer, Options};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};
@@ -40,11 +40,28 @@ impl From<&Exporter> for Schema {
     }
 }
 
-/// A type as text, or as an Arrow type.
-pub fn type_of(given: &Bound<'_, PyAny>) -> Result<Type> {
-    match given.extract::<String>() {
-        Ok(text) => Ok(text.parse()?),
-        Err(_) => Ok(capsule::schema_of(given)?.field()?.ty),
+/// A field of a type that is given as text, or as an Arrow type.
+pub fn field_of(name: &Bound<'_, PyAny>, given: &Bound<'_, PyAny>) -> Result<Field> {
+    let name: String = name.extract()?;
+    Ok(match given.extract::<String>() {
+        Ok(text) => Field::optional(name, text.parse()?),
+        Err(_) => Field {
+            name,
+            nullable: true,
+            id: None,
+            ..capsule::schema_of(given)?.field()?
+        },
+    })
+}
+
+/// The columns of a schema in any of its forms, with the metadata of one that is Arrow's.
+pub fn description_of(given: &Bound<'_, PyAny>) -> Result<lath::Description> {
+    let is_ours = given
+        .cast::<Schema>()
+        .is_ok_and(|schema| schema.get().exporter.is_none());
+    match !is_ours && given.hasattr("__arrow_c_schema__")? {
+        true => Ok(Importer::new(&capsule::schema_of(given)?)?.description()),
+        false => Ok(lath::Description::new(&Schema::new(given)?.columns, &[])),
     }
 }
 
@@ -56,9 +73,7 @@ impl Schema {
             return Ok(Schema::from(&schema.get().columns));
         }
         if let Ok(types) = columns.cast::<PyDict>() {
-            let field = |(name, ty): (Bound<'_, PyAny>, _)| {
-                Ok(Field::optional(name.extract::<String>()?, type_of(&ty)?))
-            };
+            let field = |(name, ty)| field_of(&name, &ty);
             return Ok(Schema::from(&lath::Schema::new(
                 types.iter().map(field).collect::<Result<Vec<_>>>()?,
             )));
@@ -84,15 +99,13 @@ impl Schema {
 
     #[getter]
     fn fields<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyDict>>> {
-        let describe = |Field {
-                            name,
-                            ty,
-                            nullable,
-                            id,
-                        }: &Field| {
-            Ok(
-                record!(py, "name" => name, "type" => ty.to_string(), "nullable" => nullable, "id" => id),
-            )
+        let describe = |field: &Field| {
+            let (ty, meaning) = (field.ty.to_string(), field.meaning.to_string());
+            let record = record!(py, "name" => &field.name, "type" => ty, "nullable" => field.nullable, "id" => field.id);
+            if !meaning.is_empty() {
+                record.set_item("meaning", meaning)?;
+            }
+            Ok(record)
         };
         self.columns.fields().iter().map(describe).collect()
     }

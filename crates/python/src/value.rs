@@ -1,27 +1,28 @@
 //! Single values, to and from Python's own types.
 
-use lath::{Literal, Row, Schema, Value};
+use lath::{ArrowType, DurationUnit, Field, Literal, Row, Schema, Value};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{
-    PyBool, PyBytes, PyDate, PyDateTime, PyDict, PyFloat, PyList, PyString, PyTime, PyType,
-    PyTzInfo,
+    PyBool, PyBytes, PyDate, PyDateTime, PyDelta, PyDict, PyFloat, PyList, PyString, PyTime,
+    PyType, PyTzInfo,
 };
 use pyo3::{IntoPyObjectExt, intern};
 
 use crate::error::Result;
 
-fn decimal(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+pub fn decimal(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     CLASS.import(py, "decimal", "Decimal")
 }
 
-fn uuid(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+pub fn uuid(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     CLASS.import(py, "uuid", "UUID")
 }
 
+/// A value that is not a list, map or struct.
 pub fn to_python<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Bound<'py, PyAny>> {
     // What Python's classes cannot hold stays text, so that nothing is rounded.
     let moment = |class: Bound<'py, PyType>, nanos: i128| {
@@ -53,16 +54,68 @@ pub fn to_python<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Bound<'py, 
         Value::Interval(span) => {
             (span.months, span.days, u64::from(span.millis) * 1_000_000).into_bound_py_any(py)
         }
-        Value::List(items) => list(py, items.iter().map(|item| to_python(py, item))),
-        Value::Map(map) => list(
-            py,
-            map.entries().map(|(key, value)| {
-                (to_python(py, key)?, to_python(py, value)?).into_bound_py_any(py)
-            }),
-        ),
-        Value::Struct(row) => row_to_python(py, &keys(py, row.schema()), row),
         _ => value.to_string().into_bound_py_any(py),
     }
+}
+
+/// A value of `field`, as what that means.
+pub fn field_to_python<'py>(
+    py: Python<'py>,
+    field: &Field,
+    value: Value<'_>,
+) -> PyResult<Bound<'py, PyAny>> {
+    match (value, field.meaning.arrow_type(), field.ty.children()) {
+        (Value::List(items), _, [item]) => {
+            list(py, items.iter().map(|each| field_to_python(py, item, each)))
+        }
+        (Value::Map(map), _, [keys, values]) => {
+            let entry = |(key, value)| {
+                (
+                    field_to_python(py, keys, key)?,
+                    field_to_python(py, values, value)?,
+                )
+                    .into_bound_py_any(py)
+            };
+            list(py, map.entries().map(entry))
+        }
+        (Value::Struct(row), ..) => row_to_python(py, &keys(py, row.schema()), row),
+        (Value::Int(ticks), Some(ArrowType::Duration(unit)), _) => duration(py, ticks, unit),
+        (Value::Bytes(bytes), Some(kind @ (ArrowType::Int128 | ArrowType::UInt128)), _) => {
+            let number = u128::from_be_bytes(bytes.try_into().unwrap_or_default());
+            match kind {
+                ArrowType::Int128 => (number as i128).into_bound_py_any(py),
+                _ => number.into_bound_py_any(py),
+            }
+        }
+        (Value::Timestamp(_), ..) if field.meaning.zone().is_some() => {
+            static IN_ZONE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+            IN_ZONE
+                .import(py, "lath._data", "in_zone")?
+                .call1((to_python(py, value)?, field.meaning.zone()))
+        }
+        _ => to_python(py, value),
+    }
+}
+
+/// What a `timedelta` cannot hold stays text, so that nothing is rounded.
+fn duration(py: Python<'_>, ticks: i64, unit: DurationUnit) -> PyResult<Bound<'_, PyAny>> {
+    const DAY_MICROS: i128 = 86_400_000_000;
+    let nanos = i128::from(ticks) * i128::from(unit.nanos());
+    let (days, micros) = (
+        (nanos / 1000).div_euclid(DAY_MICROS),
+        (nanos / 1000).rem_euclid(DAY_MICROS),
+    );
+    if nanos % 1000 == 0 && days.abs() <= 999_999_999 {
+        let (seconds, micros) = ((micros / 1_000_000) as i32, (micros % 1_000_000) as i32);
+        return Ok(PyDelta::new(py, days as i32, seconds, micros, false)?.into_any());
+    }
+    let (sign, nanos) = (if nanos < 0 { "-" } else { "" }, nanos.abs());
+    format!(
+        "{sign}PT{}.{:09}S",
+        nanos / 1_000_000_000,
+        nanos % 1_000_000_000
+    )
+    .into_bound_py_any(py)
 }
 
 fn list<'py>(
@@ -87,16 +140,37 @@ pub fn row_to_python<'py>(
     row: Row<'_>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let fields = PyDict::new(py);
-    keys.iter()
-        .zip(row.iter())
-        .try_for_each(|(key, (_, value))| fields.set_item(key, to_python(py, value)?))?;
+    for ((key, field), (_, value)) in keys.iter().zip(row.schema().fields()).zip(row.iter()) {
+        fields.set_item(key, field_to_python(py, field, value)?)?;
+    }
     Ok(fields.into_any())
+}
+
+/// A date, time, decimal or UUID as lath spells it.
+pub fn to_text(value: &Bound<'_, PyAny>) -> PyResult<String> {
+    let py = value.py();
+    let iso = |value: &Bound<'_, PyAny>| {
+        Ok(value
+            .call_method0(intern!(py, "isoformat"))?
+            .to_string()
+            .replace("+00:00", "Z"))
+    };
+    if value.is_instance_of::<PyDateTime>()
+        && !value.call_method0(intern!(py, "utcoffset"))?.is_none()
+    {
+        iso(&value.call_method1(intern!(py, "astimezone"), (PyTzInfo::utc(py)?,))?)
+    } else if value.is_instance_of::<PyDate>() || value.is_instance_of::<PyTime>() {
+        iso(value)
+    } else if value.is_instance(decimal(py)?)? {
+        Ok(value.call_method1("__format__", ("f",))?.to_string())
+    } else {
+        Ok(value.to_string())
+    }
 }
 
 /// A value that a column is compared with.
 pub fn literal(value: &Bound<'_, PyAny>) -> Result<Literal> {
     let py = value.py();
-    let iso = |value: &Bound<'_, PyAny>| value.call_method0("isoformat")?.extract::<String>();
     Ok(if value.is_none() {
         Value::Null.into()
     } else if value.is_instance_of::<PyBool>() {
@@ -108,29 +182,15 @@ pub fn literal(value: &Bound<'_, PyAny>) -> Result<Literal> {
     } else if value.is_instance_of::<PyFloat>() {
         value.extract::<f64>()?.into()
     } else if value.is_instance_of::<PyDateTime>() {
-        let is_aware = !value.call_method0("utcoffset")?.is_none();
-        let text = if is_aware {
-            iso(&value.call_method1("astimezone", (PyTzInfo::utc(py)?,))?)?
-        } else {
-            iso(value)?
-        };
-        text.replace("+00:00", "Z")
-            .parse::<lath::Timestamp>()?
-            .into()
+        to_text(value)?.parse::<lath::Timestamp>()?.into()
     } else if value.is_instance_of::<PyDate>() {
-        iso(value)?.parse::<lath::Date>()?.into()
+        to_text(value)?.parse::<lath::Date>()?.into()
     } else if value.is_instance_of::<PyTime>() {
-        iso(value)?
-            .replace("+00:00", "Z")
-            .parse::<lath::Time>()?
-            .into()
+        to_text(value)?.parse::<lath::Time>()?.into()
     } else if value.is_instance(decimal(py)?)? {
-        value
-            .call_method1("__format__", ("f",))?
-            .to_string()
-            .parse()?
+        to_text(value)?.parse()?
     } else if value.is_instance(uuid(py)?)? {
-        value.to_string().parse::<lath::Uuid>()?.into()
+        to_text(value)?.parse::<lath::Uuid>()?.into()
     } else if value.hasattr("__index__")? {
         value.call_method0("__index__")?.to_string().parse()?
     } else if value.is_instance(&py.import("numbers")?.getattr("Real")?)? {

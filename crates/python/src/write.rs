@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lath::{
-    Batch, Codec, Encoding, Error, ErrorKind, KeyValue, PageVersion, SortKey, WriterBuilder,
+    Batch, Codec, Description, Encoding, Error, ErrorKind, KeyValue, PageVersion, SortKey,
+    WriterBuilder,
 };
 use lath_dataset::Upload;
-use lath_interchange::Importer;
+
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 
 use crate::blocking::InProgress;
-use crate::capsule;
+
 use crate::consume::{Consumer, consume};
 use crate::error::{Result, usage};
+use crate::schema::description_of;
 use crate::settings::Settings;
 use crate::storage::{ObjectSink, Storage};
 
@@ -152,8 +154,14 @@ fn metadata(settings: &Settings<'_>) -> Result<Option<Vec<KeyValue>>> {
     ))
 }
 
-enum Output {
-    /// No schema is known yet.
+struct Output {
+    state: State,
+    /// The schema that the caller has given, to which each table is cast.
+    given: Option<Description>,
+}
+
+enum State {
+    /// No table has come yet, so the file's metadata is not known.
     Waiting {
         storage: Option<Storage>,
         append: bool,
@@ -165,28 +173,40 @@ enum Output {
     Closed,
 }
 
+impl Output {
+    const CLOSED: Output = Output {
+        state: State::Closed,
+        given: None,
+    };
+}
+
 impl Consumer for Output {
-    fn start(&mut self, importer: &Importer) -> lath::Result<()> {
-        let Output::Waiting {
-            storage,
-            append,
-            settings,
-        } = self
-        else {
-            return Ok(());
-        };
-        let is_kept = |entry: &KeyValue| {
-            !*append && settings.metadata.iter().all(|given| given.key != entry.key)
-        };
-        let builder = settings.apply(importer.writer(is_kept));
-        *self = match storage.take() {
-            Some(Storage::Path(path)) if *append => Output::Path(builder.append(path)?),
-            Some(Storage::Path(path)) => Output::Path(builder.create(path)?),
-            Some(Storage::Url(location)) => {
-                Output::Upload(builder.from_writer(location.create()?)?)
+    fn start(&mut self, table: &Description) -> lath::Result<()> {
+        let table = match &self.given {
+            // The given schema's own metadata wins.
+            Some(given) => {
+                let entries = [table.follow(given.schema()).entries(), given.entries()].concat();
+                Description::new(given.schema(), &entries)
             }
+            None => table.clone(),
+        };
+        let (storage, append, settings) = match &mut self.state {
+            State::Waiting {
+                storage,
+                append,
+                settings,
+            } => (storage.take(), *append, settings),
+            State::Path(writer) => return writer.admit(&table),
+            State::Upload(writer) => return writer.admit(&table),
+            State::Closed => return Ok(()),
+        };
+        let builder = settings.apply(lath::Writer::builder(table.schema().clone()).inherit(&table));
+        self.state = match storage {
+            Some(Storage::Path(path)) if append => State::Path(builder.append(path)?),
+            Some(Storage::Path(path)) => State::Path(builder.create(path)?),
+            Some(Storage::Url(location)) => State::Upload(builder.from_writer(location.create()?)?),
             Some(Storage::Object(file)) => {
-                Output::Upload(builder.from_writer(Box::new(ObjectSink(file)) as _)?)
+                State::Upload(builder.from_writer(Box::new(ObjectSink(file)) as _)?)
             }
             _ => unreachable!(
                 "a writer waits with a place to write to, and is dropped if that fails"
@@ -196,11 +216,11 @@ impl Consumer for Output {
     }
 
     fn write(&mut self, batch: &Batch) -> lath::Result<()> {
-        match self {
-            Output::Waiting { .. } => unreachable!("a table is announced before its rows"),
-            Output::Closed => Err(Error::new(ErrorKind::Usage, "the writer has been closed")),
-            Output::Path(writer) => writer.write(batch),
-            Output::Upload(writer) => writer.write(batch),
+        match &mut self.state {
+            State::Waiting { .. } => unreachable!("a table is announced before its rows"),
+            State::Closed => Err(Error::new(ErrorKind::Usage, "the writer has been closed")),
+            State::Path(writer) => writer.write(batch),
+            State::Upload(writer) => writer.write(batch),
         }
     }
 }
@@ -237,15 +257,14 @@ impl Writer {
         }
         let (settings, schema) = (Parquet::new(&given)?, given.object("schema")?);
         given.finish()?;
-        let mut output = Output::Waiting {
-            storage: Some(storage),
-            append,
-            settings,
+        let output = Output {
+            state: State::Waiting {
+                storage: Some(storage),
+                append,
+                settings,
+            },
+            given: schema.as_ref().map(description_of).transpose()?,
         };
-        if let Some(schema) = schema {
-            let importer = Importer::new(&capsule::schema_of(&schema)?)?;
-            target.py().detach(|| output.start(&importer))?;
-        }
         Ok(Writer(InProgress::new(output)))
     }
 
@@ -257,15 +276,19 @@ impl Writer {
     }
 
     fn finish(&self, py: Python<'_>) -> Result<()> {
-        match self.take()? {
-            Output::Waiting { .. } => {
+        let mut output = self.take()?;
+        if let (State::Waiting { .. }, Some(given)) = (&output.state, output.given.clone()) {
+            py.detach(|| output.start(&given))?;
+        }
+        match output.state {
+            State::Waiting { .. } => {
                 return Err(usage("nothing was written, so the file needs a schema"));
             }
-            Output::Path(writer) => py.detach(|| writer.finish().map(drop))?,
-            Output::Upload(writer) => py.detach(|| writer.finish()?.commit())?,
-            Output::Closed => {}
+            State::Path(writer) => py.detach(|| writer.finish().map(drop))?,
+            State::Upload(writer) => py.detach(|| writer.finish()?.commit())?,
+            State::Closed => {}
         }
-        *self.0.lock()? = Some(Output::Closed);
+        *self.0.lock()? = Some(Output::CLOSED);
         Ok(())
     }
 
@@ -274,7 +297,7 @@ impl Writer {
             .0
             .lock()
             .ok()
-            .map(|mut output| output.replace(Output::Closed));
+            .map(|mut output| output.replace(Output::CLOSED));
         py.detach(|| drop(output));
     }
 

@@ -42,7 +42,10 @@ def stored(path: Path, table: pa.Table, **options: Any) -> Path:
 def test_pyarrow_gets_what_it_reads_itself(file: Path) -> None:
     theirs, ours = pq.read_table(file), pa.table(lath.read(file, batch_rows=50))
     ours.validate(full=True)
-    if b"ARROW:schema" not in (pq.read_metadata(file).metadata or {}):
+    if "fastparquet" in file.name:
+        # pyarrow passes over the categories that fastparquet records.
+        assert pa.table(lath.read(file, stored_types=True)).schema == theirs.schema
+    else:
         assert ours.schema == theirs.schema
     assert ours.column_names == theirs.column_names
     for name in theirs.column_names:

@@ -108,7 +108,7 @@ def test_types_survive_the_way_out_and_back(out: Path, name: str) -> None:
         (pa.array([2**62], pa.timestamp("s")), "out of the range"),
         (pa.array([1]).view(pa.date64()), "no whole date"),
         (pa.array([(0, -1, 0)], pa.month_day_nano_interval()), "negative"),
-        (pa.array([[1]], pa.list_(pa.duration("s"))), 'column "x.item": .*duration'),
+        (pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])]), 'column "x": Parquet has no type'),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
@@ -171,8 +171,8 @@ def test_a_failed_writer_makes_no_file(out: Path) -> None:
         writer.write(failing())
     with pytest.raises(lath.Error, match="failed"):
         writer.finish()
-    with pytest.raises(TypeError, match=r"Arrow data.* not dict"):
-        lath.write(out, {"x": [1]})
+    with pytest.raises(TypeError, match=r"Arrow data.* not int"):
+        lath.write(out, [1])
     with pytest.raises(lath.Error, match="not a table"):
         lath.write(out, pa.chunked_array([[1]]))
     assert list(out.parent.iterdir()) == []

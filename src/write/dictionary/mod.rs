@@ -1,6 +1,7 @@
 //! The distinct values of a column chunk, numbered in the order first seen.
 
 mod distinct;
+mod kept;
 mod numbers;
 mod strings;
 mod table;
@@ -8,6 +9,7 @@ mod table;
 use std::borrow::Cow;
 
 pub(super) use self::distinct::hardly_repeat;
+pub(super) use self::kept::KeptDictionary;
 use self::numbers::Numbers;
 use self::strings::Strings;
 use super::physical::Values;

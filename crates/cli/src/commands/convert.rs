@@ -12,7 +12,7 @@ use crate::folder::Folder;
 use crate::input::{self, Format, Found, Inputs, Opened};
 use crate::output::Settings;
 use crate::progress::Progress;
-use crate::rows::{Rows, Selection};
+use crate::rows::{Rows, Selection, Source};
 use crate::stores::Stores;
 use crate::terminal::{self, Stdout};
 
@@ -29,8 +29,9 @@ Examples:
   lath convert today.parquet trips.parquet --append
   lath convert 'raw/*.jsonl.gz' s3://bucket/clean/ --where 'score > 0.5' --max-file-bytes 512MB
 
-The output appears, or is replaced, only once it is complete, so a file may be its own output. Types and field ids are \
-kept, and so is the key-value metadata of a lone input.")]
+The output appears, or is replaced, only once it is complete, so a file may be its own output. Types, field ids and \
+key-value metadata are kept, and with them what pandas, Polars, Spark and others mean by the columns. So are the \
+input's codec, bloom filters and sort order, and the row groups of a lone input.")]
 pub struct Convert {
     #[command(flatten)]
     inputs: Inputs,
@@ -189,8 +190,13 @@ impl Convert {
                 .in_file(self.inputs.label())
                 .into());
         }
-        let builder =
-            self.settings.parquet(rows.file)?(lath::Writer::builder(rows.schema)).threads(threads);
+        let mut source = rows.source;
+        // New row groups are to be like the file's own. If it cannot be opened, the append says why.
+        if self.append {
+            (source.file, source.is_lone) = (Reader::open(self.path(output)).ok(), false);
+        }
+        let builder = lath::Writer::builder(rows.schema).inherit(&source.description);
+        let builder = self.settings.parquet(&source)?(builder).threads(threads);
         if self.append {
             return Ok(write_parquet(builder.append(self.path(output))?, batches).map(drop)?);
         }
@@ -220,16 +226,16 @@ impl Convert {
     fn write_folder(&self, output: Location, stores: &Stores) -> Result {
         if self.inputs.only().is_some_and(input::is_stream) {
             let rows = self.selection.open(&self.inputs, stores)?;
-            let options = self.folder_options(&output, rows.file.clone())?;
+            let options = self.folder_options(&output, &rows.source)?;
             return self.folder.write_stream(rows, options, output);
         }
         let found = self.inputs.find(stores)?;
-        let options = self.folder_options(&output, found.reader())?;
+        let options = self.folder_options(&output, &Source::of(&found))?;
         self.folder
             .write_files(&found, &self.selection, stores, options, output)
     }
 
-    fn folder_options(&self, output: &Location, source: Option<Reader>) -> Result<WriteOptions> {
+    fn folder_options(&self, output: &Location, source: &Source) -> Result<WriteOptions> {
         let name = output.to_string();
         let name = name.trim_end_matches('/');
         let options = match self

@@ -72,6 +72,12 @@ pub fn fields(list: &[Field]) -> Cell {
             },
         );
         let report = typed.with("nullable", field.nullable).with("id", field.id);
+        let meaning = field.meaning.to_string();
+        let report = if meaning.is_empty() {
+            report
+        } else {
+            report.with("meaning", meaning)
+        };
         if children.is_empty() {
             report
         } else {

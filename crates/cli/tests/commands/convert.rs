@@ -164,8 +164,7 @@ fn field_ids_and_metadata_stay_but_an_account_of_the_schema_goes_when_that_chang
         },
         Field::optional("b", Type::Int64),
     ]);
-    let entries = [("owner", "fleet"), ("pandas", "{}"), ("owner", "depot")]
-        .map(|(k, v)| KeyValue::new(k, v));
+    let entries = [("owner", "fleet"), ("avro.schema", "{}")].map(|(k, v)| KeyValue::new(k, v));
     let mut writer = Writer::builder(schema.clone())
         .metadata(entries.clone())
         .create(&input.path)
@@ -182,14 +181,11 @@ fn field_ids_and_metadata_stay_but_an_account_of_the_schema_goes_when_that_chang
     );
     let part = output.converted(&input.path, &["--columns=a"]);
     assert_eq!(part.schema().fields(), &schema.fields()[..1]);
-    assert_eq!(
-        part.metadata().key_values(),
-        [entries[0].clone(), entries[2].clone()]
-    );
+    assert_eq!(part.metadata().key_values(), &entries[..1]);
     let relabelled = output.converted(&input.path, &["--metadata=owner=a=b"]);
     assert_eq!(
         relabelled.metadata().key_values(),
-        [entries[1].clone(), KeyValue::new("owner", "a=b")]
+        [KeyValue::new("owner", "a=b"), entries[1].clone()]
     );
 }
 
@@ -204,7 +200,7 @@ fn a_file_can_be_rewritten_in_place_and_appended_to_itself() {
     let twice = output.converted(&output.path, &["--append"]);
     assert_eq!(
         (group_rows(&twice), rows(&twice).slice(200..400)),
-        (vec![200, 200], trips())
+        (vec![100, 100, 200], trips())
     );
     assert_eq!(
         twice.metadata().chunk(0, 0).unwrap().compression,

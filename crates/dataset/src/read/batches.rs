@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lath::{Crew, Result, Schema};
+use lath::{Crew, Description, Result, Schema};
 
 use super::ahead::{self, Ahead};
 use super::origin::{Sourced, Stretch};
@@ -22,6 +22,7 @@ pub(super) type Stretches = Box<dyn Iterator<Item = Result<Stretch>> + Send>;
 /// The batches of a dataset, in the order of its files. None is empty, and none follows an error.
 pub struct Batches {
     schema: Schema,
+    description: Description,
     batches: Option<Box<dyn Iterator<Item = Result<Sourced>> + Send>>,
 }
 
@@ -40,6 +41,7 @@ impl Batches {
             let message = "it has been cut into pieces, which may cut a sample; divide by Division::WholeFiles";
             return Err(piece.file.blame(error!(Usage, "{message}")));
         }
+        let description = plan.description.clone();
         let stretches = stretches(Arc::new(plan), dataset);
         let batches: Box<dyn Iterator<Item = _> + Send> = match samples {
             Some(max_bytes) => Box::new(Samples::new(stretches, schema.clone(), max_bytes, limit)),
@@ -50,6 +52,7 @@ impl Batches {
         };
         Ok(Batches {
             schema,
+            description,
             batches: Some(batches),
         })
     }
@@ -57,6 +60,11 @@ impl Batches {
     /// The names and types of the columns in every batch.
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// Those columns, with the key-value metadata that is true of all the files together.
+    pub fn description(&self) -> &Description {
+        &self.description
     }
 }
 

@@ -2,7 +2,7 @@
 
 use lath::{Batch, Column, Data, Field, Layout, Result, Schema, Type};
 
-/// The columns of `batch` that `schema` has, cast to it. `absent` gives the others.
+/// The columns of `batch` that `schema` has, converted to it. `absent` gives the others.
 pub fn conform(
     batch: Batch,
     schema: &Schema,
@@ -13,7 +13,9 @@ pub fn conform(
         return Batch::from_columns(schema.clone(), rows, batch.into_columns());
     }
     let column = |field: &Field| match batch.schema().position(&field.name) {
-        Some(position) => narrow(batch.columns()[position].clone(), &field.ty),
+        Some(position) => narrow(batch.columns()[position].clone(), &field.ty)?
+            .convert(&batch.schema().fields()[position], field)
+            .map_err(|error| error.in_column(&field.name)),
         None => absent(field, rows),
     };
     Batch::from_columns(
@@ -30,14 +32,18 @@ pub fn repeat(value: &Column, rows: usize) -> Result<Column> {
 
 /// Drops the fields of structs, at any depth, that `ty` does not have.
 fn narrow(column: Column, ty: &Type) -> Result<Column> {
-    if column.ty() == ty || column.ty().layout() != ty.layout() {
+    if column.ty() == ty || column.ty().layout() != ty.layout() || ty.children().is_empty() {
         return Ok(column);
     }
     let (narrow_ty, data) = match (column.data(), ty.item(), ty.fields()) {
         (Data::List { offsets, items }, Some(item), _) => {
             let items = Box::new(narrow((**items).clone(), &item)?);
+            let element = match column.ty() {
+                Type::List(element) => element.with_type(items.ty().clone()),
+                _ => Field::optional("element", items.ty().clone()),
+            };
             (
-                Type::list(items.ty().clone(), true),
+                Type::List(element.into()),
                 Data::List {
                     offsets: offsets.clone(),
                     items,

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use lath::{Error, Field, Layout, Schema, TimeUnit, Type};
+use lath::{Error, Field, Layout, Meaning, Schema, TimeUnit, Type};
 
 /// A field on whose type the files cannot agree. It matters only if the field is read, with no type given for it.
 pub struct Conflict {
@@ -25,6 +25,17 @@ pub fn merge(schemas: &[(&Schema, &str)]) -> (Schema, Vec<Conflict>) {
             .collect::<Vec<_>>(),
     );
     (Schema::new(fields), merger.conflicts)
+}
+
+/// Says what to do about two meanings of one column.
+pub fn with_remedy(conflict: Error) -> Error {
+    let mut error = error!(
+        Schema,
+        "{}; override its type, or leave it out",
+        conflict.message()
+    );
+    *error.place_mut() = conflict.place().clone();
+    error
 }
 
 #[derive(Default)]
@@ -55,15 +66,24 @@ impl Merger {
         let first = group[0].0;
         self.steps.push(step);
         self.names.push(first.name.clone());
-        let ty = self.ty(group).unwrap_or_else(|error| {
-            let (steps, names) = (self.steps.clone(), self.names.clone());
-            self.conflicts.push(Conflict {
-                steps,
-                error: error.in_column(names.join(".")),
-                names,
+        let typed: Vec<_> = group
+            .iter()
+            .copied()
+            .filter(|(field, _)| field.ty != Type::Null)
+            .collect();
+        let with_meaning = |ty: Type| Ok((Meaning::join(&typed, &ty).map_err(with_remedy)?, ty));
+        let (meaning, ty) = self
+            .ty(group)
+            .and_then(with_meaning)
+            .unwrap_or_else(|error| {
+                let (steps, names) = (self.steps.clone(), self.names.clone());
+                self.conflicts.push(Conflict {
+                    steps,
+                    error: error.in_column(names.join(".")),
+                    names,
+                });
+                (Meaning::new(), Type::Null)
             });
-            Type::Null
-        });
         self.steps.pop();
         self.names.pop();
         let nullable = group.len() < lists
@@ -78,6 +98,7 @@ impl Merger {
             ty,
             nullable,
             id,
+            meaning,
         }
     }
 

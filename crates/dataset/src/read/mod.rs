@@ -6,6 +6,7 @@
 mod ahead;
 mod batches;
 pub(crate) mod conform;
+mod footer;
 mod hive;
 mod lines;
 mod merge;
@@ -20,7 +21,10 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use batches::Batches;
-use lath::{Error, ErrorKind, Expr, Limits, Reader, ReaderBuilder, Result, Schema, Table, Type};
+use lath::{
+    Description, Error, ErrorKind, Expr, Field, Limits, Meaning, Reader, ReaderBuilder, Result,
+    Schema, Table, Type,
+};
 pub use origin::{Origin, Sourced};
 use plan::Plan;
 pub use samples::interleaved_schema;
@@ -62,6 +66,10 @@ pub struct ReadOptions {
     filter: Option<Expr>,
     schema: Option<Schema>,
     overrides: Vec<(String, Type)>,
+    /// For each override: the meaning that it gives, if any.
+    meanings: Vec<Meaning>,
+    dictionaries: Vec<String>,
+    stored_types: bool,
     missing: Missing,
     hive: bool,
     file_column: Option<String>,
@@ -87,6 +95,9 @@ impl Default for ReadOptions {
             filter: None,
             schema: None,
             overrides: Vec::new(),
+            meanings: Vec::new(),
+            dictionaries: Vec::new(),
+            stored_types: false,
             missing: Missing::default(),
             hive: true,
             file_column: None,
@@ -143,10 +154,32 @@ impl ReadOptions {
         }
     }
 
-    /// Casts the column or field at `path` to this type. A value that would change is an error.
-    pub fn override_type(mut self, path: impl Into<String>, ty: Type) -> ReadOptions {
-        self.overrides.push((path.into(), ty));
+    /// Casts the column or field at `path` to this type. A value that would change is an error. It keeps
+    /// as much of its meaning as [still applies](Field::with_type), unless the files disagree on that.
+    pub fn override_type(self, path: impl Into<String>, ty: Type) -> ReadOptions {
+        self.override_field(Field::optional(path, ty))
+    }
+
+    /// The same with the type and any meaning of `field`, whose name is the path.
+    pub fn override_field(mut self, field: Field) -> ReadOptions {
+        self.overrides.push((field.name, field.ty));
+        self.meanings.push(field.meaning);
         self
+    }
+
+    /// See [`lath::ScanBuilder::dictionary`]. Rows of JSON Lines still come as plain values.
+    pub fn dictionary(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> ReadOptions {
+        self.dictionaries.extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    /// See [`lath::ScanBuilder::stored_types`]. Files whose meanings conflict can then be read together,
+    /// and their durations are not converted.
+    pub fn stored_types(self, stored_types: bool) -> ReadOptions {
+        ReadOptions {
+            stored_types,
+            ..self
+        }
     }
 
     /// What to do about a column that a file lacks.
@@ -272,7 +305,7 @@ impl ReadOptions {
             .clone()
             .batch_rows(self.batch_rows.unwrap_or(1 << 20))
             .scan(dataset)?;
-        let (schema, mut all, mut bytes) = (batches.schema().clone(), Vec::new(), 0);
+        let (description, mut all, mut bytes) = (batches.description().clone(), Vec::new(), 0);
         let limit = self.limits.decoded_bytes_for(dataset.size());
         for sourced in batches {
             let batch = sourced?.batch;
@@ -286,12 +319,18 @@ impl ReadOptions {
             }
             all.push(batch);
         }
-        Table::new(schema, all)
+        Ok(Table::new(description.schema().clone(), all)?
+            .with_metadata(description.entries().to_vec()))
     }
 
     /// The schema that the surveyed files are read with.
     pub fn schema_of(&self, survey: &Survey) -> Result<Schema> {
         Ok(Plan::new(self, survey, &Dataset::default())?.output)
+    }
+
+    /// That schema, with the key-value metadata that is true of all those files together.
+    pub fn description_of(&self, survey: &Survey) -> Result<Description> {
+        Ok(Plan::new(self, survey, &Dataset::default())?.description)
     }
 
     /// Starts to read a dataset or partition that is among those surveyed, with the schema that they all share.
@@ -348,6 +387,9 @@ impl fmt::Debug for ReadOptions {
             .field("filter", &self.filter)
             .field("schema", &self.schema)
             .field("overrides", &self.overrides)
+            .field("meanings", &self.meanings)
+            .field("dictionaries", &self.dictionaries)
+            .field("stored_types", &self.stored_types)
             .field("missing", &self.missing)
             .field("hive", &self.hive)
             .field("file_column", &self.file_column)

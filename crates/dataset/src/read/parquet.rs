@@ -55,12 +55,16 @@ impl ParquetRows {
             &plan.options,
             piece.file.reader_with(plan.options.parquet())?,
         );
+        let whole = reader
+            .scan()
+            .threads(threads)
+            .stored_types(options.stored_types);
         let (stored, mut rows) = (reader.schema(), rows_of(piece, &reader)?);
         rows.end = limit.map_or(rows.end, |limit| {
             rows.end.min(rows.start.saturating_add(limit))
         });
         let constants = constants(plan, piece, stored)?;
-        let (mut scan, mut schema, mut left) = (reader.scan().threads(threads), &plan.data, None);
+        let (mut scan, mut schema, mut left) = (whole, &plan.data, None);
         if let Some(filter) = &options.filter {
             let filter = filter.given(&known_values(plan, stored, &constants)?)?;
             match filter.verdict() {
@@ -89,6 +93,8 @@ impl ParquetRows {
             check_surveyed(plan, stored)?;
             scan = scan.select(paths);
         }
+        let is_read = |path: &&String| stored.resolve(path).is_ok() && schema.resolve(path).is_ok();
+        scan = scan.dictionary(options.dictionaries.iter().filter(is_read));
         let batch_rows = options
             .batch_rows
             .unwrap_or(8192)
@@ -186,7 +192,8 @@ fn means_the_same(filter: &Expr, stored: &Schema, wanted: &Schema) -> bool {
         .into_iter()
         .all(|path| match (stored.field(path), wanted.field(path)) {
             (Ok(own), Ok(wanted)) => {
-                own.ty == wanted.ty || integer(&own.ty).and(integer(&wanted.ty)).is_some()
+                (own.ty == wanted.ty || integer(&own.ty).and(integer(&wanted.ty)).is_some())
+                    && own.meaning.duration() == wanted.meaning.duration()
             }
             _ => false,
         })

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use lath::{Error, Expr, Field, Result, Schema, Type};
+use lath::{Description, Error, Expr, Field, Result, Schema, Type};
 
 use super::merge::{Conflict, merge};
 use super::samples::{self, interleaved_schema};
+use super::survey::First;
 use super::{Missing, ReadOptions, Survey};
 use crate::Dataset;
 
@@ -20,6 +21,8 @@ pub struct Plan {
     pub tested: Schema,
     /// `data`, and the columns of origin.
     pub output: Schema,
+    /// Those, with the keys that all files have together.
+    pub description: Description,
 }
 
 impl Plan {
@@ -31,6 +34,7 @@ impl Plan {
             return Err(error!(Usage, "a batch needs room for a row"));
         }
         let (all, conflicts) = options.all_columns(survey)?;
+        let all = all.with_dictionaries(&options.dictionaries)?;
         let selected = options.selected(&all);
         let data = selected
             .as_ref()
@@ -67,6 +71,7 @@ impl Plan {
             survey: survey.about(dataset),
             data,
             tested,
+            description: options.joined_keys(survey, &output)?,
             output,
         })
     }
@@ -114,7 +119,7 @@ impl ReadOptions {
         let mut schemas: Vec<_> = survey
             .footers
             .values()
-            .map(|footer| (&footer.first, &footer.schema))
+            .map(|footer| (&footer.first, footer.schema()))
             .collect();
         schemas.extend(
             survey
@@ -152,6 +157,43 @@ impl ReadOptions {
         Ok((Schema::new(fields), conflicts))
     }
 
+    /// The description of all the surveyed files together, as `output`.
+    fn joined_keys(&self, survey: &Survey, output: &Schema) -> Result<Description> {
+        let footers = survey
+            .footers
+            .values()
+            .map(|footer| (&footer.first, footer.description.clone()));
+        let mut inputs: Vec<_> = footers.collect();
+        if let Some(lines) = survey.lines.as_ref().filter(|_| !inputs.is_empty()) {
+            inputs.push((
+                &lines.first,
+                Description::new(&super::survey::keys_of(&lines.inference)?, &[]),
+            ));
+        }
+        inputs.sort_by_key(|(first, _)| *first);
+        let join = |inputs: &[(&First, Description)]| {
+            let named: Vec<_> = inputs
+                .iter()
+                .map(|((_, file), input)| (input, &**file))
+                .collect();
+            Description::join(&named, output)
+        };
+        // Files may label a column differently if the caller has said what it is, or wants only what is stored.
+        let joined = join(&inputs).or_else(|_| {
+            for (_, input) in &mut inputs {
+                if self.stored_types {
+                    *input = Description::new(input.schema(), &[]);
+                }
+                *input = self
+                    .overrides
+                    .iter()
+                    .fold(input.clone(), |input, (path, _)| input.forget(path));
+            }
+            join(&inputs).map_err(super::merge::with_remedy)
+        });
+        Ok(joined?.with_range_index(survey.ranges.join().as_ref()))
+    }
+
     /// Every column that can be selected or tested, in its final type, and the conflicts that no given type settles.
     fn all_columns(&self, survey: &Survey) -> Result<(Schema, Vec<Conflict>)> {
         let (mut all, mut conflicts) = self.found(survey)?;
@@ -184,17 +226,28 @@ impl ReadOptions {
             }
             all = add_null(&all, path);
         }
-        for (path, ty) in self.overrides.iter().filter(|_| self.schema.is_none()) {
+        for ((path, ty), meaning) in self
+            .overrides
+            .iter()
+            .zip(&self.meanings)
+            .filter(|_| self.schema.is_none())
+        {
             let steps = all.resolve(path)?;
             all = edit(&all, &steps, &|old| {
-                old.map_or_else(
+                let field = old.map_or_else(
                     || Field::optional(path, ty.clone()),
                     |old| old.with_type(ty.clone()),
-                )
+                );
+                if meaning.is_empty() {
+                    return field;
+                }
+                let calendar = field.meaning.calendar().clone();
+                field.with_meaning(meaning.clone().with_calendar(calendar))
             });
             conflicts.retain(|conflict| !conflict.steps.starts_with(&steps));
         }
-        Ok((all, conflicts))
+        // A file has one calendar for all its columns.
+        Ok((Description::new(&all, &[]).schema().clone(), conflicts))
     }
 
     /// The paths of the columns to give, or `None` for all.
@@ -345,7 +398,7 @@ fn check_present(survey: &Survey, wanted: &Schema) -> Result<()> {
         Some((
             footer.first.0,
             &footer.first.1,
-            wanted().find_map(|field| absent(footer.schema.fields(), field))?,
+            wanted().find_map(|field| absent(footer.schema().fields(), field))?,
         ))
     });
     let lines = survey.keys.iter().filter_map(|(&rank, (file, keys))| {

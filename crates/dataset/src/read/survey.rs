@@ -1,16 +1,17 @@
 //! The first pass over a dataset, which learns its types from footers and lines.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use lath::{Batch, Crew, Error, Reader, Result, Schema, Writer};
+use lath::{Batch, Crew, Description, Error, RangeIndex, Reader, Result, Schema};
 use lath_json::{Inference, Input, KeptAsText};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::ahead::Ahead;
+use super::footer::{Footer, Ranges};
 use super::{Missing, ReadOptions};
 use crate::{Dataset, Format, Piece, Span, versioned};
 
@@ -20,8 +21,9 @@ use crate::{Dataset, Format, Piece, Span, versioned};
 /// same version of lath, print and parse it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Survey {
-    /// The distinct schemas of Parquet files, by their text.
+    /// What the Parquet files say, for each [kind](Footer::key) of them.
     pub(super) footers: BTreeMap<String, Footer>,
+    pub(super) ranges: Ranges,
     pub(super) lines: Option<Lines>,
     /// The keys of each JSON Lines file, by its rank. Only [`Missing::Fail`] needs them.
     pub(super) keys: BTreeMap<u64, (String, BTreeSet<String>)>,
@@ -35,13 +37,6 @@ pub struct Survey {
 
 /// The first file to show something: its rank and its path.
 pub(super) type First = (u64, String);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Footer {
-    #[serde(serialize_with = "print_schema", deserialize_with = "parse_schema")]
-    pub schema: Schema,
-    pub first: First,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Lines {
@@ -59,7 +54,8 @@ impl Survey {
         other
             .footers
             .into_values()
-            .for_each(|footer| self.add_footer(footer));
+            .try_for_each(|footer| self.add_footer(footer))?;
+        self.ranges.merge(other.ranges);
         other
             .folders
             .into_iter()
@@ -90,9 +86,9 @@ impl Survey {
     pub(crate) fn check_admits_parquet(&self, schema: &Schema) -> Result<()> {
         let mut joined = self.clone();
         joined.add_footer(Footer {
-            schema: schema.clone(),
+            description: Description::new(schema, &[]),
             first: (u64::MAX, "the new rows".to_owned()),
-        });
+        })?;
         self.check_conflicts(&joined)
     }
 
@@ -123,12 +119,12 @@ impl Survey {
         new.map_or(Ok(()), |conflict| Err(conflict.error))
     }
 
-    fn add_footer(&mut self, footer: Footer) {
-        let known = self
-            .footers
-            .entry(footer.schema.to_string())
-            .or_insert_with(|| footer.clone());
-        known.first = footer.first.min(known.first.clone());
+    fn add_footer(&mut self, footer: Footer) -> Result<()> {
+        match self.footers.entry(footer.key()) {
+            Entry::Occupied(known) => known.into_mut().merge(footer)?,
+            Entry::Vacant(place) => drop(place.insert(footer)),
+        }
+        Ok(())
     }
 
     fn add_lines(&mut self, lines: Lines) -> Result<()> {
@@ -278,21 +274,49 @@ impl ReadOptions {
         Ok(survey)
     }
 
-    /// Returns the piece's rows. `last` is the schema of the file before, which the next usually shares.
+    /// Returns the piece's rows. `last` is the file before and its range, which the next usually shares.
     fn visit_footer(
         &self,
         piece: &Piece,
         survey: &mut Survey,
-        last: &mut Option<Schema>,
+        last: &mut Option<(Reader, Option<RangeIndex>)>,
     ) -> Result<u64> {
         let reader = piece.file.reader_with(self.parquet())?;
-        if last.as_ref() != Some(reader.schema()) {
-            let schema = last.insert(reader.schema().clone()).clone();
+        let footer = reader.metadata();
+        // Each file has its own order of categories.
+        let is_like = |(other, _): &(Reader, _)| {
+            let other = other.metadata();
+            (
+                other.stored_schema(),
+                other.key_values(),
+                other.created_by(),
+            ) == (
+                footer.stored_schema(),
+                footer.key_values(),
+                footer.created_by(),
+            ) && !has_order(other.schema().fields())
+        };
+        if !last.as_ref().is_some_and(is_like) {
+            let schema = match self.stored_types {
+                true => reader
+                    .scan()
+                    .stored_types(true)
+                    .rows(0..0)
+                    .build()?
+                    .schema()
+                    .clone(),
+                false => reader.schema_with_categories()?,
+            };
+            let description = Description::new(&schema, footer.key_values());
+            *last = Some((reader.clone(), description.range_index()));
+            let first = (piece.rank, piece.file.path().to_owned());
             survey.add_footer(Footer {
-                schema,
-                first: (piece.rank, piece.file.path().to_owned()),
-            });
+                description: description.with_range_index(None),
+                first,
+            })?;
         }
+        let range = last.as_ref().and_then(|(_, range)| range.as_ref());
+        survey.ranges.add(piece.rank, range, reader.num_rows());
         let rows = super::parquet::rows_of(piece, &reader)?;
         Ok(rows.end - rows.start)
     }
@@ -349,26 +373,10 @@ impl FromStr for Survey {
     }
 }
 
-/// A schema travels as a Parquet file with no rows, which is its one exact form. One that a writer refuses, because it
-/// is empty or repeats a name, travels as the reason.
-fn print_schema<S: Serializer>(schema: &Schema, out: S) -> Result<S::Ok, S::Error> {
-    let file = Writer::builder(schema.clone())
-        .threads(1)
-        .from_writer(Vec::new())
-        .and_then(Writer::finish);
-    let text = file
-        .map(|file| BASE64_STANDARD.encode(file))
-        .map_err(|error| error.to_string());
-    ser::Serialize::serialize(&text, out)
-}
-
-fn parse_schema<'de, D: Deserializer<'de>>(text: D) -> Result<Schema, D::Error> {
-    let text = Result::<String, String>::deserialize(text)?.map_err(de::Error::custom)?;
-    let file = BASE64_STANDARD.decode(text).map_err(de::Error::custom)?;
-    Ok(Reader::from_bytes(file)
-        .map_err(de::Error::custom)?
-        .schema()
-        .clone())
+fn has_order(fields: &[lath::Field]) -> bool {
+    fields
+        .iter()
+        .any(|field| field.meaning.is_ordered() || has_order(field.ty.children()))
 }
 
 fn print_inference<S: Serializer>(inference: &Inference, out: S) -> Result<S::Ok, S::Error> {

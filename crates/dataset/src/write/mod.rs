@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use job::Job;
 use job::Ticket;
-use lath::{ErrorKind, Result, Schema, Writer, WriterBuilder};
+use lath::{Description, ErrorKind, Result, Schema, Writer, WriterBuilder};
 use lath_json::{Compression, Escape};
 use target::Target;
 pub use task::{Receipt, TaskWriter};
@@ -71,6 +71,8 @@ pub struct WriteOptions {
     extension: Option<String>,
     threads: usize,
     fingerprints: Vec<u64>,
+    /// Set by [`Job::inherit`].
+    source: Description,
 }
 
 impl Default for WriteOptions {
@@ -98,6 +100,7 @@ impl WriteOptions {
             extension: None,
             threads: 0,
             fingerprints: Vec::new(),
+            source: Description::default(),
         }
     }
 

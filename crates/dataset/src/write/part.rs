@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use lath::{Batch, Column, Data, Field, Result, Schema, Writer};
+use lath::{Batch, Column, Data, Description, Field, Result, Schema, Writer};
 
 use super::{Encoding, Job};
 use crate::Upload;
@@ -48,14 +48,18 @@ pub struct OpenPart {
 }
 
 impl OpenPart {
-    pub fn create(job: &Job, name: String, schema: &Schema) -> Result<OpenPart> {
+    pub fn create(job: &Job, name: String, description: &Description) -> Result<OpenPart> {
         let (options, path) = (&job.options, format!("{}{name}", job.folder));
         let out = Counted(job.create_part(&name)?, 0);
         let encoder = match &options.encoding {
             Encoding::Parquet(configure) => Encoder::Parquet(
-                configure(Writer::builder(schema.clone()))
-                    .threads(options.threads)
-                    .from_writer(out)?,
+                configure(
+                    Writer::builder(description.schema().clone())
+                        .inherit(description)
+                        .part(true),
+                )
+                .threads(options.threads)
+                .from_writer(out)?,
             ),
             &Encoding::JsonLines(compression, escape) => {
                 let json = lath_json::WriteOptions::new()
@@ -74,6 +78,14 @@ impl OpenPart {
             whole_batches,
             unmeasured: 0,
         })
+    }
+
+    /// See [`Writer::admit`].
+    pub fn admit(&mut self, rows: &Description) -> Result<()> {
+        match &mut self.encoder {
+            Encoder::Parquet(writer) => writer.admit(rows),
+            Encoder::JsonLines(..) => Ok(()),
+        }
     }
 
     /// Writes as many of `rows` as there is room for, and says how many. An empty part always takes some.

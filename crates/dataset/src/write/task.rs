@@ -3,14 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use lath::{Batch, Column, Error, Field, Result, Schema};
+use lath::{Batch, CategoryOrder, Column, Description, Error, Field, Result, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::part::OpenPart;
 use super::{Encoding, Job};
 use crate::manifest::Part;
 use crate::read::conform::conform;
-use crate::versioned;
+use crate::{ReadOptions, versioned};
 
 /// Writes the rows of one task, as one part or several. They count only once it is [finished](TaskWriter::finish) and
 /// its receipt is [committed](Job::commit).
@@ -18,9 +18,12 @@ use crate::versioned;
 pub struct TaskWriter {
     job: Job,
     task: usize,
-    /// The schema of the batches, and what is selected of it.
+    /// The schema of the batches.
     given: Schema,
-    stored: Schema,
+    /// What is selected of that, with the keys of each part.
+    stored: Description,
+    /// Keeps all Parquet parts in one order of categories.
+    categories: Option<CategoryOrder>,
     open: Option<OpenPart>,
     parts: Vec<Part>,
     failed: bool,
@@ -34,25 +37,70 @@ pub struct Receipt {
     pub(super) parts: Vec<Part>,
 }
 
+impl Job {
+    /// Says which table the rows come from, so that each Parquet part [inherits](lath::WriterBuilder::inherit)
+    /// its metadata. For a dataset, that is [`ReadOptions::description_of`] its survey.
+    #[must_use]
+    pub fn inherit(mut self, source: &Description) -> Job {
+        self.options.source = source.clone();
+        self
+    }
+
+    /// The description of new parts that hold `rows`, and the schema whose categories they continue.
+    /// In an append, they take the folder's meanings and keys.
+    fn parts_for(&self, rows: Description) -> Result<(Description, Schema)> {
+        let Some(existing) = &self.ticket.existing else {
+            return Ok((rows, Schema::default()));
+        };
+        // The files of a folder that already conflict have nothing to keep.
+        let Ok(folder) = ReadOptions::new().description_of(existing) else {
+            return existing
+                .check_admits_parquet(rows.schema())
+                .map(|()| (rows, Schema::default()));
+        };
+        let joined = folder.append(&rows, ["the folder", "the new rows"])?;
+        if let Some(range) = [&folder, &rows]
+            .into_iter()
+            .filter_map(Description::range_index)
+            .find(|range| !range.is_default())
+        {
+            let remedy = "store it as a column, with to_parquet(index=True) or reset_index()";
+            return Err(error!(
+                Schema,
+                "pandas' index is {range}, which a folder loses when it grows; {remedy}"
+            ));
+        }
+        let open = folder.schema().open_to(rows.schema());
+        let adopt = |field: &Field| match open.position(&field.name) {
+            Some(position) => field.with_meaning_of(&open.fields()[position]),
+            None => field.clone(),
+        };
+        let schema = Schema::new(rows.schema().fields().iter().map(adopt));
+        existing.check_admits_parquet(&schema)?;
+        Ok((joined.follow(&schema), folder.schema().clone()))
+    }
+}
+
 impl TaskWriter {
     pub(super) fn new(job: Job, task: usize, schema: &Schema) -> Result<TaskWriter> {
-        let stored = job
-            .options
-            .select
-            .as_ref()
-            .map_or_else(|| Ok(schema.clone()), |paths| schema.select(paths))?;
-        if let (Some(existing), Encoding::Parquet(_)) =
-            (&job.ticket.existing, &job.options.encoding)
-        {
-            existing
-                .check_admits_parquet(&stored)
+        let selected = match &job.options.select {
+            Some(paths) => schema.select(paths)?,
+            None => schema.clone(),
+        };
+        let (mut stored, mut categories) = (job.options.source.follow(&selected), None);
+        if let Encoding::Parquet(_) = job.options.encoding {
+            let earlier;
+            (stored, earlier) = job
+                .parts_for(stored)
                 .map_err(|error| error.in_file(&job.folder))?;
+            categories = Some(CategoryOrder::new(stored.schema()).continuing(&earlier));
         }
         Ok(TaskWriter {
             job,
             task,
             given: schema.clone(),
             stored,
+            categories,
             open: None,
             parts: Vec::new(),
             failed: false,
@@ -68,12 +116,21 @@ impl TaskWriter {
             .inspect_err(|_| self.failed = true)
     }
 
+    /// Announces that the next batches come from another table, which `rows` describes. See
+    /// [`Writer::admit`](lath::Writer::admit).
+    pub fn admit(&mut self, rows: &Description) -> Result<()> {
+        self.stored = self
+            .stored
+            .append(rows, ["the earlier rows", "the new rows"])?;
+        self.open.iter_mut().try_for_each(|part| part.admit(rows))
+    }
+
     /// Puts the last part in place, and records that the task is done.
     pub fn finish(mut self) -> Result<Receipt> {
         self.check_intact()?;
         // So that a folder with no rows keeps its columns. The commit drops it if any task has rows.
         let keeps_columns = matches!(self.job.options.encoding, Encoding::Parquet(_))
-            && !self.stored.fields().is_empty();
+            && !self.stored.schema().fields().is_empty();
         if self.task == 0 && self.parts.is_empty() && keeps_columns {
             self.current()?;
         }
@@ -100,7 +157,7 @@ impl TaskWriter {
         }
     }
 
-    fn convert(&self, batch: &Batch) -> Result<Batch> {
+    fn convert(&mut self, batch: &Batch) -> Result<Batch> {
         let (own, rows) = (batch.schema(), batch.num_rows());
         if let Some(extra) = own
             .fields()
@@ -113,9 +170,11 @@ impl TaskWriter {
             );
         }
         let nulls = |field: &Field, rows| Ok(Column::nulls(&field.ty, rows));
-        let column = |field: &Field| {
-            own.position(&field.name)
-                .map_or_else(|| nulls(field, rows), |at| Ok(batch.columns()[at].clone()))
+        let column = |field: &Field| match own.position(&field.name) {
+            Some(at) => batch.columns()[at]
+                .convert(&own.fields()[at], field)
+                .map_err(|error| error.in_column(&field.name)),
+            None => nulls(field, rows),
         };
         let columns = self
             .given
@@ -123,11 +182,12 @@ impl TaskWriter {
             .iter()
             .map(column)
             .collect::<Result<_>>()?;
-        conform(
-            Batch::from_columns(self.given.clone(), rows, columns)?,
-            &self.stored,
-            &nulls,
-        )
+        let batch = Batch::from_columns(self.given.clone(), rows, columns)?;
+        let batch = conform(batch, self.stored.schema(), &nulls)?;
+        match &mut self.categories {
+            Some(categories) => categories.apply(&batch),
+            None => Ok(batch),
+        }
     }
 
     fn write_rows(&mut self, batch: &Batch) -> Result<()> {

@@ -44,6 +44,16 @@ impl Array {
     pub fn num_rows(&self) -> usize {
         self.len
     }
+
+    /// The batch of only the column at `position`. Panics if there is none.
+    pub fn select(&self, position: usize) -> Array {
+        Array {
+            len: self.len,
+            buffers: vec![Bytes::new()],
+            children: vec![self.children[position].clone()],
+            ..Array::default()
+        }
+    }
 }
 
 /// Adds up the memory of arrays. A buffer that several share, such as a dictionary behind views, counts once.
@@ -137,7 +147,42 @@ impl AsRef<[u8]> for Lent {
     }
 }
 
+/// Where a foreign array's rows lie. It keeps that array from being released, so no other can come to
+/// lie there.
+#[derive(Clone, Debug)]
+pub(crate) struct Identity {
+    numbers: Vec<usize>,
+    _root: Arc<ArrowArray>,
+}
+
 impl<'a> Foreign<'a> {
+    fn numbers(self) -> Vec<usize> {
+        let addresses =
+            (0..self.buffer_count()).filter_map(|buffer| Some(self.address(buffer).ok()?.addr()));
+        [self.len(), self.array.offset as usize]
+            .into_iter()
+            .chain(addresses)
+            .collect()
+    }
+
+    pub fn identity(self) -> Identity {
+        Identity {
+            numbers: self.numbers(),
+            _root: self.root.clone(),
+        }
+    }
+
+    /// Whether it has the same rows of the same buffers. It must have no children.
+    pub fn is(self, known: &Identity) -> bool {
+        // The last buffer of views holds only sizes, and is made anew for each export.
+        let (ours, theirs) = (self.numbers(), &known.numbers);
+        let len = if ours.len() > 5 {
+            ours.len() - 1
+        } else {
+            ours.len()
+        };
+        ours.len() == theirs.len() && ours[..len] == theirs[..len]
+    }
     pub fn root(root: &'a Arc<ArrowArray>) -> Result<Foreign<'a>> {
         Foreign { root, array: root }.checked()
     }

@@ -11,8 +11,8 @@ mod stream;
 use std::ffi::CString;
 use std::panic::{self, AssertUnwindSafe};
 
-pub(crate) use array::Foreign;
 pub use array::{Array, ArrowArray, Tally};
+pub(crate) use array::{Foreign, Identity};
 use lath::Result;
 pub use schema::ArrowSchema;
 pub use stream::ArrowArrayStream;

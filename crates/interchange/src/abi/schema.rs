@@ -96,7 +96,7 @@ impl ArrowSchema {
         Ok(root)
     }
 
-    fn node(&self, depth: usize) -> Result<Node> {
+    pub(crate) fn node(&self, depth: usize) -> Result<Node> {
         ensure!(
             self.release.is_some(),
             Usage,

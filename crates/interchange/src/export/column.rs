@@ -1,21 +1,23 @@
 //! Lays out one column as an Arrow type asks, sharing the buffers that already fit.
 
-use std::collections::HashMap;
+use lath::{Bitmap, Buffer, Bytes, Column, Data, Field, Layout, Result, Type};
 
-use lath::{Bitmap, Buffer, Bytes, Column, Data, Layout, Result, Type};
-
-use super::{numbers, strings};
+use super::{dictionary, numbers, strings};
 use crate::Array;
 use crate::node::{Form, Node, below, in_list};
 
-/// `excused` is the number of nulls that are there only because the column's parent is null.
+/// The most items that the null lists of a fixed size may take in one batch.
+const MOST_PADDING: usize = 1 << 24;
+
+/// `from` is the column's own field. `excused` is the number of nulls that are there only because the column's parent is null.
 pub(super) fn export(
     column: &Column,
+    from: &Field,
     node: &Node,
     excused: usize,
     every_row: bool,
 ) -> Result<Array> {
-    let (column, ty) = (&conformed(column, node)?, &node.field.ty);
+    let (column, ty) = (&conformed(column, from, node)?, &node.field.ty);
     let is_required = !node.field.nullable;
     ensure!(
         !is_required || column.null_count() <= excused,
@@ -32,15 +34,24 @@ pub(super) fn export(
         buffers: vec![validity.map(bits).unwrap_or_default()],
         ..Array::default()
     };
-    let child = |column: &Column, node: &Node, excused| {
-        export(column, node, excused, every_row).map_err(|error| below(error, &node.field.name))
+    if let Form::Dictionary { width, signed } = node.form {
+        let (indices, entries) = dictionary::narrowed(&coded(column, node)?, width, signed)?;
+        array.buffers.push(indices);
+        array.dictionary = Some(Box::new(export_entries(entries, node, every_row)?));
+        return Ok(array);
+    }
+    let child = |column: &Column, from: &Field, node: &Node, excused| {
+        export(column, from, node, excused, every_row)
+            .map_err(|error| below(error, &node.field.name))
+    };
+    let items_of = |items: &Column, excused| {
+        let from = match column.ty() {
+            Type::List(element) => (**element).clone(),
+            _ => Field::required("", items.ty().clone()),
+        };
+        child(items, &from, &node.children()[0], excused)
     };
     match (node.form, column.data()) {
-        (Form::Dictionary { width, signed }, _) => {
-            let (indices, values) = dictionary(column, width, signed)?;
-            array.buffers.push(indices);
-            array.dictionary = Some(Box::new(export(&values, node.values(), 0, every_row)?));
-        }
         (Form::Plain, Data::Null) => array.buffers.clear(),
         (Form::Plain, Data::Bits(values)) => array.buffers.push(bits(values)),
         (Form::Offsets(width), Data::Views(views)) => array
@@ -49,6 +60,13 @@ pub(super) fn export(
         (Form::Views, Data::Views(views)) => array
             .buffers
             .extend(strings::as_views(column, views, every_row)?),
+        (Form::Int96(unit), Data::Fixed(_)) => {
+            let timestamps = numbers::int96(column, &Type::Timestamp { unit, utc: false })?;
+            let Data::Fixed(values) = timestamps.into_parts().1 else {
+                unreachable!("timestamps are numbers")
+            };
+            array.buffers.push(values);
+        }
         (form, Data::Fixed(values)) if form != Form::RunEnds => {
             array
                 .buffers
@@ -56,25 +74,35 @@ pub(super) fn export(
         }
         (Form::List(width), Data::List { offsets, items }) => {
             array.buffers.push(numbers::list_offsets(offsets, width)?);
-            array.children.push(
-                child(items, &node.children()[0], 0).map_err(|error| in_list(error, offsets))?,
-            );
+            array
+                .children
+                .push(items_of(items, 0).map_err(|error| in_list(error, offsets))?);
+        }
+        (Form::ListView(width), Data::List { offsets, items }) => {
+            let sizes: Buffer<i64> = offsets
+                .windows(2)
+                .map(|ends| ends[1] - ends[0])
+                .collect::<Vec<_>>()
+                .into();
+            array.buffers.push(numbers::list_offsets(offsets, width)?);
+            array.buffers.push(numbers::list_offsets(&sizes, width)?);
+            array
+                .children
+                .push(items_of(items, 0).map_err(|error| in_list(error, offsets))?);
         }
         (Form::FixedList(size), Data::List { offsets, items }) => {
             let items = padded(column, offsets, items, size)?;
-            array.children.push(child(
-                &items,
-                &node.children()[0],
-                size * column.null_count(),
-            )?);
+            array
+                .children
+                .push(items_of(&items, size * column.null_count())?);
         }
         (Form::Struct, Data::Struct(fields)) => {
-            let field = |(field, node)| child(field, node, column.null_count());
-            array.children = fields
+            let field = |((field, from), node)| child(field, from, node, column.null_count());
+            let fields = fields
                 .iter()
-                .zip(node.children())
-                .map(field)
-                .collect::<Result<_>>()?;
+                .zip(column.ty().children())
+                .zip(node.children());
+            array.children = fields.map(field).collect::<Result<_>>()?;
         }
         _ => {
             return Err(error!(
@@ -87,8 +115,11 @@ pub(super) fn export(
 }
 
 /// The column with the node's type at its top level. Children are conformed when their turn comes.
-fn conformed(column: &Column, node: &Node) -> Result<Column> {
+fn conformed(column: &Column, field: &Field, node: &Node) -> Result<Column> {
     let (from, to) = (column.ty(), &node.field.ty);
+    let (old, new) = (&field.meaning, &node.field.meaning);
+    let has_new_meaning = from.children().is_empty()
+        && (old.duration() != new.duration() || categories(old) != categories(new));
     let same_names = || {
         let names = node.children().iter().map(|node| &node.field.name);
         names.eq(from.children().iter().map(|field| &field.name))
@@ -104,10 +135,49 @@ fn conformed(column: &Column, node: &Node) -> Result<Column> {
         _ => from == to,
     };
     match from {
-        _ if suits => Ok(column.clone()),
+        _ if suits && !has_new_meaning => Ok(column.clone()),
         Type::Int96 if matches!(to, Type::Timestamp { .. }) => numbers::int96(column, to),
-        _ => column.cast(to),
+        _ => {
+            // Dates cross as they are stored, and their calendar goes with them in the schema's metadata.
+            let meaning = new.clone().with_calendar(old.calendar().clone());
+            column.convert(field, &node.field.clone().with_meaning(meaning))
+        }
     }
+}
+
+fn categories(meaning: &lath::Meaning) -> Option<&Column> {
+    meaning.dictionary()?.categories.as_ref()
+}
+
+/// The column as a dictionary column.
+fn coded(column: &Column, node: &Node) -> Result<Column> {
+    if column.dictionary().is_some() {
+        return Ok(column.clone());
+    }
+    let has_values = column.null_count() < column.len();
+    ensure!(
+        !(node.field.meaning.is_ordered() && has_values),
+        Schema,
+        "it is requested as an ordered dictionary, but is plain {}, which has no order of categories",
+        column.ty()
+    );
+    column.encode_dictionary()
+}
+
+/// The entries of a dictionary. Batches that share them in memory share them in Arrow too.
+fn export_entries(entries: Column, node: &Node, every_row: bool) -> Result<Array> {
+    if let Some((_, array)) = node
+        .last_exported
+        .get()
+        .filter(|(last, _)| last.shares_values(&entries))
+    {
+        return Ok(array);
+    }
+    let values = node.values();
+    let from = Field::required("", entries.ty().clone());
+    let array = export(&entries, &from, values, 0, every_row)?;
+    node.last_exported.set((entries, array.clone()));
+    Ok(array)
 }
 
 fn is_entry(ty: &Type) -> bool {
@@ -141,74 +211,17 @@ fn padded(lists: &Column, offsets: &[i64], items: &Column, size: usize) -> Resul
     if lists.null_count() == 0 {
         return Ok(items.clone());
     }
-    let mut out = lath::ColumnBuilder::new(items.ty());
+    // The nulls take no room in a file, so a small one could ask for any amount.
+    let padding = size.saturating_mul(lists.null_count());
+    ensure!(
+        padding <= MOST_PADDING && u32::try_from(items.len()).is_ok(),
+        Limit,
+        "its null lists take {padding} items in one batch; lower batch_rows, or read the stored types"
+    );
+    let mut indices = Vec::with_capacity(size * lists.len());
     for (row, ends) in offsets.windows(2).enumerate() {
-        out.append(items, ends[0] as usize..ends[1] as usize)?;
-        out.push_nulls(size - len(row));
+        indices.extend((ends[0] as u32..ends[1] as u32).map(Some));
+        indices.resize(size * (row + 1), None);
     }
-    Ok(out.finish())
-}
-
-/// The indices of each row among the column's distinct values, and those values.
-fn dictionary(column: &Column, width: usize, signed: bool) -> Result<(Bytes, Column)> {
-    let key = |row: usize| match column.data() {
-        Data::Views(views) => Ok(views.get(row)),
-        Data::Fixed(values) => {
-            Ok(&values[row * (values.len() / column.len())..][..values.len() / column.len()])
-        }
-        _ => Err(error!(
-            Unsupported,
-            "lath does not export {} as a dictionary",
-            column.ty()
-        )),
-    };
-    let (mut seen, mut firsts) = (HashMap::new(), Vec::<u32>::new());
-    // Equal views are equal values, and those that come from a file's dictionary repeat. No view is all ones.
-    let views = if let Data::Views(views) = column.data() {
-        views.views()
-    } else {
-        &[]
-    };
-    let mut recent = vec![(u128::MAX, 0); views.len().min(4096).next_power_of_two()];
-    let indices = Buffer::<u8>::build(width * column.len(), |out| {
-        out.fill(0);
-        for (row, slot) in out
-            .chunks_exact_mut(width)
-            .enumerate()
-            .filter(|(row, _)| !column.is_null(*row))
-        {
-            let view = views.get(row).copied();
-            let place = view.map_or(0, scramble) & (recent.len() - 1);
-            if view != Some(recent[place].0) {
-                recent[place] = (
-                    view.unwrap_or(0),
-                    *seen.entry(key(row)?).or_insert(firsts.len() as u128),
-                );
-            }
-            let index = recent[place].1;
-            if index == firsts.len() as u128 {
-                let fits = index >> (8 * width - usize::from(signed)) == 0;
-                ensure!(
-                    fits,
-                    Value,
-                    "it has more than the {index} distinct values that the requested indices allow"
-                );
-                firsts.push(
-                    u32::try_from(row).map_err(|_| error!(Limit, "the batch has too many rows"))?,
-                );
-            }
-            slot.iter_mut()
-                .zip(index.to_le_bytes())
-                .for_each(|(byte, part)| *byte = part);
-        }
-        Ok(())
-    })?;
-    Ok((indices.into_bytes(), column.take(&Column::from(firsts))?))
-}
-
-/// A quick hash, for a cache in which a collision costs only a look-up.
-fn scramble(view: u128) -> usize {
-    let product =
-        u128::from(view as u64 ^ ((view >> 64) as u64).rotate_left(21)) * 0x9e37_79b9_7f4a_7c15;
-    ((product >> 64) ^ (product >> 32)) as usize
+    items.take(&Column::from(indices))
 }

@@ -1,107 +1,158 @@
-//! Picks the Arrow type for each lath type.
+//! Picks the Arrow type for each field, from its lath type and its meaning.
 
-use lath::{Field, KeyValue, Layout, Result, TimeUnit, Type};
+use lath::{ArrowType, Field, KeyValue, Layout, Result, TimeUnit, Type};
 
 use super::{Options, Strings};
-use crate::node::{Description, EXTENSION, FIELD_ID, LATH_TYPE, NULLABLE, Node, PLAIN, below};
+use crate::node::{
+    DURATIONS, Description, LATH_CRS, LATH_TYPE, NULLABLE, Node, ORDERED, PLAIN, SORTED_KEYS, below,
+};
 
-pub(super) fn field(field: &Field, options: &Options) -> Result<Node> {
+/// `strings` is the layout that the options ask for, unless the field lies in an extension type.
+pub(super) fn field(field: &Field, mut strings: Strings, options: &Options) -> Result<Node> {
+    // An extension type fixes the layout of its storage.
+    if field.meaning.extension().is_some() {
+        strings = Strings::AsWritten;
+    }
     let describe = || {
         let children = match &field.ty {
-            Type::Map(entry) => vec![self::field(
-                &Field::required("entries", Type::Struct(entry.clone())),
-                options,
-            )?],
+            Type::Map(entry) => {
+                let entries = Field::required("entries", Type::Struct(entry.clone()));
+                vec![self::field(&entries, strings, options)?]
+            }
             ty => ty
                 .children()
                 .iter()
-                .map(|child| self::field(child, options))
+                .map(|child| self::field(child, strings, options))
                 .collect::<Result<_>>()?,
         };
-        let id = field.id.map(|id| KeyValue::new(FIELD_ID, id.to_string()));
-        let is_large = options.strings == Strings::Offsets && options.large.contains(&field.name);
-        Node::new(Description {
-            format: format(
-                &field.ty,
-                if is_large {
-                    Strings::Large
-                } else {
-                    options.strings
-                },
-                options.int96_unit,
-            )?,
+        let is_large = matches!(strings, Strings::AsWritten | Strings::Offsets)
+            && options.large.contains(&field.name);
+        let own_strings = match strings {
+            _ if is_large => Strings::Large,
+            // pyarrow reads a dictionary's entries so, whatever they were.
+            Strings::AsWritten if field.meaning.dictionary().is_some() => Strings::Offsets,
+            strings => strings,
+        };
+        let is_sorted = field.meaning.arrow_type() == Some(ArrowType::SortedMap);
+        let nullable = if field.nullable || field.ty == Type::Null {
+            NULLABLE
+        } else {
+            0
+        };
+        let mut description = Description {
+            format: format(field, own_strings, options)?,
             name: field.name.clone(),
-            flags: if field.nullable || field.ty == Type::Null {
-                NULLABLE
-            } else {
-                0
-            },
-            metadata: annotation(&field.ty).into_iter().chain(id).collect(),
+            flags: nullable | if is_sorted { SORTED_KEYS } else { 0 },
+            metadata: field
+                .arrow_metadata()
+                .into_iter()
+                .chain(notes(field))
+                .collect(),
             children,
             dictionary: None,
-        })
+        };
+        if let Some(kind) = field.meaning.dictionary() {
+            let values = Description {
+                format: std::mem::replace(&mut description.format, plain_format(&kind.index)?),
+                flags: NULLABLE,
+                metadata: notes(field),
+                ..Description::default()
+            };
+            description.dictionary = Some(Box::new(Node::new(values)?));
+            description.flags |= if kind.ordered { ORDERED } else { 0 };
+        }
+        Node::new(description)
     };
     describe().map_err(|error| below(error, &field.name))
 }
 
-fn format(ty: &Type, strings: Strings, int96_unit: TimeUnit) -> Result<String> {
+fn format(field: &Field, strings: Strings, options: &Options) -> Result<String> {
+    let (ty, arrow_type, zone) = (&field.ty, field.meaning.arrow_type(), field.meaning.zone());
     let letter = |unit: TimeUnit| ["m", "u", "n"][unit as usize];
-    Ok(match *ty {
-        Type::Decimal {
-            precision: precision @ ..=38,
-            scale,
-        } => format!("d:{precision},{scale}"),
-        Type::Decimal {
-            precision: precision @ ..=76,
-            scale,
-        } => format!("d:{precision},{scale},256"),
-        Type::Decimal { .. } => format(&Type::String, strings, int96_unit)?,
-        Type::Time { unit, .. } => format!("tt{}", letter(unit)),
-        Type::Timestamp { unit, utc } => {
-            format!("ts{}:{}", letter(unit), if utc { "UTC" } else { "" })
+    let strings = match (strings, arrow_type) {
+        (Strings::AsWritten, Some(ArrowType::Large)) => Strings::Large,
+        (Strings::AsWritten, Some(ArrowType::View)) if ty.layout() == Layout::Views => {
+            Strings::Views
         }
-        Type::Int96 => format!("ts{}:", letter(int96_unit)),
-        Type::FixedBinary(len) => format!("w:{len}"),
-        Type::Uuid => "w:16".to_owned(),
-        Type::Interval => "tin".to_owned(),
-        Type::Map(_) => "+m".to_owned(),
-        Type::List(_) => if strings == Strings::Large {
-            "+L"
-        } else {
-            "+l"
+        (strings, _) => strings,
+    };
+    let by_strings = |offsets: &str, large: &str, views: &str| match strings {
+        Strings::Large => large.to_owned(),
+        Strings::Views => views.to_owned(),
+        _ => offsets.to_owned(),
+    };
+    Ok(match (arrow_type, ty) {
+        (Some(ArrowType::Duration(unit)), _) => DURATIONS[unit as usize].to_owned(),
+        (Some(ArrowType::FixedList(size)), _) => format!("+w:{size}"),
+        (Some(ArrowType::View), Type::List(_)) if strings == Strings::AsWritten => "+vl".to_owned(),
+        (Some(ArrowType::LargeView), _) if strings == Strings::AsWritten => "+vL".to_owned(),
+        (Some(ArrowType::TimestampSeconds), _) => format!("tss:{}", zone.unwrap_or_default()),
+        (Some(ArrowType::TimeSeconds), _) => "tts".to_owned(),
+        (Some(ArrowType::DateMillis), _) => "tdm".to_owned(),
+        (Some(ArrowType::Int128), _) if options.for_polars => "_pli128".to_owned(),
+        (Some(ArrowType::UInt128), _) if options.for_polars => "_plu128".to_owned(),
+        (Some(ArrowType::Decimal(bits)), Type::Decimal { precision, scale })
+            if !options.for_polars =>
+        {
+            format!("d:{precision},{scale},{bits}")
         }
-        .to_owned(),
+        (
+            _,
+            Type::Decimal {
+                precision: precision @ ..=38,
+                scale,
+            },
+        ) => format!("d:{precision},{scale}"),
+        (
+            _,
+            Type::Decimal {
+                precision: precision @ ..=76,
+                scale,
+            },
+        ) => format!("d:{precision},{scale},256"),
+        (_, &Type::Time { unit, .. }) => format!("tt{}", letter(unit)),
+        (_, &Type::Timestamp { unit, utc }) => {
+            format!(
+                "ts{}:{}",
+                letter(unit),
+                zone.unwrap_or(if utc { "UTC" } else { "" })
+            )
+        }
+        (_, Type::Int96) => format!("ts{}:", letter(options.int96_unit)),
+        (_, Type::FixedBinary(len)) => format!("w:{len}"),
+        (_, Type::Uuid) => "w:16".to_owned(),
+        (_, Type::Interval) => "tin".to_owned(),
+        (_, Type::Map(_)) => "+m".to_owned(),
+        (_, Type::List(_)) => by_strings("+l", "+L", if options.for_polars { "+L" } else { "+l" }),
         _ if ty.layout() == Layout::Struct => "+s".to_owned(),
-        _ if ty.is_text() => ["u", "U", "vu"][strings as usize].to_owned(),
-        _ if ty.layout() == Layout::Views => ["z", "Z", "vz"][strings as usize].to_owned(),
-        _ => {
-            let plain = PLAIN.into_iter().find(|plain| plain.1 == *ty);
-            plain
-                .ok_or_else(|| error!(Unsupported, "Arrow has no type for {ty}"))?
-                .0
-                .to_owned()
-        }
+        // A decimal that is too long for Arrow is exact text.
+        _ if ty.is_text() || matches!(ty, Type::Decimal { .. }) => by_strings("u", "U", "vu"),
+        _ if ty.layout() == Layout::Views => by_strings("z", "Z", "vz"),
+        _ => plain_format(ty)?,
     })
 }
 
-/// The metadata that says what the format cannot.
-fn annotation(ty: &Type) -> Vec<KeyValue> {
-    let extension = |name| {
-        vec![
-            KeyValue::new(EXTENSION, name),
-            KeyValue::new("ARROW:extension:metadata", ""),
-        ]
-    };
-    match ty {
-        Type::Uuid => extension("arrow.uuid"),
-        Type::Json => extension("arrow.json"),
-        Type::Variant(_) | Type::File(_) => vec![KeyValue::new(LATH_TYPE, ty.name())],
-        Type::Enum
-        | Type::Bson
-        | Type::Geometry { .. }
-        | Type::Geography { .. }
-        | Type::Time { utc: true, .. } => {
-            vec![KeyValue::new(LATH_TYPE, ty.to_string())]
+fn plain_format(ty: &Type) -> Result<String> {
+    let plain = PLAIN.into_iter().find(|plain| plain.1 == *ty);
+    Ok(plain
+        .ok_or_else(|| error!(Unsupported, "Arrow has no type for {ty}"))?
+        .0
+        .to_owned())
+}
+
+/// The metadata that names a type for which Arrow has no name, so that it is written back as it was.
+fn notes(field: &Field) -> Vec<KeyValue> {
+    let named = |name: &str| vec![KeyValue::new(LATH_TYPE, name)];
+    match (&field.ty, field.meaning.arrow_type()) {
+        (_, Some(ArrowType::Int128)) => named("int128"),
+        (_, Some(ArrowType::UInt128)) => named("uint128"),
+        (ty @ (Type::Variant(_) | Type::File(_)), _) => named(ty.name()),
+        (ty @ (Type::Enum | Type::Bson | Type::Int96 | Type::Time { utc: true, .. }), _) => {
+            named(&ty.to_string())
+        }
+        (ty @ (Type::Geometry { crs } | Type::Geography { crs, .. }), _) => {
+            let crs = crs.as_deref().map(|crs| KeyValue::new(LATH_CRS, crs));
+            named(&ty.to_string()).into_iter().chain(crs).collect()
         }
         _ => Vec::new(),
     }

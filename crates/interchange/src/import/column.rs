@@ -6,6 +6,7 @@ use lath::{
     Bitmap, Buffer, Column, ColumnBuilder, Data, Error, Layout, Native, Result, Type, Views,
 };
 
+use super::dictionary;
 use super::numbers::{self, integers};
 use crate::abi::Foreign;
 use crate::node::{self, Form, Node, below, in_list, moved};
@@ -21,6 +22,7 @@ fn import(
     if slots.is_empty() || *ty == Type::Null {
         return Ok(Column::nulls(ty, slots.len()));
     }
+
     if node.form == Form::RunEnds {
         return run_ends(node, array, slots, parent);
     }
@@ -33,12 +35,7 @@ fn import(
     });
     let data = match (node.form, ty.layout()) {
         (Form::Dictionary { width, signed }, _) => {
-            return dictionary(
-                node.values(),
-                array.dictionary()?,
-                integers(array, 1, slots, width, signed)?,
-                valid,
-            );
+            return dictionary::import(node, array, slots, (width, signed), valid);
         }
         (Form::Struct, _) => Data::Struct(fields(node, array, slots, valid.as_ref())?),
         (Form::Offsets(4), _) => strings(array, &offsets::<i32>(array, slots)?)?,
@@ -234,7 +231,7 @@ fn list_views(
 }
 
 /// Some `rows` of `array`. An error counts rows from the start of the array.
-fn part(node: &Node, array: Foreign<'_>, rows: Range<usize>) -> Result<Column> {
+pub(super) fn part(node: &Node, array: Foreign<'_>, rows: Range<usize>) -> Result<Column> {
     import(node, array, rows.clone(), None)
         .map_err(|error| moved(error, |row| row + rows.start as u64))
 }
@@ -284,80 +281,6 @@ fn run_ends(
         children[1],
         first - all.start..last + 1 - all.start,
     )?;
-    dictionary_indices(&indices, values.len(), parent.cloned())
+    dictionary::codes(&indices, values.len(), parent.cloned())
         .and_then(|indices| values.take(&indices))
-}
-
-/// The values of `array` at `indices`.
-fn dictionary(
-    node: &Node,
-    array: Foreign<'_>,
-    indices: Vec<i64>,
-    valid: Option<Bitmap>,
-) -> Result<Column> {
-    let indices = dictionary_indices(&indices, array.len(), valid)?;
-    match node.form {
-        // Many small batches may share one large dictionary.
-        Form::Offsets(width) if indices.len() < array.len() / 16 => {
-            few_strings(&node.field.ty, array, width, &indices)
-        }
-        _ => part(node, array, 0..array.len())?.take(&indices),
-    }
-}
-
-/// Copies of the strings at `indices`, without a look at the others.
-fn few_strings(ty: &Type, array: Foreign<'_>, width: usize, indices: &Column) -> Result<Column> {
-    let slots = array.slots(0..array.len())?;
-    let (offsets, valid) = (
-        array.bytes(1, slots.start..slots.end + 1, width)?,
-        validity(array, &slots)?,
-    );
-    let offset = |at: usize| match &offsets[at * width..][..width] {
-        narrow @ [_, _, _, _] => bytemuck::pod_read_unaligned::<i32>(narrow).into(),
-        wide => bytemuck::pod_read_unaligned::<i64>(wide),
-    };
-    let size = usize::try_from(offset(slots.len()))
-        .map_err(|_| no_range(offset(0), offset(slots.len()), 0))?;
-    let (values, mut out) = (array.bytes(2, 0..size, 1)?, ColumnBuilder::new(ty));
-    for index in indices.typed::<u32>()?.iter() {
-        match index
-            .map(|index| index as usize)
-            .filter(|&at| valid.as_ref().is_none_or(|valid| valid.get(at)))
-        {
-            Some(at) => {
-                let (start, end) = (offset(at), offset(at + 1));
-                let value = values
-                    .get(start as usize..end as usize)
-                    .ok_or_else(|| no_range(start, end, at))?;
-                out.push_bytes(value)
-                    .map_err(|error| error.at_row(at as u64))?;
-            }
-            None => out.push_null(),
-        }
-    }
-    Ok(out.finish())
-}
-
-/// `indices` among `count` entries as a column, checked wherever `valid` has a set bit.
-fn dictionary_indices(indices: &[i64], count: usize, valid: Option<Bitmap>) -> Result<Column> {
-    let count = count.min(u32::MAX as usize);
-    let is_wrong = |&(row, &index): &(usize, &i64)| {
-        index as u64 >= count as u64 && valid.as_ref().is_none_or(|valid| valid.get(row))
-    };
-    if let Some((row, index)) = indices.iter().enumerate().find(is_wrong) {
-        return Err(
-            error!(Value, "index {index} is not among its {count} entries").at_row(row as u64),
-        );
-    }
-    let narrow: Buffer<u32> = indices
-        .iter()
-        .map(|&index| index as u32)
-        .collect::<Vec<_>>()
-        .into();
-    Column::new(
-        Type::UInt32,
-        indices.len(),
-        valid,
-        Data::Fixed(narrow.into_bytes()),
-    )
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use lath::{Bitmap, Buffer, Bytes, Column, Data, Layout, Native, Result, Type};
 
 use crate::abi::Foreign;
-use crate::export::numbers::{map, resized};
+use crate::export::numbers::{map, resized, widen};
 use crate::node::{Form, Node};
 
 const DAY_MILLIS: i64 = 86_400_000;
@@ -67,7 +67,8 @@ pub(super) fn import(
     };
     let width = match node.form {
         Form::Decimal(width) | Form::Seconds(width) | Form::Interval(width) => width,
-        Form::DateMillis => 8,
+        Form::DateMillis | Form::Int96(_) => 8,
+        Form::Int128 => return widen(&array.bytes(1, slots, 16)?, i128::swap_bytes),
         _ => return array.bytes(1, slots, stored),
     };
     let values = cleared(array.bytes(1, slots, width)?, width, valid)?;
@@ -93,6 +94,19 @@ pub(super) fn import(
                 )
             },
         ),
+        Form::Int96(unit) => {
+            let timestamp = Type::Timestamp { unit, utc: false };
+            let timestamps = Column::new(
+                timestamp,
+                values.len() / 8,
+                valid.cloned(),
+                Data::Fixed(values),
+            )?;
+            match timestamps.cast(ty)?.into_parts().1 {
+                Data::Fixed(values) => Ok(values),
+                _ => unreachable!("INT96 has a fixed width"),
+            }
+        }
         Form::Interval(_) => intervals(&values, width),
         _ => check_digits(&values, width, ty).and_then(|()| resized(&values, width, stored)),
     }

@@ -9,13 +9,14 @@ from typing import IO, Any, Unpack
 from lath import _lath, _options
 from lath._dataset import Dataset, Partition, dataset, interleaved
 from lath._folder import FolderWriter, write_dataset
-from lath._lath import Batch, Expr, File, Scan, Schema, Table, Writer, col
+from lath._lath import Batch, Column, Expr, File, Scan, Schema, Table, Writer, col
 from lath._records import Error, Part, Report
 
 __version__ = _lath.VERSION
 # `open` is left out, so that `from lath import *` does not hide Python's own.
 __all__ = [
     "Batch",
+    "Column",
     "Dataset",
     "Error",
     "Expr",
@@ -51,7 +52,7 @@ def read(source: _options.Source, **options: Unpack[_options.Read]) -> Table:
 
 
 def write(target: _options.Path | IO[bytes], data: _options.Data, **options: Unpack[_options.Write]) -> None:
-    """Writes Arrow data, or an iterable of it, as one Parquet file. A path keeps what it had unless all goes well."""
+    """Writes a frame, Arrow data, columns or rows as one Parquet file. A path keeps what it had unless all goes well."""
     with Writer(target, **options) as writer:
         writer.write(data)
 

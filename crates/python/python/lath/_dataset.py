@@ -155,8 +155,13 @@ class Dataset(Rows):
         texts = self._found.divide(True, files_per_partition=sys.maxsize)
         return [Partition(0, 1, self._request, text, self._survey) for text in texts]
 
-    def __reduce__(self) -> Any:
-        raise TypeError("a lath.Dataset cannot be pickled; send its partitions() instead")
+    def __getstate__(self) -> dict[str, Any]:
+        """The files as they were found, so that every process reads the same."""
+        return self.__dict__ | {"_found": self._found.text()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._found = _lath.Files.parse(state["_found"], self._request.inputs, self._request.storage_options)
 
     def __repr__(self) -> str:
         return f"lath.Dataset of {len(self.files)} files"

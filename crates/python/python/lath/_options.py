@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import IO, TYPE_CHECKING, Literal, Protocol, TypeAlias, TypedDict
+from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 from lath._records import Error
 
@@ -24,7 +24,8 @@ class ArrowStream(Protocol):
 
 Path: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Path | bytes | bytearray | memoryview | IO[bytes]
-Data: TypeAlias = ArrowStream | ArrowArray | Iterable[ArrowStream | ArrowArray]
+Data: TypeAlias = ArrowStream | ArrowArray | Mapping[str, Any] | Iterable[ArrowStream | ArrowArray | Mapping[str, Any]]
+"""A frame or Arrow data, an iterable of those, a dictionary of columns, or a list of rows."""
 Size: TypeAlias = int | str
 """A number of bytes, or text such as "128MB"."""
 Names: TypeAlias = str | Iterable[str]
@@ -59,7 +60,12 @@ class Rows(TypedDict, total=False):
     """Such as "fare > 50 and city in ('Oslo', 'Lima')", or `lath.col("fare") > 50`."""
     threads: int | None
     """Default: one for each core."""
+    dictionary: Names | None
+    """Columns to give as dictionaries, which pandas and Polars take as categories."""
+    stored_types: bool | None
+    """Gives the types that Parquet stores, without the zones, durations and dictionaries that the writer had."""
     strings: Literal["offsets", "large", "views"] | None
+    """Default: as the file's writer had them, or else "offsets"."""
     int96_unit: Literal["ns", "us", "ms"] | None
 
 
@@ -111,7 +117,7 @@ class Parquet(TypedDict, total=False):
 
 
 class Write(Parquet, Storage, total=False):
-    schema: ArrowSchema | None
+    schema: ArrowSchema | Types | None
     """The file's columns, to which the data is cast. Default: those of the first data."""
     append: bool | None
 

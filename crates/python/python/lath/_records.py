@@ -1,7 +1,7 @@
 """The plain values that lath gives: its exception, the report of a validation, and what inspection finds."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 Kind = Literal[
     "io", "not_parquet", "truncated", "encrypted", "corrupt", "unsupported", "limit", "schema", "value", "usage"
@@ -48,6 +48,8 @@ class Field(TypedDict):
     type: str
     nullable: bool
     id: int | None
+    meaning: NotRequired[str]
+    """What its writer meant beyond the type, such as "duration in us"."""
 
 
 class Leaf(TypedDict):

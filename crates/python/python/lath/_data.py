@@ -1,0 +1,96 @@
+"""Python's side of converting values and frames. No package is imported here that the caller has not imported."""
+
+import contextlib
+import functools
+import io
+import json
+import sys
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_polars(data: object) -> bool:
+    return _is_instance(data, "polars", "DataFrame") or _is_instance(data, "polars", "Series")
+
+
+def from_frame(data: Any, for_folder: bool) -> Any:
+    """A frame as Arrow data with all that its own `to_parquet` would record. Anything else stays as it is."""
+    if _is_instance(data, "polars", "LazyFrame"):
+        return data.collect()
+    if not _is_instance(data, "pandas", "DataFrame"):
+        return data
+    # A range describes one run of rows, and a folder can grow.
+    is_named_range = _is_instance(data.index, "pandas", "RangeIndex") and data.index.name is not None
+    index = True if for_folder and is_named_range else None
+    if _is_instance(data, "geopandas", "GeoDataFrame"):
+        from lath._lath import File
+
+        # geopandas makes its metadata for no other public method.
+        data.to_parquet(file := io.BytesIO(), index=index, compression=None)
+        return File(file.getvalue()).batches()
+    import pyarrow
+
+    table = pyarrow.Table.from_pandas(data, preserve_index=index)
+    if not data.attrs:
+        return table
+    return table.replace_schema_metadata({**table.schema.metadata, "PANDAS_ATTRS": json.dumps(data.attrs)})
+
+
+def values_of(column: Any) -> list[Any]:
+    """The values of a column that is neither Arrow data nor an array of numbers."""
+    if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__iter__"):
+        raise TypeError(f"a column is a sequence of values, not {type(column).__name__}")
+    return column if isinstance(column, list) else list(column)
+
+
+def plain(value: Any) -> Any:
+    """Python's own value for one of NumPy's or pandas', or for any other mapping."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if _is_instance(value, "numpy", "datetime64") or _is_instance(value, "numpy", "timedelta64"):
+        if value != value:
+            return None
+        # NumPy gives an integer for what Python's own types cannot hold.
+        if not isinstance(item := value.item(), int):
+            return item
+        if not isinstance(item := (micros := value.astype(f"{value.dtype.kind}8[us]")).item(), int) and micros == value:
+            return item
+        raise TypeError(f"{value!r} is too fine or too far for a Python value; give the column as one array")
+    if _is_instance(value, "numpy.ma.core", "MaskedConstant") or _is_instance(value, "pandas.api.typing", "NAType"):
+        return None
+    if _is_instance(value, "numpy", "ndarray"):
+        return list(value) if value.ndim > 1 or value.dtype.kind in "mM" else value.tolist()
+    if _is_instance(value, "numpy", "generic") and not isinstance(item := value.item(), type(value)):
+        return item
+    raise TypeError(f"lath has no type for a value of {type(value).__name__}")
+
+
+def zone_of(moment: datetime) -> str:
+    """Arrow's name for the zone of an aware time."""
+    if name := getattr(moment.tzinfo, "key", None) or getattr(moment.tzinfo, "zone", None):
+        return str(name)
+    minutes, rest = divmod(moment.utcoffset() or timedelta(), timedelta(minutes=1))
+    if minutes == 0 or rest:
+        return "UTC"
+    return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+
+
+@functools.lru_cache(maxsize=256)
+def _zone(name: str) -> tzinfo:
+    """The zone that Arrow calls so, or UTC if this machine does not know it."""
+    with contextlib.suppress(ValueError, KeyError, OSError):
+        return (datetime.strptime(name, "%z").tzinfo or UTC) if name[0] in "+-" else ZoneInfo(name)
+    return UTC
+
+
+def in_zone(moment: datetime | str, zone: str) -> datetime | str:
+    """The same instant on the clock of a zone, if Python can hold it there."""
+    with contextlib.suppress(OverflowError):
+        return moment if isinstance(moment, str) else moment.astimezone(_zone(zone))
+    return moment
