@@ -113,6 +113,10 @@ struct Readme;
 #[doc = include_str!("../docs/filters.md")]
 struct Filters;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/meaning.md")]
+struct Meanings;
+
 #[cfg(all(doctest, feature = "zstd"))]
 #[doc = include_str!("../docs/writing.md")]
 struct Writing;

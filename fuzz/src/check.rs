@@ -34,6 +34,10 @@ pub fn assert_sound(batch: &Batch) {
 
 /// Builds the column again through the constructors that check views, offsets, nulls and UTF-8.
 fn check(column: &Column) {
+    if let Some((codes, entries)) = column.to_codes() {
+        check(entries);
+        Column::from_dictionary(&codes, entries).unwrap();
+    }
     match column.data() {
         Data::Views(views) => {
             drop(Views::new(views.views().to_vec().into(), views.buffers().to_vec()).unwrap())

@@ -4,6 +4,7 @@
 mod check;
 mod files;
 mod generate;
+mod keys;
 mod seed;
 mod text;
 
@@ -11,7 +12,7 @@ use std::sync::LazyLock;
 
 type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 10] = [
+const TARGETS: [(&str, Target); 11] = [
     ("decoders", lath::fuzzing::decoders),
     ("file", files::file),
     ("filter", text::filter),
@@ -19,6 +20,7 @@ const TARGETS: [(&str, Target); 10] = [
     ("indexes", files::indexes),
     ("json", text::json),
     ("kernels", lath::fuzzing::kernels),
+    ("keys", keys::keys),
     ("page", lath::fuzzing::page),
     ("validator", files::validator),
     ("write_read", files::write_read),

@@ -197,6 +197,9 @@ pub fn fill_corpus(home: &Path) {
         corpus.add_file(&file);
         corpus.add_json(&batch);
     }
+    crate::keys::seeds()
+        .iter()
+        .for_each(|seed| corpus.add("keys", &[seed]));
     corpus.add_every_encoding();
     corpus.add_text(&crate::text::TYPES.1);
 }

@@ -8,6 +8,8 @@ pub use decoders::decoders;
 pub use kernels::kernels;
 
 use crate::encoding::STEP;
+#[cfg(feature = "write")]
+pub use crate::keys::fuzzing::{key_seeds, keys};
 use crate::page::{Header, Page};
 use crate::{Compression, Leaf, Physical, Repetition, Type, thrift};
 

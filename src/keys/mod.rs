@@ -15,6 +15,8 @@ mod calendar;
 mod description;
 mod dialect;
 mod flatbuffer;
+#[cfg(all(any(test, fuzzing), feature = "write"))]
+pub(crate) mod fuzzing;
 mod geo;
 mod huggingface;
 mod json;
