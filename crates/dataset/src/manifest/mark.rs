@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash64;
 
 const PREFIX: &str = "_lath_write-";
 
@@ -39,6 +40,39 @@ pub struct Commit {
     pub bytes: u64,
     /// The number in the names of the next parts to be appended.
     pub next: u64,
+    /// Tells the parts from other files with their tag, such as `part-….parquet.bak`. `None` unless they have one suffix.
+    pub suffix: Option<u32>,
+}
+
+impl Commit {
+    /// The commit of the parts with these names and sizes.
+    pub fn new<'a>(since: u64, next: u64, parts: impl Iterator<Item = (&'a str, u64)>) -> Commit {
+        let (suffixes, sizes): (Vec<u32>, Vec<u64>) = parts
+            .map(|(name, size)| (hash_of_suffix(name), size))
+            .unzip();
+        let is_shared = |first: &u32| suffixes.iter().all(|other| other == first);
+        Commit {
+            since,
+            parts: sizes.len() as u64,
+            bytes: sizes.into_iter().fold(0, u64::saturating_add),
+            next,
+            suffix: suffixes.first().copied().filter(is_shared),
+        }
+    }
+
+    /// Whether a file with the write's tag is one of its parts.
+    pub fn includes(&self, name: &str) -> bool {
+        self.parts > 0
+            && self
+                .suffix
+                .is_none_or(|suffix| suffix == hash_of_suffix(name))
+    }
+}
+
+/// A mark holds a hash, because a suffix may have any length, and `*.parquet` must not match the mark.
+fn hash_of_suffix(name: &str) -> u32 {
+    let suffix = name.split_once('.').map_or("", |(_, suffix)| suffix);
+    XxHash64::oneshot(0, suffix.as_bytes()) as u32
 }
 
 impl Mark {
@@ -57,8 +91,10 @@ impl Mark {
                 parts,
                 bytes,
                 next,
+                suffix,
             }) => {
-                format!("committed-{since}-{parts}-{bytes}-{next}")
+                let suffix = suffix.map_or(String::new(), |hash| format!("-{hash}"));
+                format!("committed-{since}-{parts}-{bytes}-{next}{suffix}")
             }
         };
         let Mark {
@@ -89,12 +125,19 @@ impl Mark {
                 replaces: false,
                 first,
             },
-            ("committed", &[since, parts, bytes, next]) => Stage::Committed(Commit {
-                since,
-                parts,
-                bytes,
-                next,
-            }),
+            ("committed", &[since, parts, bytes, next, ref suffix @ ..]) => {
+                Stage::Committed(Commit {
+                    since,
+                    parts,
+                    bytes,
+                    next,
+                    suffix: match *suffix {
+                        [] => None,
+                        [hash] => Some(hash.try_into().ok()?),
+                        _ => return None,
+                    },
+                })
+            }
             _ => return None,
         };
         let hexadecimal = |text: &str| {
@@ -122,6 +165,13 @@ impl Mark {
     pub fn position(&self) -> (u64, bool) {
         (self.number, self.commit().is_some())
     }
+}
+
+/// Whether the name is that of a mark, in a form that may be newer than ours. A checksum or a copy of a mark is not.
+pub fn is_named_as_mark(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-';
+    name.strip_prefix(PREFIX)
+        .is_some_and(|rest| rest.chars().all(is_plain))
 }
 
 /// The position of the newest of `marks`.

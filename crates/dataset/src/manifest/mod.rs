@@ -16,7 +16,6 @@ use lath::Result;
 use mark::{Commit, Mark, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::find::is_plainly_not_data;
 use crate::storage::not_found;
 use crate::versioned;
 
@@ -89,20 +88,16 @@ impl Manifest {
 
     /// Gives marks to the writes of a manifest of version 0.1.
     fn mark_first_layout(&mut self) {
-        let totals = totals_by_tag(self.parts.iter().map(|part| (&part.name, part.size)));
+        let parts = by_tag(self.parts.iter().cloned());
         let ended = self
             .tags
             .len()
             .saturating_sub(self.unfinished.is_some().into());
         for tag in &self.tags[..ended] {
-            let (parts, bytes) = totals.get(&**tag).copied().unwrap_or_default();
+            let own = parts.get(tag).into_iter().flatten();
+            let own = own.map(|part| (&*part.name, part.size));
             let stage = match self.fingerprint {
-                Some(_) => Stage::Committed(Commit {
-                    since: 0,
-                    parts,
-                    bytes,
-                    next: self.next,
-                }),
+                Some(_) => Stage::Committed(Commit::new(0, self.next, own)),
                 None => Stage::Begun {
                     replaces: true,
                     first: 0,
@@ -156,7 +151,9 @@ impl Manifest {
         let mut listed = by_tag(unsettled.parts);
         let parts_of = |(mark, commit): (&Mark, Commit)| {
             if is_settled.contains(&mark.name()) {
-                without_companions(found.remove(&mark.tag).unwrap_or_default(), commit)
+                let mut files = found.remove(&mark.tag).unwrap_or_default();
+                files.retain(|file| commit.includes(&file.name));
+                files
             } else {
                 listed.remove(&mark.tag).unwrap_or_default()
             }
@@ -211,12 +208,8 @@ impl Manifest {
             since = mark.number;
             self.parts.clear();
         }
-        mark.stage = Stage::Committed(Commit {
-            since,
-            parts: parts.len() as u64,
-            bytes: parts.iter().map(|part| part.size).sum(),
-            next,
-        });
+        let sizes = parts.iter().map(|part| (&*part.name, part.size));
+        mark.stage = Stage::Committed(Commit::new(since, next, sizes));
         self.parts.extend(parts.iter().map(|part| PartFile {
             name: part.name.clone(),
             size: part.size,
@@ -268,14 +261,17 @@ impl Manifest {
             let (found, written) = (own.len() as u64, commit.parts);
             if found != written && (own.is_empty() || own.iter().any(|part| is_wanted(&part.name)))
             {
-                let trouble = if found < written {
-                    "a part is missing"
+                let (trouble, remedy) = if found < written {
+                    ("a part is missing", "to read what is left")
                 } else {
-                    "there is a part too many"
+                    (
+                        "there is a part too many",
+                        "delete the one that a copy or a late retry has added, or to read them all",
+                    )
                 };
                 return Err(not_found(&format!(
                     "{trouble}: it has {found} named part-*-{}, where {written} were written; \
-                     to read what is there, delete {MANIFEST}",
+                     {remedy}, delete {MANIFEST}",
                     mark.tag
                 )));
             }
@@ -337,29 +333,6 @@ fn totals_by_tag<'a>(
         (*count, *bytes) = (*count + 1, bytes.saturating_add(size));
     }
     totals
-}
-
-/// Of the files with a write's tag, leaves out those such as `part-….parquet.md5`. A write's parts share one suffix,
-/// and theirs are the sizes that come closest to its total.
-fn without_companions(mut files: Vec<PartFile>, commit: Commit) -> Vec<PartFile> {
-    fn suffix(file: &PartFile) -> &str {
-        file.name.split_once('.').map_or("", |(_, suffix)| suffix)
-    }
-    let mut sizes = BTreeMap::<&str, u64>::new();
-    for file in &files {
-        let total = sizes.entry(suffix(file)).or_default();
-        *total = total.saturating_add(file.size);
-    }
-    // If the parts have gone, their companions must not stand in for them.
-    sizes.retain(|suffix, bytes| {
-        *bytes == commit.bytes || !is_plainly_not_data(&format!("part-0.{suffix}"))
-    });
-    let closest = sizes
-        .into_iter()
-        .min_by_key(|(_, bytes)| bytes.abs_diff(commit.bytes));
-    let own = closest.map(|(suffix, _)| suffix.to_owned());
-    files.retain(|file| commit.parts > 0 && Some(suffix(file)) == own.as_deref());
-    files
 }
 
 /// Tells by their names which files of a folder were written here.

@@ -17,6 +17,10 @@ use crate::versioned;
 /// How often an update may lose a race.
 const ATTEMPTS: usize = 32;
 
+/// How many replaced writes keep their marks in a store that cannot rename. There, a late retry of one of their tasks
+/// leaves a part under its own name, which would be taken for data if its tag were unknown.
+const REPLACED_WRITES_KEPT: u64 = 16;
+
 /// What lath has put in a folder.
 #[derive(Default)]
 struct Listing {
@@ -28,16 +32,27 @@ struct Listing {
 impl Listing {
     fn of(store: &dyn Store, folder: &str) -> Result<Listing> {
         // The name is all there is to a mark, and a bucket would spend a request on each empty file that is wanted.
-        let marks = RefCell::new(Vec::new());
+        let names = RefCell::new(Vec::new());
         let files = store.list(folder, false, &|name, is_folder| {
-            marks.borrow_mut().extend(Mark::from_name(name));
+            if mark::is_named_as_mark(name) {
+                names.borrow_mut().push(name.to_owned());
+            }
             !is_folder && (tag_of(name).is_some() || is_temporary_manifest(name))
         })?;
         let files = files
             .into_iter()
             .map(|file| (file.path[folder.len()..].to_owned(), file.size));
+        let parse = |name: &String| {
+            Mark::from_name(name).ok_or_else(|| {
+                error!(
+                    Unsupported,
+                    "this is the mark of a write that needs a newer lath"
+                )
+                .in_file(format!("{folder}{name}"))
+            })
+        };
         Ok(Listing {
-            marks: marks.into_inner(),
+            marks: names.borrow().iter().map(parse).collect::<Result<_>>()?,
             files: files.collect(),
         })
     }
@@ -129,10 +144,14 @@ impl Manifest {
         let current = Manifest::assemble(self.clone(), listing.marks.clone(), listing.files);
         // Once a write has its mark, its parts are known by their tag alone. So the rest has to go first.
         delete(store, folder, current.leftovers(&stored))?;
-        let (since, mut kept) = (current.since(), HashSet::new());
+        let oldest = match store.renaming() {
+            Some(_) => current.since(),
+            None => current.since().saturating_sub(REPLACED_WRITES_KEPT),
+        };
+        let mut kept = HashSet::new();
         for mark in &current.marks {
             // The mark of an abandoned write stays, as one of its tasks may yet finish.
-            if mark.number >= since || mark.commit().is_none() {
+            if mark.number >= oldest || mark.commit().is_none() {
                 let name = mark.name();
                 if !stored.contains(&name) {
                     store.create_empty(&format!("{folder}{name}"))?;

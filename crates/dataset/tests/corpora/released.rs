@@ -67,3 +67,23 @@ fn a_released_folder_that_has_lost_a_part_is_refused() {
     let found = lath_dataset::Dataset::open([tree.path("")]);
     assert_mentions(&tree.error(found), &[part, "missing"]);
 }
+
+#[test]
+fn the_stored_form_of_marks_opens() {
+    let tree = Tree::of(&[
+        ("_lath_manifest", ""),
+        ("_lath_write-0a-00000-0a-01-committed-0-1-8-1", ""),
+        (
+            "_lath_write-0a-00001-0b-02-committed-1-1-8-1-2801932010",
+            "",
+        ),
+        ("_lath_write-0a-00002-0c-03-replacing-0", ""),
+        ("_lath_write-0a-00003-0d-04-appending-1", ""),
+        ("part-00000-00000-0a.jsonl", "{\"id\":0}"),
+        ("part-00000-00000-0b.jsonl", "{\"id\":1}"),
+        ("part-00000-00000-0b.ndjson", "{\"id\":1}"),
+        ("part-00000-00000-0c.jsonl", "{\"id\":2}"),
+        ("part-00001-00000-0d.jsonl", "{\"id\":3}"),
+    ]);
+    assert_eq!(tree.read(all()).unwrap(), ["{\"id\":1}"]);
+}

@@ -801,3 +801,56 @@ fn a_table_with_a_log_is_not_written_to() {
     }
     assert_eq!(fs::read_dir(tree.path("t")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_part_that_is_changed_by_hand_is_read_in_place_of_its_backup() {
+    let tree = Tree::new();
+    write(&tree, Mode::Create, 0..1).unwrap();
+    let part = format!("out/{}", write(&tree, Mode::Append, 1..2).unwrap()[0].name);
+    fs::rename(tree.path(&part), tree.path(&format!("{part}.bak"))).unwrap();
+    assert_mentions(&tree.error(ids_at(&tree, "out/*.parquet")), &["missing"]);
+    tree.row_groups(&part, &batch(5..8), 9);
+    for input in ["out", "out/*.parquet"] {
+        assert_eq!(ids_at(&tree, input).unwrap(), [0, 5, 6, 7]);
+    }
+}
+
+#[test]
+fn the_tasks_of_one_write_may_differ_in_their_suffix() {
+    let tree = Tree::new();
+    let job = begin(&tree, Mode::Create).unwrap();
+    let other = WriteOptions::new().extension("pq");
+    let worker = other.join(tree.path("out"), &job.ticket()).unwrap();
+    let receipts = [task(&job, 0, &batch(0..1)), task(&worker, 1, &batch(1..2))];
+    job.commit(receipts.map(Result::unwrap)).unwrap();
+    assert_eq!(ids(&tree), [0, 1]);
+}
+
+#[test]
+fn a_copy_without_the_empty_files_has_the_committed_rows_and_takes_an_append() {
+    let (tree, copy) = (Tree::new(), Tree::new());
+    write(&tree, Mode::Create, 9..10).unwrap();
+    write(&tree, Mode::Overwrite, 0..2).unwrap();
+    task(&begin(&tree, Mode::Append).unwrap(), 0, &batch(8..9)).unwrap();
+    for (name, bytes) in contents(&tree) {
+        if !bytes.is_empty() {
+            copy.put(&format!("out/{name}"), bytes);
+        }
+    }
+    assert_eq!(ids(&copy), [0, 1]);
+    write(&copy, Mode::Append, 2..3).unwrap();
+    let mut found = ids(&copy);
+    found.sort();
+    assert_eq!(found, [0, 1, 2]);
+}
+
+#[test]
+fn a_mark_of_an_unknown_form_is_refused_and_a_checksum_of_a_mark_is_not() {
+    let tree = Tree::new();
+    write(&tree, Mode::Create, 0..1).unwrap();
+    tree.put("out/_lath_write-0a-00001-0b-0c-appending-1.md5", "0123");
+    assert_eq!(ids(&tree), [0]);
+    tree.put("out/_lath_write-0a-00001-0b-0c-compacted-1", "");
+    assert_mentions(&tree.error(ids_at(&tree, "out")), &["newer lath"]);
+    assert_mentions(&tree.error(begin(&tree, Mode::Append)), &["newer lath"]);
+}

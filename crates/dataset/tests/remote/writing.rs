@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use lath_dataset::{Division, Mode, WriteOptions};
+use lath_dataset::{Division, Job, Mode, Receipt, WriteOptions};
 
 use crate::faults::make_unreliable;
 use crate::server::Answer;
@@ -121,17 +121,22 @@ fn a_folder_is_written_and_overwritten() {
     }
 }
 
-fn append(location: Location, id: i64) -> Result<()> {
+/// Runs task 0, which writes one row.
+fn task(job: &Job, id: i64) -> Result<Receipt> {
     let batch = Batch::new([
         ("id", Column::from(vec![id])),
         ("text", Column::from(vec![text(id)])),
     ])?;
+    let mut writer = job.writer(0, batch.schema())?;
+    writer.write(&batch)?;
+    writer.finish()
+}
+
+fn append(location: Location, id: i64) -> Result<()> {
     let job = WriteOptions::new()
         .mode(Mode::Append)
         .begin(location, &[])?;
-    let mut writer = job.writer(0, batch.schema())?;
-    writer.write(&batch)?;
-    job.commit([writer.finish()?]).map(drop)
+    job.commit([task(&job, id)?]).map(drop)
 }
 
 #[test]
@@ -198,4 +203,19 @@ fn a_file_that_needs_too_many_parts_is_refused() {
     );
     let state = server.state();
     assert!(state.objects.is_empty() && state.uploads.is_empty());
+}
+
+#[test]
+fn a_late_retry_of_a_write_that_has_been_replaced_adds_no_rows() {
+    let server = Server::start();
+    let begin = || {
+        let options = WriteOptions::new().mode(Mode::Overwrite);
+        options.begin(server.s3("out"), &[]).unwrap()
+    };
+    let first = begin();
+    first.commit([task(&first, 7).unwrap()]).unwrap();
+    let second = begin();
+    second.commit([task(&second, 0).unwrap()]).unwrap();
+    task(&first, 7).unwrap();
+    assert_eq!(read(server.s3("out")).unwrap(), [0]);
 }
