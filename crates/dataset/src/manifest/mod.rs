@@ -37,6 +37,9 @@ pub struct Manifest {
     /// One for each tag.
     #[serde(default)]
     marks: Vec<Mark>,
+    /// Sets apart the texts of two writers who make the same change.
+    #[serde(default)]
+    nonce: u64,
     /// The sizes of the files with a tag that the folder held when this was loaded.
     #[serde(skip)]
     pub files: BTreeMap<String, u64>,
@@ -138,6 +141,7 @@ impl Manifest {
             next: committed.map_or(0, |(_, commit)| commit.next),
             parts: Vec::new(),
             marks,
+            nonce: 0,
             files,
         };
         let visible = manifest

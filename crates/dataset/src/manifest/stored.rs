@@ -6,6 +6,9 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::process;
+use std::time::SystemTime;
 
 use lath::Result;
 
@@ -103,6 +106,8 @@ impl Manifest {
             if old.is_none() {
                 delete_orphaned_marks(store, folder)?;
             }
+            // A forked child has the same random state as its parent.
+            manifest.nonce = RandomState::new().hash_one((process::id(), SystemTime::now()));
             let new = versioned::print(&manifest);
             if !store.swap(&path, old.as_deref(), &new)? {
                 continue;

@@ -24,6 +24,10 @@ use super::{Body, Remote, Server, Transport};
 use crate::storage::{Object, Store, Upload};
 use crate::{Format, Location};
 
+/// After this many, a store is taken to know no conditions. One is not enough, because another writer may have changed
+/// the object and changed it back.
+const REFUSALS_OF_A_TRUE_CONDITION: usize = 4;
+
 pub trait Client: ObjectStore + PaginatedListStore {}
 impl<T: ObjectStore + PaginatedListStore> Client for T {}
 
@@ -192,7 +196,7 @@ impl Bucket {
             .await
     }
 
-    /// [`Store::swap`] by a conditional request.
+    /// One try at [`Store::swap`], by a conditional request.
     async fn put_if(
         &self,
         key: &Path,
@@ -213,11 +217,10 @@ impl Bucket {
             }
         }
         let (new, mode) = (&new, &mode);
-        match self.call(|client| async move { client.put_opts(key, new.clone(), mode.clone().into()).await }).await {
-            // S3 says this of two such requests at once.
-            Err(Fault { cause: Cause::Status(409), .. }) => Ok(false),
-            outcome => outcome.map(|_| true),
-        }
+        let put = |client: Arc<dyn Client>| async move {
+            client.put_opts(key, new.clone(), mode.clone().into()).await
+        };
+        self.call(put).await.map(|_| true)
     }
 
     async fn remove(&self, keys: &[Path]) -> Result<(), Fault> {
@@ -369,19 +372,35 @@ impl Store for Arc<Bucket> {
     }
 
     fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
-        let (bucket, key, texts) = (
-            self.clone(),
-            key(path),
-            (old.map(str::to_owned), new.to_owned()),
-        );
-        match engine::run(async move { bucket.put_if(&key?, texts.0, texts.1.into()).await }) {
-            // Either the object has changed, which a second look will show, or the store cannot take the condition.
-            Err(Fault {
-                cause: Cause::Status(304 | 400 | 404 | 412 | 501) | Cause::Broken | Cause::Other,
-                ..
-            }) => <dyn Store>::compare_and_put(self, path, old, new),
-            outcome => outcome.map_err(blame(path)),
+        for _ in 0..REFUSALS_OF_A_TRUE_CONDITION {
+            let (bucket, key) = (self.clone(), key(path));
+            let (expected, payload) = (old.map(str::to_owned), new.to_owned().into());
+            let fault =
+                match engine::run(async move { bucket.put_if(&key?, expected, payload).await }) {
+                    Ok(swapped) => return Ok(swapped),
+                    Err(fault) => fault,
+                };
+            let is_refusal = matches!(
+                fault.cause,
+                Cause::Status(304 | 400 | 404 | 412 | 501) | Cause::Other
+            );
+            // S3 says this of two such requests at once.
+            let is_conflict = fault.cause == Cause::Status(409);
+            let Ok(now) = <dyn Store>::get(self, path) else {
+                return Err(blame(path)(fault));
+            };
+            if now.as_deref() == Some(new) {
+                // The request took effect, and its answer was lost.
+                return Ok(true);
+            }
+            if now.as_deref() != old || is_conflict {
+                return Ok(false);
+            }
+            if !is_refusal {
+                return Err(blame(path)(fault));
+            }
         }
+        <dyn Store>::compare_and_put(self, path, old, new)
     }
 
     fn delete(&self, paths: &[String]) -> Result<()> {

@@ -54,7 +54,8 @@ pub(crate) trait Store: Send + Sync {
     }
 
     /// Puts `new` in the small file at `path`, if that still holds `old` or is still absent. Returns whether it did. Of
-    /// two calls with the same `old`, only one does.
+    /// two calls with the same `old`, only one does. If an answer is lost, a store knows its own write by `new`, so no
+    /// other writer may have the same text.
     fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool>;
 
     /// Deletes those of the files that exist.

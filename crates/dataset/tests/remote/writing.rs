@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use lath_dataset::{Division, Job, Mode, Receipt, WriteOptions};
 
 use crate::faults::make_unreliable;
-use crate::server::Answer;
+use crate::server::{Answer, Request};
 use crate::*;
 
 fn upload(location: &Location, bytes: &[u8]) -> Result<()> {
@@ -218,4 +218,81 @@ fn a_late_retry_of_a_write_that_has_been_replaced_adds_no_rows() {
     second.commit([task(&second, 0).unwrap()]).unwrap();
     task(&first, 7).unwrap();
     assert_eq!(read(server.s3("out")).unwrap(), [0]);
+}
+
+fn is_conditional(request: &Request) -> bool {
+    request.method == "PUT" && request.headers.keys().any(|name| name.contains("if-"))
+}
+
+#[test]
+fn a_change_whose_answer_is_lost_is_made_once() {
+    for at in [Server::s3, Server::gs] {
+        let (server, lost) = (Server::start(), AtomicBool::new(false));
+        server.behave(move |request, honest| {
+            let mut answer = honest(&request);
+            if is_conditional(&request) && !lost.swap(true, Ordering::Relaxed) {
+                answer.cut = Some(0);
+            }
+            answer
+        });
+        append(at(&server, "out"), 0).unwrap();
+        assert_eq!(read(at(&server, "out")).unwrap(), [0]);
+        let objects = server.state().objects.clone();
+        let marks = objects.keys().filter(|key| key.contains("_lath_write-"));
+        assert_eq!(marks.count(), 1);
+    }
+}
+
+#[test]
+fn two_writers_who_make_the_same_change_store_different_texts() {
+    let texts = [Server::start(), Server::start()].map(|server| {
+        let first = Arc::new(OnceLock::new());
+        let seen = first.clone();
+        server.behave(move |request, honest| {
+            if is_conditional(&request) {
+                seen.get_or_init(|| request.body.clone());
+            }
+            honest(&request)
+        });
+        append(server.s3("out"), 0).unwrap();
+        first.get().unwrap().clone()
+    });
+    assert_ne!(texts[0], texts[1]);
+}
+
+#[test]
+fn a_connection_that_stays_broken_leads_to_no_write_without_a_condition() {
+    let server = Server::start();
+    server.behave(|request, honest| {
+        if is_conditional(&request) {
+            Answer {
+                cut: Some(0),
+                ..Answer::new(200, "")
+            }
+        } else {
+            honest(&request)
+        }
+    });
+    assert_fails(
+        append(server.s3("out").option("retries", "1"), 0),
+        "the connection broke",
+    );
+    assert!(server.state().objects.is_empty());
+}
+
+#[test]
+fn a_manifest_that_was_changed_and_changed_back_is_still_written_with_a_condition() {
+    let (server, refused) = (Server::start(), AtomicBool::new(false));
+    append(server.s3("out"), 0).unwrap();
+    server.behave(move |request, honest| {
+        if is_conditional(&request) && !refused.swap(true, Ordering::Relaxed) {
+            Answer::error(412, "PreconditionFailed")
+        } else {
+            honest(&request)
+        }
+    });
+    append(server.s3("out"), 1).unwrap();
+    let mut writes = server.requests();
+    writes.retain(|request| request.method == "PUT" && request.path.ends_with("_lath_manifest"));
+    assert!(writes.iter().all(is_conditional));
 }
