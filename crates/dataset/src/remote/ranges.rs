@@ -23,7 +23,7 @@ impl Remote {
             .tail()
             .map_err(|fault| Error::from(fault).in_file(name))?;
         let unpacked = self.unpacked(&tail);
-        if let Some(file) = unpacked.map_err(|error| Error::from(error).in_file(name))? {
+        if let Some(file) = unpacked.map_err(|error| error.in_file(name))? {
             return settings.from_file(file, name);
         }
         let (size, tail_start) = (self.object.size, self.object.size - tail.len() as u64);

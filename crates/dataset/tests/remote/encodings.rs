@@ -71,3 +71,15 @@ fn an_encoded_object_that_is_cut_short_is_an_error() {
         "a.parquet: the file's gzip encoding cannot be unpacked",
     );
 }
+
+#[test]
+fn a_small_encoded_object_cannot_fill_the_disk() {
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::best());
+    encoder.write_all(&vec![0; 1 << 20]).unwrap();
+    let server = Server::with("a.parquet", encoder.finish().unwrap().repeat(200));
+    behave_as_s3(&server);
+    assert_fails(
+        server.s3("a.parquet").file().unwrap().reader(),
+        "a.parquet: the file's gzip encoding unpacks to more than 67108864 bytes",
+    );
+}
