@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -35,12 +36,19 @@ pub struct Bucket {
     pub settings: Settings,
     /// Replaced when S3 says that the bucket is in another region.
     client: Mutex<Arc<dyn Client>>,
+    made: SystemTime,
 }
 
+/// How many buckets that no location uses are kept, and for how long after they were set up.
+const IDLE_BUCKETS: usize = 16;
+const IDLE_BUCKET_LIFE: Duration = Duration::from_secs(15 * 60);
+
 /// Locations in one bucket with the same options and variables share a client, and with it a token and the bucket's region.
+///
+/// The client outlives them for a while, so that a loop over URLs does not sign in for each.
 pub fn connect(location: &Location, service: Service) -> Result<Arc<Bucket>> {
     type Key = (String, Values, Values);
-    static OPEN: Mutex<BTreeMap<Key, Weak<Bucket>>> = Mutex::new(BTreeMap::new());
+    static OPEN: Mutex<BTreeMap<Key, Arc<Bucket>>> = Mutex::new(BTreeMap::new());
     if location.given != location.to_string() {
         return Err(error!(
             Usage,
@@ -51,20 +59,36 @@ pub fn connect(location: &Location, service: Service) -> Result<Arc<Bucket>> {
     let variables = options::variables().collect();
     let key = (location.origin(), location.options.clone(), variables);
     let mut open = lock(&OPEN);
-    if let Some(bucket) = open.get(&key).and_then(Weak::upgrade) {
-        return Ok(bucket);
+    let is_in_use = |bucket: &Arc<Bucket>| Arc::strong_count(bucket) > 1;
+    if let Some(bucket) = open.get(&key).filter(|bucket| is_in_use(bucket)) {
+        return Ok(bucket.clone());
     }
     let settings = Settings::new(
         service,
         key.0.split('/').nth(2).unwrap_or_default(),
         &location.options,
     )?;
+    let is_recent = |bucket: &Bucket| {
+        bucket
+            .made
+            .elapsed()
+            .is_ok_and(|age| age < IDLE_BUCKET_LIFE)
+    };
+    open.retain(|_, bucket| is_in_use(bucket) || is_recent(bucket));
+    if let Some(bucket) = open.get(&key)
+        && bucket.settings.has_same_files(&settings)
+    {
+        return Ok(bucket.clone());
+    }
+    if open.values().filter(|bucket| !is_in_use(bucket)).count() >= IDLE_BUCKETS {
+        open.retain(|_, bucket| is_in_use(bucket));
+    }
     let bucket = Arc::new(Bucket {
         client: Mutex::new(settings.client(None)?),
         settings,
+        made: SystemTime::now(),
     });
-    open.retain(|_, bucket| bucket.strong_count() > 0);
-    open.insert(key, Arc::downgrade(&bucket));
+    open.insert(key, bucket.clone());
     Ok(bucket)
 }
 

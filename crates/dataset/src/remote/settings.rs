@@ -24,6 +24,8 @@ pub struct Settings {
     signer: Option<Signer>,
     /// Requests are unsigned for want of credentials, and not by choice.
     found_none: bool,
+    /// The text of the files that say who is asking.
+    files: Vec<String>,
     pub transport: Transport,
     pub part_sizes: PartSizes,
 }
@@ -49,9 +51,11 @@ impl Settings {
         let options = Options::new(service, options)?;
         let is_anonymous = options.flag("skip_signature")? == Some(true);
         let mut values = options.for_client();
+        let mut files = Vec::new();
         let signer = match service {
             Service::S3 => {
                 let aws = Aws::new(&options, &transport)?;
+                files = aws.files();
                 for (key, in_profile) in [("region", "region"), ("endpoint", "endpoint_url")] {
                     if let Some(value) = aws.profile.get(in_profile) {
                         values.entry(key.to_owned()).or_insert(value.to_owned());
@@ -64,7 +68,16 @@ impl Settings {
                 }
             }
             Service::Google if is_anonymous => None,
-            Service::Google => google::identity(&options, &transport)?.map(Signer::Google),
+            Service::Google => {
+                let identity = google::identity(&options, &transport)?;
+                files.extend(
+                    identity
+                        .as_ref()
+                        .and_then(Identity::json)
+                        .map(str::to_owned),
+                );
+                identity.map(Signer::Google)
+            }
         };
         check(
             service,
@@ -79,8 +92,14 @@ impl Settings {
             values,
             found_none: signer.is_none() && !is_anonymous,
             signer,
+            files,
             transport,
         })
+    }
+
+    /// Whether the profiles, or the file of credentials, were the same when `other` was made.
+    pub fn has_same_files(&self, other: &Settings) -> bool {
+        self.files == other.files
     }
 
     /// A client, for another region than the one that was set if that is given.
@@ -139,7 +158,7 @@ impl Settings {
         }
         builder = match &self.signer {
             Some(Signer::Google(Identity::Key(json))) => builder.with_service_account_key(json),
-            Some(Signer::Google(Identity::Tokens(tokens))) => {
+            Some(Signer::Google(Identity::Tokens { tokens, .. })) => {
                 builder.with_credentials(tokens.clone())
             }
             // The blank token keeps the client from the metadata service.

@@ -66,6 +66,13 @@ impl Aws<'_> {
         })
     }
 
+    /// The text of the files of profiles.
+    pub fn files(&self) -> Vec<String> {
+        let mut texts: Vec<String> = self.host.files.values().cloned().collect();
+        texts.sort();
+        texts
+    }
+
     /// `None` if nothing names an identity.
     pub fn credentials(&self) -> Result<Option<AwsCredentialProvider>> {
         let mut source = self.source()?;

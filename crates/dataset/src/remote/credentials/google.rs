@@ -34,7 +34,20 @@ impl Issued for Credential {
 pub enum Identity {
     /// The JSON of a service account's key, with which `object_store` signs its own tokens and asks no service.
     Key(String),
-    Tokens(GcpCredentialProvider),
+    Tokens {
+        tokens: GcpCredentialProvider,
+        /// What they are asked for with.
+        json: Option<String>,
+    },
+}
+
+impl Identity {
+    pub fn json(&self) -> Option<&str> {
+        match self {
+            Identity::Key(json) => Some(json),
+            Identity::Tokens { json, .. } => json.as_deref(),
+        }
+    }
 }
 
 /// `None` if nothing names one.
@@ -42,9 +55,8 @@ pub fn identity(options: &Options, transport: &Transport) -> Result<Option<Ident
     let host = Host::new(transport);
     if let Some(token) = options.get("bearer_token") {
         let bearer = token.to_owned();
-        return Ok(Some(Identity::Tokens(Arc::new(Fixed::new(
-            GcpCredential { bearer },
-        )))));
+        let tokens = Arc::new(Fixed::new(GcpCredential { bearer }));
+        return Ok(Some(Identity::Tokens { tokens, json: None }));
     }
     if let Some(json) = options.get("service_account_key") {
         return from_json("the setting service_account_key", json.to_owned(), host).map(Some);
@@ -69,7 +81,8 @@ pub fn identity(options: &Options, transport: &Transport) -> Result<Option<Ident
         "the machine's service account",
         VmMetadataCredentialProvider::new(),
     );
-    Ok(Some(Identity::Tokens(Credentials::new(source, host))))
+    let tokens = Credentials::new(source, host);
+    Ok(Some(Identity::Tokens { tokens, json: None }))
 }
 
 fn from_json(name: &str, json: String, mut host: Host) -> Result<Identity> {
@@ -89,8 +102,11 @@ fn from_json(name: &str, json: String, mut host: Host) -> Result<Identity> {
     if let Some(url) = signs_in["token_uri"].as_str() {
         host.addresses.insert(TOKEN_SERVICE, url.to_owned());
     }
-    let source = Source::new(name, StaticCredentialProvider::new(json));
-    Ok(Identity::Tokens(Credentials::new(source, host)))
+    let source = Source::new(name, StaticCredentialProvider::new(json.clone()));
+    Ok(Identity::Tokens {
+        tokens: Credentials::new(source, host),
+        json: Some(json),
+    })
 }
 
 /// The file that `gcloud auth application-default login` has saved.
