@@ -11,16 +11,21 @@ use lath_json::{Compression, Input};
 use crate::Format;
 use crate::storage::{Object, Store, split_name};
 
-/// Files that go with a project, by the start of their name.
-const NOTE_NAMES: &str = "readme license licence copying notice changelog authors citation makefile dockerfile \
-                          md5sums sha1sums sha256sums sha512sums";
+/// Files that go with a project, by the first word of their name.
+const NOTE_NAMES: &str = "readme license licenses licence unlicense copying copyright notice changelog authors \
+                          contributors citation version makefile dockerfile \
+                          checksums md5sums sha1sums sha256sums sha512sums";
+
+/// What may follow the last dot in such a name, apart from a version's number.
+const NOTE_SUFFIXES: &str = "txt en apache apache2 mit bsd gpl lgpl lesser";
 
 /// Documents, settings, checksums, code and media, by their last suffix.
-const NOT_TABLES: &str = "md markdown rst html htm pdf doc docx log bib cff \
-                          yaml yml toml ini cfg conf lock dvc \
-                          crc md5 sha1 sha256 sha512 sig \
-                          py pyc ipynb r sh sql \
-                          png jpg jpeg gif svg webp bmp tif tiff wav mp3 flac ogg mp4 mov mkv webm";
+const NOT_TABLES: &str = "md markdown mdx rst adoc tex html htm pdf rtf doc docx odt ppt pptx log bib cff license \
+                          yaml yml toml ini cfg conf properties lock dvc \
+                          crc crc32 md5 md5sum sha1 sha256 sha256sum sha512 sig \
+                          py pyc pyi ipynb r rmd qmd sh bat ps1 sql rs java scala js css \
+                          png jpg jpeg gif svg webp avif heic bmp ico eps tif tiff \
+                          wav mp3 m4a aac flac ogg opus mp4 mov avi mkv webm";
 
 /// What editors, downloads and people add to the name of a copy.
 const COPIES: &str = "bak backup old orig tmp temp part partial download crdownload";
@@ -34,14 +39,41 @@ fn is_among(words: &str, word: &str) -> bool {
 
 /// Whether the name alone shows that a file holds no rows.
 pub fn is_plainly_not_data(name: &str) -> bool {
-    let name = name.to_lowercase();
-    match name.rsplit_once('.') {
-        None | Some((_, "txt")) if NOTE_NAMES.split(' ').any(|note| name.starts_with(note)) => true,
+    // Editors mark their backups so.
+    let name = name.trim_end_matches('~');
+    let lower = name.to_lowercase();
+    // Windows leaves these beside pictures and downloads.
+    if is_note(name) || lower == "thumbs.db" || lower.ends_with(":zone.identifier") {
+        return true;
+    }
+    match lower.rsplit_once('.') {
         // A folder's parts may have been given any one suffix.
-        Some((stem, _)) if stem.starts_with("part-") && !stem.contains('.') => false,
-        Some((_, suffix)) => is_among(NOT_TABLES, suffix) || name == "thumbs.db",
+        Some((stem, _)) if is_stem_of_part(stem) => false,
+        Some((_, suffix)) => is_among(NOT_TABLES, suffix),
         None => false,
     }
+}
+
+/// Such as `Readme.txt`, `LICENSE_DATA` or `LICENSE-2.0`, but not `license_plates`.
+fn is_note(name: &str) -> bool {
+    let (word, rest) = name.split_at(
+        name.find(|c: char| !c.is_alphanumeric())
+            .unwrap_or(name.len()),
+    );
+    let is_note_suffix = |suffix: &str| {
+        is_among(NOTE_SUFFIXES, &suffix.to_lowercase())
+            || suffix.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    is_among(NOTE_NAMES, &word.to_lowercase())
+        && (!rest.starts_with('_') || word == word.to_uppercase())
+        && rest
+            .rsplit_once('.')
+            .is_none_or(|(_, suffix)| is_note_suffix(suffix))
+}
+
+/// Such as `part-00003-00000-9f2c41d07be3`.
+fn is_stem_of_part(stem: &str) -> bool {
+    stem.starts_with("part-") && stem.matches('-').count() == 3 && !stem.contains('.')
 }
 
 pub fn is_parquet(store: &dyn Store, object: &Object) -> Result<bool> {
@@ -109,6 +141,7 @@ fn first_row(store: &Arc<dyn Store>, object: &Object) -> Result<bool> {
 fn refuse<T>(reason: &str) -> Result<T> {
     Err(error!(
         Unsupported,
-        "{reason}. A folder is read whole: move the file away, or give the extensions to read"
+        "{reason}. A folder is read whole: move the file away, or say which files to read, \
+         with a glob, --extensions or the option extensions"
     ))
 }

@@ -9,6 +9,7 @@ use std::time::UNIX_EPOCH;
 use lath::{AtomicFile, Error, Reader, ReaderBuilder, Result};
 
 use super::{Object, Rename, Store, Upload, as_folder, split_name};
+use crate::manifest::MANIFEST;
 
 pub struct Local;
 
@@ -36,15 +37,15 @@ impl Store for Local {
         wanted: &dyn Fn(&str, bool) -> bool,
     ) -> Result<Vec<Object>> {
         let real_root = fs::canonicalize(folder).map_err(blame(folder))?;
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        let mut found = Vec::new();
+        // The real paths of the links that have been followed, and of the folders whose files have been taken. A glob
+        // may want a folder's files under only one of its names, so having been in it is not enough.
+        let (mut followed, mut taken) = (HashSet::new(), HashSet::new());
         // Links wait until the real folders are done, so that a folder with two names is listed under its own.
         let (mut folders, mut links) = (vec![folder.to_owned()], BTreeSet::new());
         while let Some(current) = folders.pop().or_else(|| links.pop_first()) {
             let real = fs::canonicalize(&current).map_err(blame(&current))?;
-            let is_above_root = real != real_root && real_root.starts_with(&real);
-            if is_above_root || !seen.insert(real) {
-                continue;
-            }
+            let (is_taken, before) = (taken.contains(&real), found.len());
             for entry in fs::read_dir(&current).map_err(blame(&current))? {
                 let entry = entry.map_err(blame(&current))?;
                 let name = entry.file_name();
@@ -62,10 +63,21 @@ impl Store for Local {
                 if kind.is_dir() {
                     folders.push(path + "/");
                 } else if is_folder {
-                    links.insert(path + "/");
-                } else {
+                    let target = fs::canonicalize(&path).map_err(blame(&path))?;
+                    let leads_up = real.starts_with(&target) || real_root.starts_with(&target);
+                    if !leads_up && followed.insert(real.join(name)) {
+                        links.insert(path + "/");
+                    }
+                } else if !is_taken {
                     found.extend(listed_file(&entry, path, kind.is_symlink())?);
                 }
+            }
+            // A manifest is wanted in every folder that is entered.
+            if found[before..]
+                .iter()
+                .any(|file| split_name(&file.path).1 != MANIFEST)
+            {
+                taken.insert(real);
             }
         }
         Ok(found)

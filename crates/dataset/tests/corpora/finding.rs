@@ -383,3 +383,62 @@ fn limits_reach_json_lines() {
     let error = tree.error(crate::all().limits(limits).survey(&tree.dataset()));
     assert_mentions(&error, &["a.jsonl: line 1", "Limits::decoded_bytes"]);
 }
+
+#[test]
+fn what_comes_with_a_published_dataset_is_passed_over() {
+    let tree = Tree::new();
+    tree.parquet_of("d/data/train-00000-of-00001.parquet", "{\"id\":1}");
+    let others = ".gitattributes .cache/huggingface/a.metadata README.md README.md~ LICENSE LICENSE_DATA \
+                  LICENSE.APACHE LICENSE-CC-BY-4.0 COPYING.LESSER CITATION.cff VERSION explore.ipynb paper.tex \
+                  assets/logo.ico assets/part-1.png audio/a.opus data/a.parquet:Zone.Identifier";
+    for name in others.split(' ') {
+        tree.put(&format!("d/{name}"), "a,b\n1,2\n");
+    }
+    tree.put("d/requirements.txt", "pyarrow>=20\npandas\n");
+    let dataset = Dataset::open([tree.path("d")]).unwrap();
+    assert_eq!(dataset.pieces().len(), 1);
+}
+
+#[test]
+fn data_whose_name_starts_as_that_of_a_note_is_not_passed_over() {
+    let tree = Tree::of(&[("d/a.jsonl", "{}")]);
+    for name in ["citations", "license_plates"] {
+        tree.parquet_of(&format!("d/{name}"), "{\"id\":1}");
+    }
+    assert_eq!(
+        find(&tree, &["d"]).unwrap(),
+        "a.jsonl citations license_plates"
+    );
+    tree.put("d/notices.txt", "id\ttext\n1\ta\n");
+    assert_mentions(
+        &tree.error(find(&tree, &["d"])),
+        &["notices.txt", "--extensions"],
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_glob_finds_a_folder_by_the_name_of_a_link_to_it() {
+    let tree = Tree::of(&[("d/v2/a.jsonl", "{}"), ("d/v2/_lath_manifest", "")]);
+    std::os::unix::fs::symlink(tree.path("d/v2"), tree.path("d/latest")).unwrap();
+    let dataset = Dataset::open([tree.path("d/**/latest/*.jsonl")]).unwrap();
+    assert_eq!(
+        tree.relative(dataset.pieces()[0].file.path()),
+        "d/latest/a.jsonl"
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn folders_that_all_link_to_each_other_are_each_read_once() {
+    let tree = Tree::new();
+    (0..12).for_each(|number| tree.put(&format!("d/{number}/a.jsonl"), "{}"));
+    for (from, to) in (0..12).flat_map(|from| (0..12).map(move |to| (from, to))) {
+        let link = tree.path(&format!("d/{from}/to{to}"));
+        std::os::unix::fs::symlink(format!("../{to}"), link).unwrap();
+    }
+    for input in ["d", "d/0"] {
+        let dataset = Dataset::open([tree.path(input)]).unwrap();
+        assert_eq!(dataset.pieces().len(), 12);
+    }
+}
