@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -24,6 +25,10 @@ use super::{Body, Remote, Server, Transport};
 use crate::storage::{Object, Store, Upload};
 use crate::{Format, Location};
 
+/// After this many, a store is taken to know no conditions. One is not enough, because another writer may have changed
+/// the object and changed it back.
+const REFUSALS_OF_A_TRUE_CONDITION: usize = 4;
+
 pub trait Client: ObjectStore + PaginatedListStore {}
 impl<T: ObjectStore + PaginatedListStore> Client for T {}
 
@@ -31,12 +36,19 @@ pub struct Bucket {
     pub settings: Settings,
     /// Replaced when S3 says that the bucket is in another region.
     client: Mutex<Arc<dyn Client>>,
+    made: SystemTime,
 }
 
+/// How many buckets that no location uses are kept, and for how long after they were set up.
+const IDLE_BUCKETS: usize = 16;
+const IDLE_BUCKET_LIFE: Duration = Duration::from_secs(15 * 60);
+
 /// Locations in one bucket with the same options and variables share a client, and with it a token and the bucket's region.
+///
+/// The client outlives them for a while, so that a loop over URLs does not sign in for each.
 pub fn connect(location: &Location, service: Service) -> Result<Arc<Bucket>> {
     type Key = (String, Values, Values);
-    static OPEN: Mutex<BTreeMap<Key, Weak<Bucket>>> = Mutex::new(BTreeMap::new());
+    static OPEN: Mutex<BTreeMap<Key, Arc<Bucket>>> = Mutex::new(BTreeMap::new());
     if location.given != location.to_string() {
         return Err(error!(
             Usage,
@@ -47,20 +59,36 @@ pub fn connect(location: &Location, service: Service) -> Result<Arc<Bucket>> {
     let variables = options::variables().collect();
     let key = (location.origin(), location.options.clone(), variables);
     let mut open = lock(&OPEN);
-    if let Some(bucket) = open.get(&key).and_then(Weak::upgrade) {
-        return Ok(bucket);
+    let is_in_use = |bucket: &Arc<Bucket>| Arc::strong_count(bucket) > 1;
+    if let Some(bucket) = open.get(&key).filter(|bucket| is_in_use(bucket)) {
+        return Ok(bucket.clone());
     }
     let settings = Settings::new(
         service,
         key.0.split('/').nth(2).unwrap_or_default(),
         &location.options,
     )?;
+    let is_recent = |bucket: &Bucket| {
+        bucket
+            .made
+            .elapsed()
+            .is_ok_and(|age| age < IDLE_BUCKET_LIFE)
+    };
+    open.retain(|_, bucket| is_in_use(bucket) || is_recent(bucket));
+    if let Some(bucket) = open.get(&key)
+        && bucket.settings.has_same_files(&settings)
+    {
+        return Ok(bucket.clone());
+    }
+    if open.values().filter(|bucket| !is_in_use(bucket)).count() >= IDLE_BUCKETS {
+        open.retain(|_, bucket| is_in_use(bucket));
+    }
     let bucket = Arc::new(Bucket {
         client: Mutex::new(settings.client(None)?),
         settings,
+        made: SystemTime::now(),
     });
-    open.retain(|_, bucket| bucket.strong_count() > 0);
-    open.insert(key, Arc::downgrade(&bucket));
+    open.insert(key, bucket.clone());
     Ok(bucket)
 }
 
@@ -192,7 +220,7 @@ impl Bucket {
             .await
     }
 
-    /// [`Store::swap`] by a conditional request.
+    /// One try at [`Store::swap`], by a conditional request.
     async fn put_if(
         &self,
         key: &Path,
@@ -213,11 +241,10 @@ impl Bucket {
             }
         }
         let (new, mode) = (&new, &mode);
-        match self.call(|client| async move { client.put_opts(key, new.clone(), mode.clone().into()).await }).await {
-            // S3 says this of two such requests at once.
-            Err(Fault { cause: Cause::Status(409), .. }) => Ok(false),
-            outcome => outcome.map(|_| true),
-        }
+        let put = |client: Arc<dyn Client>| async move {
+            client.put_opts(key, new.clone(), mode.clone().into()).await
+        };
+        self.call(put).await.map(|_| true)
     }
 
     async fn remove(&self, keys: &[Path]) -> Result<(), Fault> {
@@ -369,19 +396,35 @@ impl Store for Arc<Bucket> {
     }
 
     fn swap(&self, path: &str, old: Option<&str>, new: &str) -> Result<bool> {
-        let (bucket, key, texts) = (
-            self.clone(),
-            key(path),
-            (old.map(str::to_owned), new.to_owned()),
-        );
-        match engine::run(async move { bucket.put_if(&key?, texts.0, texts.1.into()).await }) {
-            // Either the object has changed, which a second look will show, or the store cannot take the condition.
-            Err(Fault {
-                cause: Cause::Status(304 | 400 | 404 | 412 | 501) | Cause::Broken | Cause::Other,
-                ..
-            }) => <dyn Store>::compare_and_put(self, path, old, new),
-            outcome => outcome.map_err(blame(path)),
+        for _ in 0..REFUSALS_OF_A_TRUE_CONDITION {
+            let (bucket, key) = (self.clone(), key(path));
+            let (expected, payload) = (old.map(str::to_owned), new.to_owned().into());
+            let fault =
+                match engine::run(async move { bucket.put_if(&key?, expected, payload).await }) {
+                    Ok(swapped) => return Ok(swapped),
+                    Err(fault) => fault,
+                };
+            let is_refusal = matches!(
+                fault.cause,
+                Cause::Status(304 | 400 | 404 | 412 | 501) | Cause::Other
+            );
+            // S3 says this of two such requests at once.
+            let is_conflict = fault.cause == Cause::Status(409);
+            let Ok(now) = <dyn Store>::get(self, path) else {
+                return Err(blame(path)(fault));
+            };
+            if now.as_deref() == Some(new) {
+                // The request took effect, and its answer was lost.
+                return Ok(true);
+            }
+            if now.as_deref() != old || is_conflict {
+                return Ok(false);
+            }
+            if !is_refusal {
+                return Err(blame(path)(fault));
+            }
         }
+        <dyn Store>::compare_and_put(self, path, old, new)
     }
 
     fn delete(&self, paths: &[String]) -> Result<()> {
