@@ -52,7 +52,8 @@ APPENDS = FILE_APPENDS + FOLDER_APPENDS
 
 
 def contents(target: Path) -> dict[Path, bytes]:
-    return {path: path.read_bytes() for path in [target, *target.rglob("*")] if path.is_file()}
+    """The bytes of each file. An empty one, with which a folder notes that a write began, does not count."""
+    return {path: data for path in [target, *target.rglob("*")] if path.is_file() and (data := path.read_bytes())}
 
 
 @contextmanager

@@ -41,11 +41,11 @@ def test_a_selection_leaves_out_an_index_that_it_does_not_name(tmp_path: Path, o
     PANDAS.assert_same(lath.read(source, columns=["count", "key"]).to_pandas(), rows[["count"]].droplevel("part"))
 
 
-@pytest.mark.parametrize(("dtype", "given", "expected"), [("Int32", "int64", "Int64"), ("period[M]", "int64", "int64")])
+@pytest.mark.parametrize(("dtype", "given", "expected"), [("Int32", "int64", "Int64"), ("period[M]", "int64", "Int64")])
 def test_a_cast_column_has_its_new_dtype(dtype: str, given: str, expected: str, tmp_path: Path, out: Path) -> None:
     rows = pd.DataFrame({"x": pd.array([1, None] if dtype == "Int32" else ["2024-01"], dtype)})
     cli.lath("convert", saved(rows, tmp_path / "a.parquet"), out, f"--type=x={given}")
-    PANDAS.assert_same(pd.read_parquet(out), rows.astype(expected))
+    PANDAS.assert_same(pd.read_parquet(out), (rows if dtype == "Int32" else rows.astype(given)).astype(expected))
 
 
 def test_a_folder_keeps_a_named_range_index(tmp_path: Path) -> None:
@@ -71,7 +71,7 @@ def test_a_filter_drops_a_range_index(tmp_path: Path, out: Path) -> None:
 @pytest.mark.parametrize("combine", JOINS + FILE_APPENDS)
 def test_a_named_range_with_a_gap_is_refused(combine: Combine, tmp_path: Path, out: Path) -> None:
     first, second = (saved(counts(pd.RangeIndex(n, n + 2, name="line")), tmp_path / f"{n}.parquet") for n in (10, 50))
-    assert_refused(combine, first, second, out, "line", "10", "50")
+    assert_refused(combine, first, second, out, "line", "(?i:range|RangeIndex)")
 
 
 @pytest.mark.parametrize("combine", JOINS)

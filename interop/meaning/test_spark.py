@@ -185,7 +185,8 @@ def test_old_int96_timestamps_of_two_calendars_are_refused(one_value: OneValue, 
 @pytest.mark.parametrize("combine", JOINS + FILE_APPENDS)
 def test_old_timestamps_from_two_writers_zones_are_refused(two_zones: list[Path], combine: Combine, out: Path) -> None:
     first, second = two_zones
-    assert_refused(combine, first, second, out, "signed", "America/Los_Angeles", "Asia/Tokyo")
+    # A join of two calendars is in the Gregorian.
+    assert_refused(combine, first, second, out, "signed", "America/Los_Angeles", "Asia/Tokyo|Gregorian")
 
 
 def test_an_old_date_from_python_is_refused_by_a_file_of_the_old_calendar(one_value: OneValue, out: Path) -> None:

@@ -199,6 +199,15 @@ impl Batch {
         Batch::from_columns(schema.clone(), self.rows, columns)
     }
 
+    /// The same rows for a format that has no place for a meaning. It is an error if a date or timestamp is
+    /// so old that it would be another without its calendar.
+    pub fn without_meaning(&self) -> Result<Batch> {
+        match self.schema.fields().iter().any(Field::has_meaning) {
+            true => self.convert(&self.schema.without_meaning()),
+            false => Ok(self.clone()),
+        }
+    }
+
     /// The rows of `batches` as one batch. One that has another schema is [converted](Batch::convert)
     /// first.
     pub fn concat(schema: &Schema, batches: &[Batch]) -> Result<Batch> {

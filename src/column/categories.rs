@@ -291,7 +291,7 @@ impl Seen {
             return Ok(());
         }
         let earlier = self.all.entries().slice(0..known);
-        let (new, old) = (Categories(dictionary), Categories(&earlier));
+        let (new, old) = Categories::apart(dictionary, &earlier);
         Err(error!(
             Schema,
             "its categories are in the order {new}, but earlier rows have {old}, \
@@ -310,7 +310,7 @@ fn unplaced(united: &Column, known: usize) -> crate::Error {
     };
     let row = (0..united.len).find(is_new).unwrap_or(0);
     let earlier = united.dictionary().unwrap_or(united).slice(0..known);
-    let (value, earlier) = (Brief(united.value(row)), Categories(&earlier));
+    let (value, earlier) = (Brief(united.value(row)), Categories::all(&earlier));
     let error = error!(
         Value,
         "{value} has no place among the ordered categories {earlier}; \

@@ -51,6 +51,7 @@ impl Column {
     ///
     /// - A duration is converted to the new unit.
     /// - A date or timestamp must be recent enough to be the same in both calendars.
+    /// - One extension type never becomes another.
     /// - A list must have the fixed size, and a category must be among the known ones.
     ///
     /// A value that would change is an error that names its row.
@@ -73,6 +74,19 @@ impl Column {
 
     /// Does the part of a conversion that depends on meaning. A cast of the stored values must follow.
     fn adapt(&self, from: &Field, to: &Field) -> Result<Column> {
+        let both_extend = from
+            .meaning
+            .extension()
+            .and(to.meaning.extension())
+            .is_some();
+        if both_extend && !crate::keys::same_extension(from, to) {
+            return Err(error!(
+                Schema,
+                "{} cannot become {}",
+                from.describe(),
+                to.describe()
+            ));
+        }
         if self.ty.children().is_empty() {
             return self.adapt_primitive(from, to);
         }
@@ -135,7 +149,7 @@ impl Column {
             return Ok(self.clone());
         }
         let mut column = self.clone();
-        let counts_days = ticks(to).is_some() || to.ty == Type::Int96;
+        let counts_days = ticks(to).is_some() || to.ty == Type::Int96 || to.ty.is_text();
         if from.meaning.calendar() != to.meaning.calendar() && counts_days {
             self.check_recent(from, to)?;
         }
@@ -230,7 +244,7 @@ impl Column {
         let unknown = codes.typed::<u32>()?.iter().position(is_unknown);
         match unknown {
             Some(row) => {
-                let (value, known) = (Brief(self.value(row)), Categories(&entries));
+                let (value, known) = (Brief(self.value(row)), Categories::all(&entries));
                 let error = error!(Value, "{value} is not among the categories {known}");
                 Err(error.at_row(row as u64))
             }
@@ -256,7 +270,37 @@ pub(super) fn in_list(mut error: Error, offsets: &[i64]) -> Error {
 }
 
 /// The entries of a dictionary as an error message shows them: in order, and cut short.
-pub(crate) struct Categories<'a>(pub &'a Column);
+pub(crate) struct Categories<'a> {
+    all: &'a Column,
+    first_shown: usize,
+}
+
+impl<'a> Categories<'a> {
+    const SHOWN: usize = 12;
+
+    pub fn all(all: &'a Column) -> Self {
+        Categories {
+            all,
+            first_shown: 0,
+        }
+    }
+
+    /// Two lists, each shown from where a reader can see them differ.
+    pub fn apart(a: &'a Column, b: &'a Column) -> (Self, Self) {
+        let same = a.iter().zip(b.iter()).take_while(|(a, b)| a == b).count();
+        let first_shown = if same < Self::SHOWN - 1 { 0 } else { same - 1 };
+        (
+            Categories {
+                all: a,
+                first_shown,
+            },
+            Categories {
+                all: b,
+                first_shown,
+            },
+        )
+    }
+}
 
 impl std::fmt::Display for Categories<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -265,9 +309,14 @@ impl std::fmt::Display for Categories<'_> {
             Value::Bytes(bytes) => format!("{} bytes", bytes.len()),
             other => other.to_string(),
         };
-        let mut shown: Vec<String> = self.0.iter().take(12).map(show).collect();
-        if self.0.len > shown.len() {
-            shown.push(format!("and {} more", self.0.len - shown.len()));
+        let rest = self.all.iter().skip(self.first_shown);
+        let mut shown: Vec<String> = rest.take(Self::SHOWN).map(show).collect();
+        let more = self.all.len - self.first_shown - shown.len();
+        if more > 0 {
+            shown.push(format!("and {more} more"));
+        }
+        if self.first_shown > 0 {
+            shown.insert(0, format!("{} alike", self.first_shown));
         }
         write!(f, "[{}]", shown.join(", "))
     }

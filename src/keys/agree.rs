@@ -26,12 +26,15 @@ fn quantity(field: &Field) -> Option<std::mem::Discriminant<ArrowType>> {
     arrow_type.as_ref().map(std::mem::discriminant)
 }
 
+pub(super) fn is_utc(zone: &str) -> bool {
+    ["UTC", "Etc/UTC", "+00:00", "Z"].contains(&zone)
+}
+
 fn zone(field: &Field) -> Option<&str> {
-    let is_utc = |zone: &&str| ["UTC", "Etc/UTC", "+00:00", "Z"].contains(zone);
     field.meaning.zone().filter(|zone| !is_utc(zone))
 }
 
-fn same_extension(a: &Field, b: &Field) -> bool {
+pub(crate) fn same_extension(a: &Field, b: &Field) -> bool {
     // Writers space their JSON differently.
     let parse = |field: &Field| Json::parse(field.meaning.extension()?.1);
     let name = |field| Meaning::extension(field).map(|(name, _)| name);
@@ -49,11 +52,13 @@ pub(super) fn check_append(file: Named<'_>, rows: Named<'_>) -> Result<()> {
     if old.ty == Type::Null || new.ty == Type::Null || !old.has_meaning() && !new.has_meaning() {
         return Ok(());
     }
+    // pyarrow stores no order for categories that are not text, so such a file is what it makes of these rows too.
+    let order_is_not_stored = new.ty.layout() != Layout::Views;
     // Instants with no zone's name are the same instants in the file's zone.
     let agree = quantity(old) == quantity(new)
         && same_extension(old, new)
         && (zone(new).is_none() || zone(new) == zone(old))
-        && (old.meaning.is_ordered() || !new.meaning.is_ordered());
+        && (old.meaning.is_ordered() || !new.meaning.is_ordered() || order_is_not_stored);
     if !agree {
         return Err(conflict(file, rows));
     }
@@ -116,13 +121,18 @@ impl Meaning {
             .find(|(field, _)| field.meaning.extension().is_some())
         {
             let kind = field.with_type(ty.clone()).meaning;
-            let Some((extension, metadata)) = kind.extension() else {
+            if kind.extension().is_none() {
                 let other = fields
                     .iter()
                     .find(|(other, _)| !other.ty.is_stored_like(&field.ty));
                 return Err(conflict((field, name), *other.unwrap_or(&fields[0])));
-            };
-            meaning = meaning.with_extension(extension, metadata);
+            }
+            let own = kind
+                .metadata()
+                .iter()
+                .filter(|entry| entry.key.starts_with(b"ARROW:extension:"));
+            let entries = meaning.metadata().iter().chain(own).cloned().collect();
+            meaning = meaning.with_metadata(entries);
         }
         Ok(Field::required("", ty.clone())
             .with_meaning(meaning)
@@ -195,7 +205,7 @@ fn unite(lists: &[(Column, &str)], ty: &Type) -> Result<Column> {
     };
     let other = culprits.find(|&list| list != one).unwrap_or(one);
     let ((a, in_a), (b, in_b)) = (&lists[one.min(other)], &lists[one.max(other)]);
-    let (a, b) = (Categories(a), Categories(b));
+    let (a, b) = Categories::apart(a, b);
     Err(error!(
         Schema,
         "its categories are in the order {a} in {in_a}, but {b} in {in_b}"

@@ -13,6 +13,9 @@ const ZONE: &str = "org.apache.spark.timeZone";
 /// The first version that has all of these keys.
 const WITH_ALL_KEYS: &str = "3.2.0";
 
+/// Each timestamp field gets a copy of the zone's name. No real one is half as long.
+const LONGEST_ZONE: usize = 100;
+
 /// Which kinds of values are in the hybrid calendar. A file can say so only for all its columns at once.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Calendars {
@@ -34,7 +37,12 @@ impl Calendars {
         Calendars {
             dates_and_timestamps,
             int96,
-            zone: zone.map(|zone| String::from_utf8_lossy(zone).into_owned()),
+            zone: zone.map(|zone| {
+                String::from_utf8_lossy(zone)
+                    .chars()
+                    .take(LONGEST_ZONE)
+                    .collect()
+            }),
         }
     }
 

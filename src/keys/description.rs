@@ -191,23 +191,26 @@ impl Description {
 /// What a writer needs to know beside the three questions.
 #[cfg(feature = "write")]
 impl Description {
-    /// The same, for a table of `rows` rows to which those of `next` are added. If `must_last`, it is an
+    /// The same, for a table of `rows` rows to which those of `next` are added. In an append, it is an
     /// error for an index to be lost even if it has no name.
     pub(crate) fn continue_index(
         self,
         rows: u64,
         next: &Description,
-        must_last: bool,
+        is_append: bool,
     ) -> Result<Description> {
         let (own, new) = (self.range_index(), next.range_index());
         // The batches of one table each have the range of the whole.
-        if !must_last && own.as_ref().is_some_and(|own| own.rows() > rows) {
+        if !is_append && own.as_ref().is_some_and(|own| own.rows() > rows) {
             return Ok(self);
         }
         let own = own
             .filter(|own| own.rows() == rows)
             .unwrap_or(RangeIndex::counting(rows));
-        if own.is_default() && new.as_ref().is_none_or(RangeIndex::is_default) {
+        // A table that pandas did not make has no labels to go on from.
+        let is_pandas = KeyValue::find(&self.entries, super::pandas::KEY).is_some();
+        let is_nothing = |new: &RangeIndex| new.is_default() || new.name.is_none() && !is_pandas;
+        if own.is_default() && new.as_ref().is_none_or(is_nothing) {
             return Ok(self.with_range_index(None));
         }
         let united = match &new {
@@ -216,7 +219,7 @@ impl Description {
             None => None,
         };
         let is_named = own.name.is_some() || new.as_ref().is_some_and(|new| new.name.is_some());
-        if united.is_none() && (must_last || is_named) {
+        if united.is_none() && (is_append || is_named) {
             let new = new.map_or("none".to_owned(), |new| new.to_string());
             let message = format!("pandas' index is {own} so far, but the new rows have {new}");
             return Err(error!(Schema, "{message}; {STORE_THE_INDEX}"));
@@ -241,17 +244,26 @@ impl Description {
         }
     }
 
-    /// The same, for a file that turns out to have `rows` rows. If `must_last`, it is an error for the
-    /// index not to fit them.
-    pub(crate) fn settle_index(self, rows: u64, must_last: bool) -> Result<Description> {
+    /// The same, for a file that turns out to have `rows` rows. It is an error for the index not to fit
+    /// them if it has a name, or in an append.
+    pub(crate) fn settle_index(self, rows: u64, is_append: bool) -> Result<Description> {
         match self.range_index().filter(|range| range.rows() != rows) {
             None => Ok(self),
-            Some(range) if must_last && !range.is_default() => Err(error!(
-                Schema,
-                "pandas' index would be {range} for {rows} rows; {STORE_THE_INDEX}"
-            )),
+            Some(range) if rows > 0 && range.name.is_some() || is_append && !range.is_default() => {
+                Err(error!(
+                    Schema,
+                    "pandas' index would be {range} for {rows} rows; {STORE_THE_INDEX}"
+                ))
+            }
             Some(_) => Ok(self.with_range_index(None)),
         }
+    }
+
+    /// The same, once the columns that `has_nulls` picks hold nulls. pandas would otherwise read their integers
+    /// as floats.
+    pub(crate) fn allow_nulls(mut self, has_nulls: &dyn Fn(&str) -> bool) -> Description {
+        dialect::allow_nulls(&mut self.entries, &self.schema, has_nulls);
+        self
     }
 
     /// Fails if setting `entries` would put the table's dates in another calendar.
@@ -294,7 +306,7 @@ impl Description {
 }
 
 #[cfg(feature = "write")]
-const STORE_THE_INDEX: &str = "store it as a column, with to_parquet(index=True) or reset_index()";
+const STORE_THE_INDEX: &str = RangeIndex::REMEDY;
 
 fn is_stored_alike(a: &Schema, b: &Schema) -> bool {
     let bare = |schema: &Schema| {

@@ -41,7 +41,7 @@ pub(super) trait Dialect {
     fn cast(&self, note: &Json, from: &Field, to: &Field) -> Option<Json>;
 
     /// The part of a note that decides what values stand for, in words. Inputs must agree on it.
-    fn label(&self, note: &Json) -> Option<String>;
+    fn label(&self, note: &Json, field: &Field) -> Option<String>;
 
     /// The note for the rows of two inputs. The second may have the field, but no note on it.
     fn merge(&self, first: Json, second: Option<&Json>) -> Json;
@@ -74,9 +74,23 @@ fn field_at<'a>(schema: &'a Schema, path: &[String]) -> Option<&'a Field> {
         })
 }
 
+/// Whether the paths of all fields together are small enough to keep. One long name above many fields
+/// is in the path of each.
+fn has_short_paths(schema: &Schema) -> bool {
+    fn bytes(fields: &[Field], above: usize) -> usize {
+        let each = fields.iter().map(|field| {
+            let own = above + size_of::<String>() + field.name.len();
+            own.saturating_add(bytes(field.ty.children(), own))
+        });
+        each.fold(0, usize::saturating_add)
+    }
+    bytes(schema.fields(), 0) <= 64 << 20
+}
+
 /// The key of `dialect` and its notes, if `entries` have one that is sound.
 fn parse(dialect: &dyn Dialect, entries: &[KeyValue], schema: &Schema) -> Option<(Json, Notes)> {
-    let root = Json::parse(KeyValue::find(entries, dialect.key())?)?;
+    let text = KeyValue::find(entries, dialect.key()).filter(|_| has_short_paths(schema))?;
+    let root = Json::parse(text)?;
     let notes = dialect.read(&root, schema)?;
     Some((root, notes))
 }
@@ -146,7 +160,7 @@ pub(super) fn labels(entries: &[KeyValue], schema: &Schema) -> Vec<String> {
     let mut labels = Vec::new();
     for dialect in ALL {
         for (path, note) in Input::new(dialect, schema, entries, "").notes {
-            let label = dialect.label(&note);
+            let label = field_at(schema, &path).and_then(|field| dialect.label(&note, field));
             labels.extend(label.map(|label| format!("{}: {label}", path.join("."))));
         }
     }
@@ -171,7 +185,8 @@ impl<'a> Input<'a> {
     ) -> Input<'a> {
         let (root, notes) = match parse(dialect, entries, schema) {
             Some((root, notes)) => (Some(root), notes),
-            None => (None, dialect.implied(schema)),
+            None if has_short_paths(schema) => (None, dialect.implied(schema)),
+            None => (None, Notes::new()),
         };
         Input {
             schema,
@@ -242,7 +257,7 @@ fn join_notes(
             continue;
         };
         let note = input.notes.get(path);
-        let label = note.and_then(|note| dialect.label(note));
+        let label = note.and_then(|note| dialect.label(note, own));
         let says_nothing =
             joining == Joining::Append && index > 0 && input.root.is_none() && note.is_none();
         let (known, known_name, known_ty) =
@@ -264,17 +279,33 @@ fn join_notes(
         return Ok(None);
     };
     let has_gaps = notes.len() < inputs.len();
-    let first = notes.remove(start).into_iter();
-    let mut merged = first.map(|first| {
-        notes
-            .iter()
-            .fold(first, |all, note| dialect.merge(all, note.as_ref()))
-    });
-    Ok(merged.next().map(|note| {
-        if has_gaps {
-            dialect.with_nulls(note)
-        } else {
-            note
-        }
+    let first = notes.remove(start).expect("it was found there");
+    let merge = |all, note: &Option<Json>| dialect.merge(all, note.as_ref());
+    let merged = notes.iter().fold(first, merge);
+    Ok(Some(if has_gaps {
+        dialect.with_nulls(merged)
+    } else {
+        merged
     }))
+}
+
+/// Makes the keys among `entries` allow for nulls in the columns that `has_nulls` picks.
+#[cfg(feature = "write")]
+pub(super) fn allow_nulls(
+    entries: &mut Vec<KeyValue>,
+    schema: &Schema,
+    has_nulls: &dyn Fn(&str) -> bool,
+) {
+    for dialect in ALL {
+        let Some((root, notes)) = parse(dialect, entries, schema) else {
+            continue;
+        };
+        let mut allowing = notes.clone();
+        for (_, note) in allowing.iter_mut().filter(|(path, _)| has_nulls(&path[0])) {
+            *note = dialect.with_nulls(note.clone());
+        }
+        if allowing != notes {
+            store(dialect, dialect.write(root, schema, &allowing), entries);
+        }
+    }
 }

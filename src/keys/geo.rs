@@ -192,7 +192,7 @@ impl Dialect for Geo {
             .then(|| note.clone())
     }
 
-    fn label(&self, note: &Json) -> Option<String> {
+    fn label(&self, note: &Json, _: &Field) -> Option<String> {
         let encoding = note
             .get("encoding")
             .as_text()

@@ -21,6 +21,9 @@ fn read_features(features: &Json, stored: &Schema, path: &[String], notes: &mut 
         .map(|field| (&*field.name, &field.ty))
         .collect();
     for (name, feature) in features.members() {
+        if !path.is_empty() && !fields.contains_key(&**name) {
+            continue;
+        }
         read_feature(
             feature,
             fields.get(&**name).unwrap_or(&&Type::Null),
@@ -144,7 +147,7 @@ impl Dialect for HuggingFace {
         (is_special(note) && from.ty.is_stored_like(&to.ty)).then(|| note.clone())
     }
 
-    fn label(&self, note: &Json) -> Option<String> {
+    fn label(&self, note: &Json, _: &Field) -> Option<String> {
         // Versions differ in which defaults they spell out, and whether to decode is no part of the data.
         let counts = |(key, value): &&(String, Json)| {
             *value != Json::Null && !["_type", "decode", "id"].contains(&&**key)

@@ -25,6 +25,7 @@ mod range_index;
 mod spark;
 mod stored;
 
+pub(crate) use agree::same_extension;
 pub use description::Description;
 pub use range_index::RangeIndex;
 pub(crate) use stored::StoredKeys;

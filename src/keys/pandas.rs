@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::agree::is_utc;
 use super::dialect::{Dialect, Notes};
 use super::json::Json;
 use crate::schema::{Field, KeyValue, Layout, Schema, Type};
@@ -153,9 +154,18 @@ impl Dialect for Pandas {
         )
     }
 
-    /// Whatever changes the values of a dtype is in the field's own meaning too.
-    fn label(&self, _: &Json) -> Option<String> {
-        None
+    /// A zone or period that only this key knows of, as with INT96 and in fastparquet's files.
+    fn label(&self, note: &Json, field: &Field) -> Option<String> {
+        if dtype(note).starts_with("period[") && field.meaning.extension().is_none() {
+            return Some(format!("pandas' {:?}", dtype(note)));
+        }
+        let zone = note.get("metadata").get("timezone").as_text()?;
+        let is_said = match field.ty {
+            Type::Int96 => false,
+            Type::Timestamp { utc: true, .. } => field.meaning.zone().is_some() || is_utc(zone),
+            _ => true,
+        };
+        (!is_said).then(|| format!("pandas' time in {zone:?}"))
     }
 
     fn merge(&self, first: Json, second: Option<&Json>) -> Json {

@@ -8,8 +8,8 @@ use crate::schema::KeyValue;
 
 /// An index that pandas recorded as a range, and not as a column.
 ///
-/// pandas uses it only if it is as long as the table. So it is lost when rows are left out, as it is
-/// when pandas filters the file itself.
+/// pandas uses it only if it is as long as the table. So a filter loses it, as pandas' own does. One
+/// that has a name is data, and a [`Writer`](crate::Writer) refuses to lose that.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RangeIndex {
     /// Its name as JSON, if it has one.
@@ -23,6 +23,9 @@ pub struct RangeIndex {
 }
 
 impl RangeIndex {
+    /// What an error tells a user whose range cannot be kept.
+    pub const REMEDY: &str = "store it as a column, with to_parquet(index=True) or reset_index()";
+
     /// The range among `entries`.
     pub(super) fn find(entries: &[KeyValue]) -> Option<RangeIndex> {
         let root = Json::parse(KeyValue::find(entries, pandas::KEY)?)?;
@@ -80,10 +83,24 @@ impl RangeIndex {
     }
 
     /// The number of rows that it labels.
-    pub(super) fn rows(&self) -> u64 {
+    pub fn rows(&self) -> u64 {
         let span =
             (i128::from(self.stop) - i128::from(self.start)) * i128::from(self.step.signum());
         (span.max(0) as u64).div_ceil(self.step.unsigned_abs().max(1))
+    }
+
+    /// The labels of only these rows, if it has them.
+    pub fn slice(&self, rows: std::ops::Range<u64>) -> Option<RangeIndex> {
+        let label = |row: u64| {
+            self.start
+                .checked_add(self.step.checked_mul(row.try_into().ok()?)?)
+        };
+        let (start, stop) = (label(rows.start)?, label(rows.end)?);
+        (rows.end <= self.rows()).then(|| RangeIndex {
+            start,
+            stop,
+            ..self.clone()
+        })
     }
 
     /// One range for both, if `next` goes on where this ends.

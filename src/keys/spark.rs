@@ -12,10 +12,11 @@ pub(super) struct Spark;
 fn read_fields(json: &Json, stored: &Schema, path: &[String], notes: &mut Notes) -> Option<()> {
     for entry in json.find("fields")?.items() {
         let name = entry.get("name").as_text()?;
-        let (path, ty) = (
-            below(path, name),
-            stored.position(name).map(|at| &stored.fields()[at].ty),
-        );
+        let ty = stored.position(name).map(|at| &stored.fields()[at].ty);
+        if ty.is_none() && !path.is_empty() {
+            continue;
+        }
+        let path = below(path, name);
         let note = Json::object([("metadata", entry.get("metadata").clone())]);
         read_type(
             entry.get("type"),
@@ -134,6 +135,19 @@ fn name_of(ty: &Type) -> Option<&'static str> {
     })
 }
 
+/// The interval or user-defined type that a note names, in words.
+fn special_type(note: &Json) -> Option<String> {
+    let ty = note.get("type");
+    if ty.get("type").as_text() == Some("udt") {
+        return Some(format!(
+            "Spark's {}",
+            ty.find("class").unwrap_or(ty.get("pyClass"))
+        ));
+    }
+    let interval = ty.as_text().filter(|name| name.starts_with("interval"));
+    interval.map(|name| format!("Spark's {name:?}"))
+}
+
 impl Dialect for Spark {
     fn key(&self) -> &'static str {
         "org.apache.spark.sql.parquet.row.metadata"
@@ -155,22 +169,14 @@ impl Dialect for Spark {
         })
     }
 
-    fn label(&self, note: &Json) -> Option<String> {
-        let ty = note.get("type");
-        if ty.get("type").as_text() == Some("udt") {
-            return Some(format!(
-                "Spark's {}",
-                ty.find("class").unwrap_or(ty.get("pyClass"))
-            ));
-        }
-        let interval = ty.as_text().filter(|name| name.starts_with("interval"));
-        interval.map(|name| format!("Spark's {name:?}"))
+    fn label(&self, note: &Json, _: &Field) -> Option<String> {
+        special_type(note)
     }
 
     fn merge(&self, mut first: Json, second: Option<&Json>) -> Json {
         for key in ["type", "metadata"] {
             let differs = second.is_some_and(|second| second.get(key) != first.get(key));
-            if differs && (key != "type" || self.label(&first).is_none()) {
+            if differs && (key != "type" || special_type(&first).is_none()) {
                 first = first.without(key);
             }
         }

@@ -2,19 +2,24 @@
 
 use super::{Reader, narrow};
 use crate::error::Result;
-use crate::schema::{DictionaryType, Schema};
+use crate::schema::{DictionaryType, Field, Schema};
 
 impl Reader {
     /// The [`schema`](Reader::schema), with the [`categories`](DictionaryType::categories) of each
-    /// ordered dictionary. That takes a scan of those columns. A file with no rows shows none.
-    pub fn schema_with_categories(&self) -> Result<Schema> {
+    /// ordered dictionary in the columns that `is_wanted` picks. That takes a scan of those dictionaries'
+    /// leaves. A file with no rows shows none.
+    pub fn schema_with_categories(&self, is_wanted: impl Fn(&Field) -> bool) -> Result<Schema> {
         let schema = self.schema();
-        if self.num_rows() == 0 || !schema.any(&|field| field.meaning.is_ordered()) {
+        if self.num_rows() == 0 || !schema.any(&lacks_categories) {
             return Ok(schema.clone());
         }
         let mut is_ordered = Vec::new();
         for column in schema.fields() {
-            column.for_each_leaf(&mut |leaf| is_ordered.push(leaf.meaning.is_ordered()));
+            let is_wanted = is_wanted(column);
+            column.for_each_leaf(&mut |leaf| is_ordered.push(is_wanted && lacks_categories(leaf)));
+        }
+        if !is_ordered.contains(&true) {
+            return Ok(schema.clone());
         }
         let leaves = (0..is_ordered.len()).filter(|&leaf| is_ordered[leaf]);
         let ordered = narrow(schema, &|leaf| is_ordered[leaf]);
@@ -24,18 +29,25 @@ impl Reader {
             .batch_rows(1 << 16)
             .build()?;
         scan.by_ref().try_for_each(|batch| batch.map(drop))?;
-        let mut categories = scan.into_categories();
-        Ok(
-            schema.map_leaves(&mut |leaf| match leaf.meaning.dictionary() {
-                Some(kind) if kind.ordered => {
-                    let categories = categories.next();
-                    leaf.meaning.clone().with_dictionary(Some(DictionaryType {
-                        categories,
+        let (mut categories, mut was_read) = (scan.into_categories(), is_ordered.into_iter());
+        Ok(schema.map_leaves(
+            &mut |leaf| match (was_read.next(), leaf.meaning.dictionary()) {
+                (Some(true), Some(kind)) => {
+                    let kind = DictionaryType {
+                        categories: categories.next(),
                         ..kind.clone()
-                    }))
+                    };
+                    leaf.meaning.clone().with_dictionary(Some(kind))
                 }
                 _ => leaf.meaning.clone(),
-            }),
-        )
+            },
+        ))
     }
+}
+
+fn lacks_categories(field: &Field) -> bool {
+    field
+        .meaning
+        .dictionary()
+        .is_some_and(|kind| kind.ordered && kind.categories.is_none())
 }

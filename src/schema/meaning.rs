@@ -61,9 +61,9 @@ pub enum ArrowType {
     DateMillis,
     /// An interval of months alone.
     Months,
-    /// Polars' `Int128`, stored big-endian as `binary(16)`.
+    /// Polars' `Int128`, stored little-endian as `binary(16)`.
     Int128,
-    /// Polars' `UInt128`, stored big-endian as `binary(16)`.
+    /// Polars' `UInt128`, stored little-endian as `binary(16)`.
     UInt128,
 }
 

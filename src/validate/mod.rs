@@ -10,6 +10,7 @@ mod claims;
 mod footer;
 mod layout;
 mod log;
+mod meaning;
 mod order;
 mod pages;
 mod report;
@@ -164,6 +165,7 @@ impl Validator {
             order::check(&mut log, row_group, &|leaf| {
                 chunks.get(leaf).is_some_and(Option::is_some)
             });
+            meaning::check(&mut log, row_group);
         }
         log
     }

@@ -43,7 +43,7 @@ pub(super) fn resume(
             .iter_mut()
             .for_each(|rules| follow_order(rules, declared, plan.leaf.physical));
     }
-    let known = file.schema_with_categories()?;
+    let known = file.schema_with_categories(|_| true)?;
     let description = old.description().follow(&known.open_to(rows.schema()));
     description.check_calendar_stays(&options.metadata)?;
     let mut keys = Keys::new(description, options.metadata.clone(), Role::Continued);

@@ -123,6 +123,7 @@ impl FileWriter {
             in_file(error)
         })?;
         self.rows += rows as u64;
+        self.keys.see(batch);
         self.guarded(|this| {
             if small {
                 this.small.0.push(batch.clone());

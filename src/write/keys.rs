@@ -1,5 +1,8 @@
 //! Keeps a file's key-value metadata true of the rows that it is given.
 
+use std::collections::BTreeSet;
+
+use crate::column::Batch;
 use crate::error::Result;
 use crate::keys::Description;
 use crate::schema::{KeyValue, Schema};
@@ -21,6 +24,8 @@ pub(super) struct Keys {
     /// The entries that the caller has set. They are written as they are.
     given: Vec<KeyValue>,
     pub role: Role,
+    /// The names of the columns in which an append has brought nulls.
+    new_nulls: BTreeSet<String>,
 }
 
 impl Keys {
@@ -29,6 +34,7 @@ impl Keys {
             description,
             given,
             role,
+            new_nulls: BTreeSet::new(),
         }
     }
 
@@ -54,6 +60,16 @@ impl Keys {
         Ok(())
     }
 
+    /// Takes note of rows that are written.
+    pub fn see(&mut self, batch: &Batch) {
+        if self.role == Role::Continued {
+            let columns = batch.schema().fields().iter().zip(batch.columns());
+            let with_nulls = columns.filter(|(_, column)| column.null_count() > 0);
+            self.new_nulls
+                .extend(with_nulls.map(|(field, _)| field.name.clone()));
+        }
+    }
+
     /// About the bytes that the entries will take in the footer, and rather more than less.
     pub fn size(&self) -> usize {
         let entries = self.description.to_footer(self.schema(), &self.given);
@@ -68,12 +84,15 @@ impl Keys {
         let mut description = self.description.clone();
         if self.role == Role::Continued {
             description.check_calendar_stays(&self.given)?;
+            description = description.allow_nulls(&|name| self.new_nulls.contains(name));
         }
-        if rows > 0 {
+        // An index that the caller has set is written as it is.
+        let is_given = self.given.iter().any(|entry| entry.key == "pandas");
+        if rows > 0 && !is_given {
             description.check_index_is_kept()?;
         }
         // A part keeps the index of the whole table.
-        if self.role != Role::Part {
+        if self.role != Role::Part && !is_given {
             description = description.settle_index(rows, self.role == Role::Continued)?;
         }
         Ok(description.to_footer(schema, &self.given))

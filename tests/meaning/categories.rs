@@ -168,7 +168,7 @@ fn a_join_unites_categories_in_the_order_of_each_input() -> Result<()> {
             let batch = ordered(&[0], list);
             written(&builder(&batch), &[batch])
                 .unwrap()
-                .schema_with_categories()
+                .schema_with_categories(|_| true)
                 .unwrap()
                 .fields()[0]
                 .clone()

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use lath::{Batch, Description, Expr, Reader, ScanBuilder, Schema, Type};
+use lath::{Batch, Description, Expr, RangeIndex, Reader, ScanBuilder, Schema, Type};
 use lath_dataset::Survey;
 use lath_json::{Input, KeptAsText, ReadOptions};
 
@@ -320,6 +320,8 @@ impl Selection {
         let (scan, limit) = (scan.build()?, self.limit.unwrap_or(u64::MAX));
         let schema = scan.schema().clone();
         let description = file.description_of(&schema);
+        let range = self.range_index(&file, &description);
+        let description = description.with_range_index(range.as_ref());
         Ok(Rows {
             schema,
             expected: self.query.filter.is_none().then_some(rows.min(limit)),
@@ -330,6 +332,21 @@ impl Selection {
             },
             batches: Box::new(first(limit, scan)),
         })
+    }
+
+    /// pandas' index for the rows that are read. If no range has their labels, it stays that of the file.
+    fn range_index(&self, file: &Reader, description: &Description) -> Option<RangeIndex> {
+        let whole = description.range_index().filter(|_| !self.stored_types)?;
+        let (chosen, groups) = (&self.query.parts.row_groups, file.metadata().row_groups());
+        let is_one_run = chosen.windows(2).all(|pair| pair[0] + 1 == pair[1]);
+        if self.query.filter.is_some() || !is_one_run || whole.rows() != file.num_rows() {
+            return Some(whole);
+        }
+        let group = |index: Option<&usize>| groups.get(*index?);
+        let start = group(chosen.first()).map_or(0, |first| first.first_row);
+        let end =
+            group(chosen.last()).map_or(file.num_rows(), |last| last.first_row + last.num_rows);
+        whole.slice(start..end.min(start.saturating_add(self.limit.unwrap_or(u64::MAX))))
     }
 
     fn parse(&self, input: &Input, label: &str) -> Result<Rows> {

@@ -122,8 +122,7 @@ pub(crate) enum Form {
     DateMillis,
     /// Timestamps in this unit, where lath has INT96.
     Int96(TimeUnit),
-    /// Polars' integers of 128 bits, which it stores big-endian.
-    Int128,
+
     /// Months (4 bytes), days and milliseconds (8), or months, days and nanoseconds (16).
     Interval(usize),
     /// A list or map behind offsets of this width.
@@ -377,7 +376,7 @@ impl Description {
             ("tsu", zone) => (timestamp(TimeUnit::Micros, zone), Form::Plain),
             ("tsn", zone) => (timestamp(TimeUnit::Nanos, zone), Form::Plain),
             _ if DURATIONS.contains(&format) => (Type::Int64, Form::Plain),
-            ("_pli128" | "_plu128", "") => (Type::FixedBinary(16), Form::Int128),
+            ("_pli128" | "_plu128", "") => (Type::FixedBinary(16), Form::Plain),
             ("tiM", "") => (Type::Interval, Form::Interval(4)),
             ("tiD", "") => (Type::Interval, Form::Interval(8)),
             ("tin", "") => (Type::Interval, Form::Interval(16)),

@@ -19,6 +19,13 @@ impl Column {
         &self.0.exporter.schema().fields()[0]
     }
 
+    /// All its batches as one column.
+    pub fn whole(&self) -> lath::Result<(lath::Field, lath::Column)> {
+        let batches = self.0.batches().collect::<lath::Result<Vec<_>>>()?;
+        let joined = lath::Batch::concat(self.0.exporter.schema(), &batches)?;
+        Ok((self.field().clone(), joined.into_columns().swap_remove(0)))
+    }
+
     fn chunks(&self) -> impl Iterator<Item = lath::Result<lath::Column>> {
         self.0
             .batches()
@@ -106,6 +113,12 @@ impl Column {
             .chain(empty)
             .map(|column| numpy::from_column(self.field(), &column?))
             .collect()
+    }
+
+    /// The objects that pandas holds, unless they are left to pyarrow.
+    fn _objects<'py>(&self, py: Python<'py>) -> Result<Option<Bound<'py, PyAny>>> {
+        let (field, column) = py.detach(|| self.whole())?;
+        crate::objects::array(py, &field, &column)
     }
 
     /// A column comes in its own type, as the protocol allows.

@@ -146,6 +146,12 @@ fn array_of(data: &Bound<'_, PyAny>) -> Result<(ArrowSchema, ArrowArray)> {
 /// A batch of columns by name. Each is Arrow data, a NumPy array or a sequence of values.
 fn from_columns(columns: &Bound<'_, PyMapping>) -> Result<Batch> {
     let named = |name: &str, values: &Bound<'_, PyAny>| -> Result<(Field, Column)> {
+        // Arrow has no place for a lone column's calendar.
+        if let Ok(own) = values.cast::<crate::column::Column>() {
+            return Ok(own.get().whole()?);
+        }
+        let module = values.py().import("lath._data")?;
+        let values = &module.call_method1("from_array", (values,))?;
         if values.hasattr("__arrow_c_array__")? {
             let (schema, array) = array_of(values)?;
             return Ok(import_column(&schema, array)?);
@@ -159,10 +165,7 @@ fn from_columns(columns: &Bound<'_, PyMapping>) -> Result<Batch> {
         if let Some(column) = numpy::to_column(name, values)? {
             return Ok(column);
         }
-        let values = values
-            .py()
-            .import("lath._data")?
-            .call_method1("values_of", (values,))?;
+        let values = module.call_method1("values_of", (values,))?;
         infer::column(name, values.cast::<PyList>().map_err(PyErr::from)?)
     };
     let (mut fields, mut all) = (Vec::new(), Vec::new());

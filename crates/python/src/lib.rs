@@ -12,6 +12,7 @@ mod folder;
 mod infer;
 mod inspect;
 mod numpy;
+mod objects;
 mod rows;
 mod scan;
 mod schema;

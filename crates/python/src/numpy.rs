@@ -25,7 +25,11 @@ const NUMBERS: [(&str, Type); 11] = [
     ("<f8", Type::Float64),
 ];
 const BOOL: &str = "|b1";
-const UNITS: [TimeUnit; 3] = [TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos];
+pub const UNITS: [TimeUnit; 3] = [TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos];
+
+pub fn is_number(ty: &Type) -> bool {
+    NUMBERS.iter().any(|(_, known)| known == ty)
+}
 
 /// The `typestr` of the values of `field`, if NumPy can use them where they lie.
 fn typestr(field: &Field) -> Option<String> {
@@ -140,6 +144,17 @@ pub struct Memory {
     shape: Vec<usize>,
 }
 
+impl Memory {
+    /// Positions in an array.
+    pub fn of_codes(codes: Buffer<u64>) -> Memory {
+        Memory {
+            shape: vec![codes.len()],
+            typestr: "<i8".to_owned(),
+            bytes: codes.into_bytes(),
+        }
+    }
+}
+
 #[pymethods]
 impl Memory {
     #[getter]
@@ -172,7 +187,12 @@ pub fn from_column(field: &Field, column: &Column) -> Result<Option<(Memory, Opt
             .list_size()
             .or(lengths.clone().next())
             .unwrap_or(0);
+        // A table already holds the items of null lists if their size is fixed.
+        let padding = size.saturating_mul(column.null_count());
+        let is_sparse =
+            field.meaning.list_size().is_none() && padding > 100 * items.len() + (1 << 16);
         if !lengths.all(|len| len == size)
+            || is_sparse
             || column.null_count() > 0 && u32::try_from(items.len()).is_err()
         {
             return Ok(None);

@@ -1,6 +1,6 @@
 //! `lath.Table` and `lath.Batch`: rows in memory, already in Arrow's layout.
 
-use lath::{Crew, Limits, Reader, TimeUnit, Writer};
+use lath::{Crew, Limits, Reader, Writer};
 use lath_dataset::Sourced;
 use lath_interchange::{Array, ArrowArray, Exporter, Options};
 use pyo3::exceptions::{PyIndexError, PyKeyError};
@@ -12,6 +12,7 @@ use crate::capsule::{self, Capsule, Held};
 use crate::column::Column;
 use crate::error::Result;
 use crate::inspect::record;
+use crate::numpy::UNITS;
 use crate::schema::Schema;
 use crate::value::{keys, row_to_python};
 
@@ -30,8 +31,6 @@ enum Key {
 
 /// The arguments of [`unpickle_table`].
 type Pickled = (Option<Vec<u8>>, usize, usize);
-
-const UNITS: [TimeUnit; 3] = [TimeUnit::Millis, TimeUnit::Micros, TimeUnit::Nanos];
 
 impl Table {
     /// The rows in lath's layout.
@@ -161,7 +160,7 @@ impl Table {
 
     fn to_pandas<'py>(this: &Bound<'py, Table>) -> PyResult<Bound<'py, PyAny>> {
         this.py()
-            .import("lath._frames")?
+            .import("lath._pandas")?
             .call_method1("to_pandas", (this,))
     }
 
@@ -180,7 +179,9 @@ impl Table {
             int96_unit: self.exporter.int96_unit(),
             ..Options::default()
         };
-        Ok(py.detach(|| Table::export(self.exporter.schema(), self.batches(), &options))?)
+        let exporter = Exporter::new(self.exporter.schema(), &options)?;
+        let arrays = py.detach(|| exporter.again(&self.exporter, &self.arrays, &Crew::new(0)))?;
+        Ok(Table { exporter, arrays })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyAny>, Pickled)> {

@@ -91,6 +91,11 @@ impl<'py> Settings<'py> {
         }
     }
 
+    /// Whether the caller has given this setting, and it has not been taken yet.
+    pub fn has(&self, name: &str) -> Result<bool> {
+        Ok(self.0.get_item(name)?.is_some_and(|value| !value.is_none()))
+    }
+
     pub fn codec(&self, default: &str) -> Result<Codec> {
         Ok(Codec::named(
             self.take::<String>("codec")?.as_deref().unwrap_or(default),

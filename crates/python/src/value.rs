@@ -81,7 +81,7 @@ pub fn field_to_python<'py>(
         (Value::Struct(row), ..) => row_to_python(py, &keys(py, row.schema()), row),
         (Value::Int(ticks), Some(ArrowType::Duration(unit)), _) => duration(py, ticks, unit),
         (Value::Bytes(bytes), Some(kind @ (ArrowType::Int128 | ArrowType::UInt128)), _) => {
-            let number = u128::from_be_bytes(bytes.try_into().unwrap_or_default());
+            let number = u128::from_le_bytes(bytes.try_into().unwrap_or_default());
             match kind {
                 ArrowType::Int128 => (number as i128).into_bound_py_any(py),
                 _ => number.into_bound_py_any(py),

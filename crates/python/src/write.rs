@@ -69,7 +69,8 @@ fn each<T: Clone + Send + Sync + 'static>(
 
 impl Parquet {
     pub fn new(settings: &Settings<'_>) -> Result<Parquet> {
-        let codec = settings.codec("snappy")?;
+        let is_given = settings.has("codec")? || settings.has("level")?;
+        let codec = Some(settings.codec("snappy")?).filter(|_| is_given);
         let by_column = |name| {
             Ok::<BTreeMap<String, String>, crate::error::Failure>(
                 settings.take(name)?.unwrap_or_default(),
@@ -96,7 +97,7 @@ impl Parquet {
             .take("v2_pages")?
             .map(|v2| if v2 { PageVersion::V2 } else { PageVersion::V1 });
         let steps = vec![
-            step(Some(codec), WriterBuilder::codec),
+            step(codec, WriterBuilder::codec),
             step(settings.take("compact")?, WriterBuilder::compact),
             step(settings.take("dictionary")?, WriterBuilder::dictionary),
             step(settings.take("statistics")?, WriterBuilder::statistics),
@@ -183,10 +184,13 @@ impl Output {
 impl Consumer for Output {
     fn start(&mut self, table: &Description) -> lath::Result<()> {
         let table = match &self.given {
-            // The given schema's own metadata wins.
+            // The given schema's own metadata wins, where it is true of the rows.
             Some(given) => {
-                let entries = [table.follow(given.schema()).entries(), given.entries()].concat();
-                Description::new(given.schema(), &entries)
+                let own = table.follow(given.schema());
+                let both =
+                    Description::new(given.schema(), &[own.entries(), given.entries()].concat());
+                both.append(&own, ["the schema", "the rows"])?
+                    .with_range_index(own.range_index().as_ref())
             }
             None => table.clone(),
         };
@@ -200,7 +204,14 @@ impl Consumer for Output {
             State::Upload(writer) => return writer.admit(&table),
             State::Closed => return Ok(()),
         };
-        let builder = settings.apply(lath::Writer::builder(table.schema().clone()).inherit(&table));
+        let mut builder = lath::Writer::builder(table.schema().clone()).inherit(&table);
+        // New row groups are to be like the file's own. If it cannot be opened, the append says why.
+        if let (Some(Storage::Path(path)), true) = (&storage, append)
+            && let Ok(file) = lath::Reader::open(path)
+        {
+            builder = builder.settings_of(file.metadata());
+        }
+        let builder = settings.apply(builder);
         self.state = match storage {
             Some(Storage::Path(path)) if append => State::Path(builder.append(path)?),
             Some(Storage::Path(path)) => State::Path(builder.create(path)?),

@@ -1,6 +1,7 @@
 //! Spells a schema and its meanings as an Arrow schema.
 
 use super::{CONTINUATION, INTEGERS, field, tag};
+use crate::Bytes;
 use crate::keys::base64;
 use crate::keys::flatbuffer::{self, Slot, Slots};
 use crate::schema::{ArrowType, Calendar, Field, KeyValue, Layout, Schema, TimeUnit, Type};
@@ -24,6 +25,11 @@ pub(in crate::keys) fn encode(schema: &Schema, entries: &[KeyValue]) -> Option<V
         .fields()
         .iter()
         .map(|field| table_of(field, &mut dictionaries));
+    // Some readers refuse the whole schema for a string that is not UTF-8. The footer has these entries too.
+    let is_text = |bytes: &Bytes| str::from_utf8(bytes).is_ok();
+    let entries = entries
+        .iter()
+        .filter(|entry| is_text(&entry.key) && entry.value.iter().all(is_text));
     let schema = vec![
         (1, Slot::Tables(fields.collect())),
         (2, key_values(entries)),
@@ -40,14 +46,15 @@ pub(in crate::keys) fn encode(schema: &Schema, entries: &[KeyValue]) -> Option<V
     Some(base64::encode(&out))
 }
 
-/// Arrow's strings must be UTF-8, and some readers refuse the whole schema for one that is not.
-fn key_values(entries: &[KeyValue]) -> Slot {
+fn key_values<'a>(entries: impl IntoIterator<Item = &'a KeyValue>) -> Slot {
     let table = |entry: &KeyValue| {
-        let text = |bytes: &[u8]| Some(Slot::String(str::from_utf8(bytes).ok()?.into()));
         let value = entry.value.as_deref().unwrap_or_default();
-        Some(vec![(0, text(&entry.key)?), (1, text(value)?)])
+        vec![
+            (0, Slot::String(entry.key.to_vec())),
+            (1, Slot::String(value.to_vec())),
+        ]
     };
-    Slot::Tables(entries.iter().filter_map(table).collect())
+    Slot::Tables(entries.into_iter().map(table).collect())
 }
 
 fn table_of(field: &Field, dictionaries: &mut u64) -> Slots {

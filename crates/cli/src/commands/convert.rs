@@ -266,7 +266,7 @@ fn write_lines(
     mut writer: lath_json::Writer<Box<dyn Upload>>,
     mut batches: impl Iterator<Item = lath::Result<Batch>>,
 ) -> lath::Result<()> {
-    batches.try_for_each(|batch| writer.write(&batch?))?;
+    batches.try_for_each(|batch| writer.write(&batch?.without_meaning()?))?;
     writer.finish()?.commit()
 }
 

@@ -25,12 +25,7 @@ impl Footer {
 
     /// What footers must share to be [merged](Footer::merge).
     pub fn key(&self) -> String {
-        let details = format!("{:?} {:?}", self.schema(), self.description.labels());
-        format!(
-            "{}{:x}",
-            self.schema(),
-            XxHash64::oneshot(0, details.as_bytes())
-        )
+        format!("{}{:x}", self.schema(), kind_of(&self.description))
     }
 
     pub fn merge(&mut self, mut other: Footer) -> Result<()> {
@@ -43,14 +38,26 @@ impl Footer {
     }
 }
 
+/// A hash of all that could keep a description from being joined with another.
+pub fn kind_of(description: &Description) -> u64 {
+    let details = format!("{:?} {:?}", description.schema(), description.labels());
+    XxHash64::oneshot(0, details.as_bytes())
+}
+
+pub fn has_order(fields: &[Field]) -> bool {
+    fields
+        .iter()
+        .any(|field| field.meaning.is_ordered() || has_order(field.ty.children()))
+}
+
 /// The files' pandas indexes, as far as those are ranges.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Ranges {
+pub struct Ranges {
     /// By rank, for each range that does more than count its rows: its name, start, stop and step, and
     /// the rows of its file.
     special: BTreeMap<u64, (Option<String>, [i64; 3], u64)>,
-    /// Whether any other file has rows.
-    has_others: bool,
+    /// The rows of the other files.
+    other_rows: u64,
 }
 
 impl Ranges {
@@ -64,13 +71,19 @@ impl Ranges {
                     rows,
                 ),
             )),
-            None => self.has_others |= rows > 0,
+            None => self.other_rows = self.other_rows.saturating_add(rows),
         }
     }
 
     pub fn merge(&mut self, other: Ranges) {
         self.special.extend(other.special);
-        self.has_others |= other.has_others;
+        self.other_rows = self.other_rows.saturating_add(other.other_rows);
+    }
+
+    /// Whether `next` goes on counting the files' rows, as pandas does where there is no index.
+    pub fn is_continued_by(&self, next: &RangeIndex) -> bool {
+        let is_next = u64::try_from(next.start) == Ok(self.other_rows);
+        self.special.is_empty() && next.name.is_none() && next.step == 1 && is_next
     }
 
     /// The range of all the files together.
@@ -92,7 +105,7 @@ impl Ranges {
         let inputs = ranges.iter().map(|(range, rows)| (Some(range), *rows));
         RangeIndex::join(
             &inputs
-                .chain(self.has_others.then_some((None, 1)))
+                .chain((self.other_rows > 0).then_some((None, 1)))
                 .collect::<Vec<_>>(),
         )
     }

@@ -52,7 +52,7 @@ impl ReadOptions {
             .overrides
             .iter()
             .filter(|_| self.schema.is_none())
-            .map(|(path, ty)| (path, ty));
+            .map(|given| (&given.name, &given.ty));
         json = given
             .clone()
             .chain(overrides)

@@ -6,7 +6,7 @@
 mod ahead;
 mod batches;
 pub(crate) mod conform;
-mod footer;
+pub(crate) mod footer;
 mod hive;
 mod lines;
 mod merge;
@@ -22,8 +22,8 @@ use std::sync::Arc;
 
 pub use batches::Batches;
 use lath::{
-    Description, Error, ErrorKind, Expr, Field, Limits, Meaning, Reader, ReaderBuilder, Result,
-    Schema, Table, Type,
+    Description, Error, ErrorKind, Expr, Field, Limits, Reader, ReaderBuilder, Result, Schema,
+    Table, Type,
 };
 pub use origin::{Origin, Sourced};
 use plan::Plan;
@@ -65,9 +65,9 @@ pub struct ReadOptions {
     select: Option<Vec<String>>,
     filter: Option<Expr>,
     schema: Option<Schema>,
-    overrides: Vec<(String, Type)>,
-    /// For each override: the meaning that it gives, if any.
-    meanings: Vec<Meaning>,
+    /// The name of each is a path.
+    overrides: Vec<Field>,
+
     dictionaries: Vec<String>,
     stored_types: bool,
     missing: Missing,
@@ -95,7 +95,7 @@ impl Default for ReadOptions {
             filter: None,
             schema: None,
             overrides: Vec::new(),
-            meanings: Vec::new(),
+
             dictionaries: Vec::new(),
             stored_types: false,
             missing: Missing::default(),
@@ -146,7 +146,7 @@ impl ReadOptions {
     }
 
     /// Gives exactly this schema: values are cast, absent columns are null, and all others are dropped. It spares the
-    /// pass that learns the types, and it wins over any override.
+    /// pass over JSON Lines that learns the types, and it wins over any override.
     pub fn schema(self, schema: Schema) -> ReadOptions {
         ReadOptions {
             schema: Some(schema),
@@ -156,14 +156,14 @@ impl ReadOptions {
 
     /// Casts the column or field at `path` to this type. A value that would change is an error. It keeps
     /// as much of its meaning as [still applies](Field::with_type), unless the files disagree on that.
+    /// The type that it is already stored as takes its meaning away.
     pub fn override_type(self, path: impl Into<String>, ty: Type) -> ReadOptions {
         self.override_field(Field::optional(path, ty))
     }
 
     /// The same with the type and any meaning of `field`, whose name is the path.
     pub fn override_field(mut self, field: Field) -> ReadOptions {
-        self.overrides.push((field.name, field.ty));
-        self.meanings.push(field.meaning);
+        self.overrides.push(field);
         self
     }
 
@@ -359,8 +359,8 @@ impl ReadOptions {
                 .overrides
                 .iter()
                 .rev()
-                .find(|(path, _)| path == name)
-                .map(|(_, ty)| ty),
+                .find(|given| given.name == name)
+                .map(|given| &given.ty),
         }
     }
 
@@ -387,7 +387,6 @@ impl fmt::Debug for ReadOptions {
             .field("filter", &self.filter)
             .field("schema", &self.schema)
             .field("overrides", &self.overrides)
-            .field("meanings", &self.meanings)
             .field("dictionaries", &self.dictionaries)
             .field("stored_types", &self.stored_types)
             .field("missing", &self.missing)

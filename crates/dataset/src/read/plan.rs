@@ -1,6 +1,6 @@
 //! Turns a survey and the options into the one schema that every batch has.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use lath::{Description, Error, Expr, Field, Result, Schema, Type};
 
@@ -55,6 +55,13 @@ impl Plan {
         {
             return Err(conflict.error);
         }
+        let footers = survey.footers.values();
+        check_units(
+            &footers
+                .map(|footer| (footer.schema().fields(), &*footer.first.1))
+                .collect::<Vec<_>>(),
+            tested.fields(),
+        )?;
         options
             .filter
             .iter()
@@ -89,7 +96,7 @@ impl ReadOptions {
             .overrides
             .iter()
             .filter(|_| self.schema.is_none())
-            .map(|(path, _)| path);
+            .map(|given| &given.name);
         self.select
             .iter()
             .flatten()
@@ -187,11 +194,12 @@ impl ReadOptions {
                 *input = self
                     .overrides
                     .iter()
-                    .fold(input.clone(), |input, (path, _)| input.forget(path));
+                    .fold(input.clone(), |input, given| input.forget(&given.name));
             }
             join(&inputs).map_err(super::merge::with_remedy)
         });
-        Ok(joined?.with_range_index(survey.ranges.join().as_ref()))
+        let range = survey.ranges.join().filter(|_| !self.stored_types);
+        Ok(joined?.with_range_index(range.as_ref()))
     }
 
     /// Every column that can be selected or tested, in its final type, and the conflicts that no given type settles.
@@ -226,19 +234,21 @@ impl ReadOptions {
             }
             all = add_null(&all, path);
         }
-        for ((path, ty), meaning) in self
-            .overrides
-            .iter()
-            .zip(&self.meanings)
-            .filter(|_| self.schema.is_none())
-        {
+        for given in self.overrides.iter().filter(|_| self.schema.is_none()) {
+            let Field {
+                name: path,
+                ty,
+                meaning,
+                ..
+            } = given;
             let steps = all.resolve(path)?;
             all = edit(&all, &steps, &|old| {
                 let field = old.map_or_else(
                     || Field::optional(path, ty.clone()),
                     |old| old.with_type(ty.clone()),
                 );
-                if meaning.is_empty() {
+                // To give a column the type that it is stored as can only be meant to take its meaning away.
+                if meaning.is_empty() && old.is_none_or(|old| old.ty != *ty) {
                     return field;
                 }
                 let calendar = field.meaning.calendar().clone();
@@ -263,7 +273,7 @@ impl ReadOptions {
             (Some(given), None) => Some(whole(given)),
             (Some(given), Some(_)) if self.samples.is_some() => Some(whole(given)),
             (None, _) if self.samples.is_some() => {
-                let overridden = self.overrides.iter().map(|(path, _)| path.clone());
+                let overridden = self.overrides.iter().map(|given| given.name.clone());
                 let others = self.select.clone().unwrap_or_else(|| whole(all));
                 Some(
                     whole(&interleaved_schema())
@@ -372,6 +382,42 @@ fn unknown_key(survey: &Survey, path: &str) -> Option<Error> {
         .select([path])
         .schema(&lines.inference)
         .err()
+}
+
+/// Fails if durations in two units would become plain values, of which none could tell the unit.
+fn check_units(files: &[(&[Field], &str)], wanted: &[Field]) -> Result<()> {
+    fn has_duration(field: &Field) -> bool {
+        field.meaning.duration().is_some() || field.ty.children().iter().any(has_duration)
+    }
+    let mut stored = HashMap::<&str, Vec<_>>::new();
+    for &(fields, file) in files {
+        for field in fields.iter().filter(|field| has_duration(field)) {
+            stored.entry(&field.name).or_default().push((field, file));
+        }
+    }
+    for field in wanted
+        .iter()
+        .filter(|field| field.meaning.duration().is_none())
+    {
+        let stored = stored.get(&*field.name).into_iter().flatten();
+        let children: Vec<_> = stored
+            .clone()
+            .map(|(own, file)| (own.ty.children(), *file))
+            .collect();
+        check_units(&children, field.ty.children())
+            .map_err(|error| error.in_column(&field.name))?;
+        let mut units = stored.filter_map(|(own, file)| Some((own.meaning.duration()?, file)));
+        if let Some((a, in_a)) = units.next()
+            && let Some((b, in_b)) = units.find(|(b, _)| *b != a)
+        {
+            let error = error!(
+                Schema,
+                "it is a duration in {a} in {in_a}, but in {b} in {in_b}; join the files first, and then cast it"
+            );
+            return Err(error.in_column(&field.name));
+        }
+    }
+    Ok(())
 }
 
 fn check_present(survey: &Survey, wanted: &Schema) -> Result<()> {

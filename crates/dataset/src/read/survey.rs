@@ -11,7 +11,7 @@ use lath_json::{Inference, Input, KeptAsText};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::ahead::Ahead;
-use super::footer::{Footer, Ranges};
+use super::footer::{Footer, Ranges, has_order};
 use super::{Missing, ReadOptions};
 use crate::{Dataset, Format, Piece, Span, versioned};
 
@@ -23,7 +23,7 @@ use crate::{Dataset, Format, Piece, Span, versioned};
 pub struct Survey {
     /// What the Parquet files say, for each [kind](Footer::key) of them.
     pub(super) footers: BTreeMap<String, Footer>,
-    pub(super) ranges: Ranges,
+    pub(crate) ranges: Ranges,
     pub(super) lines: Option<Lines>,
     /// The keys of each JSON Lines file, by its rank. Only [`Missing::Fail`] needs them.
     pub(super) keys: BTreeMap<u64, (String, BTreeSet<String>)>,
@@ -85,10 +85,11 @@ impl Survey {
     /// Refuses a Parquet file of `schema` if it could not be read together with the surveyed files.
     pub(crate) fn check_admits_parquet(&self, schema: &Schema) -> Result<()> {
         let mut joined = self.clone();
-        joined.add_footer(Footer {
-            description: Description::new(schema, &[]),
-            first: (u64::MAX, "the new rows".to_owned()),
-        })?;
+        joined.add_rows(
+            Description::new(schema, &[]),
+            u64::MAX,
+            "the new rows".to_owned(),
+        )?;
         self.check_conflicts(&joined)
     }
 
@@ -117,6 +118,19 @@ impl Survey {
             .into_iter()
             .find(|new| before.iter().all(|old| old.names != new.names));
         new.map_or(Ok(()), |conflict| Err(conflict.error))
+    }
+
+    /// Adds a Parquet file of this description, rank and name.
+    pub(crate) fn add_rows(
+        &mut self,
+        description: Description,
+        rank: u64,
+        name: String,
+    ) -> Result<()> {
+        self.add_footer(Footer {
+            description: description.with_range_index(None),
+            first: (rank, name),
+        })
     }
 
     fn add_footer(&mut self, footer: Footer) -> Result<()> {
@@ -195,7 +209,7 @@ pub(super) fn keys_of(inference: &Inference) -> Result<Schema> {
 impl ReadOptions {
     /// Learns the types in `dataset`: from the footers of Parquet, and from every line of JSON Lines.
     ///
-    /// With a [`schema`](ReadOptions::schema) there is next to nothing to do. With a [`limit`](ReadOptions::limit) and
+    /// With a [`schema`](ReadOptions::schema), it reads only the footers. With a [`limit`](ReadOptions::limit) and
     /// no filter, it stops at the last row that will be read.
     pub fn survey(&self, dataset: &Dataset) -> Result<Survey> {
         let mut paths = Survey::default();
@@ -252,7 +266,18 @@ impl ReadOptions {
 
     fn must_visit(&self, piece: &Piece) -> bool {
         let must_count = self.row_column.is_some() && matches!(piece.span, Span::Bytes(_));
-        self.schema.is_none() || self.missing == Missing::Fail || must_count
+        // Only its footer says what a Parquet file's columns mean.
+        let is_parquet = piece.file.format() == Format::Parquet;
+        is_parquet || self.schema.is_none() || self.missing == Missing::Fail || must_count
+    }
+
+    /// What tells whether a column of `stored` is read in a type that the files decide.
+    fn is_read(&self, stored: &Schema) -> impl Fn(&lath::Field) -> bool {
+        let steps = self.named().filter_map(|path| stored.resolve(path).ok());
+        let named: BTreeSet<_> = steps.map(|steps| &stored.fields()[steps[0]].name).collect();
+        move |column| {
+            self.schema.is_none() && (self.select.is_none() || named.contains(&column.name))
+        }
     }
 
     fn visit(&self, pieces: &[Piece], limit: Option<u64>, threads: usize) -> Result<Survey> {
@@ -305,15 +330,11 @@ impl ReadOptions {
                     .build()?
                     .schema()
                     .clone(),
-                false => reader.schema_with_categories()?,
+                false => reader.schema_with_categories(self.is_read(reader.schema()))?,
             };
             let description = Description::new(&schema, footer.key_values());
             *last = Some((reader.clone(), description.range_index()));
-            let first = (piece.rank, piece.file.path().to_owned());
-            survey.add_footer(Footer {
-                description: description.with_range_index(None),
-                first,
-            })?;
+            survey.add_rows(description, piece.rank, piece.file.path().to_owned())?;
         }
         let range = last.as_ref().and_then(|(_, range)| range.as_ref());
         survey.ranges.add(piece.rank, range, reader.num_rows());
@@ -371,12 +392,6 @@ impl FromStr for Survey {
     fn from_str(text: &str) -> Result<Survey> {
         versioned::parse(text, "a survey")
     }
-}
-
-fn has_order(fields: &[lath::Field]) -> bool {
-    fields
-        .iter()
-        .any(|field| field.meaning.is_ordered() || has_order(field.ty.children()))
 }
 
 fn print_inference<S: Serializer>(inference: &Inference, out: S) -> Result<S::Ok, S::Error> {

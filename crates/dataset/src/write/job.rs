@@ -174,6 +174,7 @@ impl Job {
                     tag: self.ticket.tag.clone(),
                     task,
                     parts: Vec::new(),
+                    outline: None,
                 }));
             }
         };
@@ -212,6 +213,8 @@ impl Job {
 
     /// Makes the parts of these receipts the folder's data, or adds them to it, in one step. Then it deletes the parts
     /// that they replace, and whatever retries and unfinished writes have left. Returns this write's parts, in order.
+    ///
+    /// Tasks whose Parquet parts could not be read together are refused.
     pub fn commit(&self, receipts: impl IntoIterator<Item = Receipt>) -> Result<Vec<Part>> {
         let receipts: Vec<Receipt> = receipts.into_iter().collect();
         let commit = || {
@@ -239,7 +242,18 @@ impl Job {
         if manifest.unfinished_tag() != Some(&self.ticket.tag) {
             return Err(overtaken());
         }
-        let (mut parts, tasks) = self.parts_of(receipts, &manifest.files)?;
+        let (accepted, tasks) = self.accepted(receipts, &manifest.files)?;
+        super::agreement::check(&accepted, &|part| {
+            let hidden = staged(part);
+            let name = if manifest.files.contains_key(&hidden) {
+                &hidden
+            } else {
+                part
+            };
+            self.output.with_path(self.path(name)).file()?.reader()
+        })?;
+        let parts = accepted.iter().flat_map(|receipt| &receipt.parts);
+        let mut parts: Vec<Part> = parts.cloned().collect();
         let replaces = manifest
             .unfinished
             .as_ref()
@@ -313,12 +327,12 @@ impl Job {
         })
     }
 
-    /// The parts of each task in order, checked against the folder's files, and the number after the last task's.
-    fn parts_of(
+    /// The receipt of each task in order, checked against the folder's files, and the number after the last task's.
+    fn accepted<'a>(
         &self,
-        receipts: &[Receipt],
+        receipts: &'a [Receipt],
         sizes: &BTreeMap<String, u64>,
-    ) -> Result<(Vec<Part>, usize)> {
+    ) -> Result<(Vec<&'a Receipt>, usize)> {
         let is_there = |part: &Part| {
             [&staged(&part.name), &part.name]
                 .iter()
@@ -327,16 +341,19 @@ impl Job {
         let mut tasks: BTreeMap<usize, _> = (0..self.ticket.tasks.unwrap_or(0))
             .map(|task| (task, None))
             .collect();
-        for Receipt { tag, task, parts } in receipts.iter().cloned() {
-            if tag != self.ticket.tag {
+        for receipt @ Receipt {
+            tag, task, parts, ..
+        } in receipts
+        {
+            if *tag != self.ticket.tag {
                 return Err(error!(
                     Usage,
                     "the receipt of task {task} belongs to another write"
                 ));
             }
-            let slot = tasks.entry(task).or_default();
+            let slot = tasks.entry(*task).or_default();
             if parts.iter().all(is_there) {
-                *slot = Some(parts);
+                *slot = Some(receipt);
             }
         }
         let end = tasks
@@ -348,10 +365,10 @@ impl Job {
                 "task {task} has no receipt, or its parts are missing or have changed"
             )
         };
-        let parts = tasks
+        let accepted = tasks
             .into_iter()
-            .map(|(task, parts)| parts.ok_or_else(|| lacking(task)));
-        Ok((parts.collect::<Result<Vec<_>>>()?.concat(), end))
+            .map(|(task, receipt)| receipt.ok_or_else(|| lacking(task)));
+        Ok((accepted.collect::<Result<_>>()?, end))
     }
 
     fn number(&self, task: usize) -> u64 {

@@ -3,6 +3,7 @@
 //! A `job` is one write. Each of its `task`s fills numbered `part`s and leaves a receipt, and the commit names those
 //! parts in the manifest.
 
+mod agreement;
 mod job;
 mod part;
 mod target;

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use lath::{Batch, CategoryOrder, Column, Description, Error, Field, Result, Schema};
 use serde::{Deserialize, Serialize};
 
+use super::agreement::Outline;
 use super::part::OpenPart;
 use super::{Encoding, Job};
 use crate::manifest::Part;
@@ -35,6 +36,9 @@ pub struct Receipt {
     pub(super) tag: String,
     pub(super) task: usize,
     pub(super) parts: Vec<Part>,
+    /// For Parquet.
+    #[serde(default)]
+    pub(super) outline: Option<Outline>,
 }
 
 impl Job {
@@ -59,12 +63,11 @@ impl Job {
                 .map(|()| (rows, Schema::default()));
         };
         let joined = folder.append(&rows, ["the folder", "the new rows"])?;
-        if let Some(range) = [&folder, &rows]
-            .into_iter()
-            .filter_map(Description::range_index)
-            .find(|range| !range.is_default())
-        {
-            let remedy = "store it as a column, with to_parquet(index=True) or reset_index()";
+        let own = rows.range_index();
+        let own = own.filter(|range| !existing.ranges.is_continued_by(range));
+        let mut ranges = folder.range_index().into_iter().chain(own);
+        if let Some(range) = ranges.find(|range| !range.is_default()) {
+            let remedy = lath::RangeIndex::REMEDY;
             return Err(error!(
                 Schema,
                 "pandas' index is {range}, which a folder loses when it grows; {remedy}"
@@ -77,7 +80,21 @@ impl Job {
         };
         let schema = Schema::new(rows.schema().fields().iter().map(adopt));
         existing.check_admits_parquet(&schema)?;
-        Ok((joined.follow(&schema), folder.schema().clone()))
+        let mut entries = joined.follow(&schema).entries().to_vec();
+        // The folder's keys say nothing of a new column.
+        let is_new = |field: &Field| folder.schema().position(&field.name).is_none();
+        if schema.fields().iter().any(is_new)
+            && let Ok(both) = Description::join(&[(&folder, ""), (&rows, "")], &schema)
+        {
+            let both = both.with_range_index(None);
+            entries.extend(
+                both.entries()
+                    .iter()
+                    .filter(|entry| entry.describes_schema())
+                    .cloned(),
+            );
+        }
+        Ok((Description::new(&schema, &entries), folder.schema().clone()))
     }
 }
 
@@ -119,9 +136,19 @@ impl TaskWriter {
     /// Announces that the next batches come from another table, which `rows` describes. See
     /// [`Writer::admit`](lath::Writer::admit).
     pub fn admit(&mut self, rows: &Description) -> Result<()> {
-        self.stored = self
-            .stored
-            .append(rows, ["the earlier rows", "the new rows"])?;
+        let names = ["the earlier rows", "the new rows"];
+        let ranges = [&self.stored, rows].map(Description::range_index);
+        if let Some(range) = ranges.iter().flatten().find(|range| range.name.is_some())
+            && ranges[0] != ranges[1]
+            && self.categories.is_some()
+        {
+            let remedy = lath::RangeIndex::REMEDY;
+            return Err(error!(
+                Schema,
+                "pandas' index is {range} for only some of the rows; {remedy}"
+            ));
+        }
+        self.stored = self.stored.append(rows, names)?;
         self.open.iter_mut().try_for_each(|part| part.admit(rows))
     }
 
@@ -129,8 +156,8 @@ impl TaskWriter {
     pub fn finish(mut self) -> Result<Receipt> {
         self.check_intact()?;
         // So that a folder with no rows keeps its columns. The commit drops it if any task has rows.
-        let keeps_columns = matches!(self.job.options.encoding, Encoding::Parquet(_))
-            && !self.stored.schema().fields().is_empty();
+        let is_parquet = matches!(self.job.options.encoding, Encoding::Parquet(_));
+        let keeps_columns = is_parquet && !self.stored.schema().fields().is_empty();
         if self.task == 0 && self.parts.is_empty() && keeps_columns {
             self.current()?;
         }
@@ -139,6 +166,7 @@ impl TaskWriter {
             tag: self.job.ticket.tag.clone(),
             task: self.task,
             parts: self.parts,
+            outline: is_parquet.then(|| Outline::new(&self.stored, self.task)),
         };
         self.job
             .store
@@ -186,7 +214,7 @@ impl TaskWriter {
         let batch = conform(batch, self.stored.schema(), &nulls)?;
         match &mut self.categories {
             Some(categories) => categories.apply(&batch),
-            None => Ok(batch),
+            None => batch.without_meaning(),
         }
     }
 

@@ -6,9 +6,6 @@ use super::{dictionary, numbers, strings};
 use crate::Array;
 use crate::node::{Form, Node, below, in_list};
 
-/// The most items that the null lists of a fixed size may take in one batch.
-const MOST_PADDING: usize = 1 << 24;
-
 /// `from` is the column's own field. `excused` is the number of nulls that are there only because the column's parent is null.
 pub(super) fn export(
     column: &Column,
@@ -203,7 +200,7 @@ fn padded(lists: &Column, offsets: &[i64], items: &Column, size: usize) -> Resul
     if let Some(row) = (0..lists.len()).find(|&row| !lists.is_null(row) && len(row) != size) {
         return Err(error!(
             Value,
-            "the list has {} items, but {size} are requested",
+            "the list has {} items, but its size is fixed at {size}",
             len(row)
         )
         .at_row(row as u64));
@@ -211,12 +208,11 @@ fn padded(lists: &Column, offsets: &[i64], items: &Column, size: usize) -> Resul
     if lists.null_count() == 0 {
         return Ok(items.clone());
     }
-    // The nulls take no room in a file, so a small one could ask for any amount.
-    let padding = size.saturating_mul(lists.null_count());
     ensure!(
-        padding <= MOST_PADDING && u32::try_from(items.len()).is_ok(),
+        u32::try_from(items.len()).is_ok(),
         Limit,
-        "its null lists take {padding} items in one batch; lower batch_rows, or read the stored types"
+        "its lists have {} items in one batch; lower batch_rows",
+        items.len()
     );
     let mut indices = Vec::with_capacity(size * lists.len());
     for (row, ends) in offsets.windows(2).enumerate() {

@@ -1,9 +1,11 @@
 //! Hands batches to an Arrow consumer.
 
+mod again;
 mod column;
 mod describe;
 mod dictionary;
 pub(crate) mod numbers;
+mod padding;
 mod strings;
 
 use std::collections::VecDeque;
@@ -270,6 +272,15 @@ impl Exporter {
             Schema,
             "the batch has {found} columns, and the schema has {wanted}"
         );
+        if self.root.may_not_fit()
+            && let Err(error) = padding::check(batch.columns(), self.root.children())
+        {
+            let parts = vec![Part::Done(Err(self
+                .name
+                .iter()
+                .fold(error, lath::Error::in_file)))];
+            return Ok(Started { rows, parts });
+        }
         let schema = batch.schema().clone();
         let start = |(position, column): (usize, Column)| {
             let node = &self.root.children()[position];

@@ -52,7 +52,7 @@ pub(super) fn export(values: &Bytes, ty: &Type, form: Form) -> Result<Bytes> {
             |_| fraction(),
         ),
         Form::Seconds(_) => map(values, seconds, |_| fraction()),
-        Form::Int128 => widen(values, i128::swap_bytes),
+
         Form::DateMillis => widen(values, |days: i32| i64::from(days) * 86_400_000),
         Form::Interval(16) => map(values, month_day_nano, |_| {
             error!(

@@ -83,12 +83,6 @@ fn copy_any<O>(views: &Views, out: &mut [u8], ends: &mut [O], offset: impl Fn(us
 
 /// The views, their buffers and the sizes of those. Unless `share` is set, the buffers hold only the column's values.
 pub(super) fn as_views(column: &Column, views: &Views, share: bool) -> Result<Vec<Bytes>> {
-    struct Owner(Views);
-    impl AsRef<[u8]> for Owner {
-        fn as_ref(&self) -> &[u8] {
-            bytemuck::cast_slice(self.0.views())
-        }
-    }
     let views = if share || views.buffers().is_empty() {
         views.clone()
     } else {
@@ -100,6 +94,16 @@ pub(super) fn as_views(column: &Column, views: &Views, share: bool) -> Result<Ve
             &values,
         )?
     };
+    Ok(view_buffers(&views))
+}
+
+pub(super) fn view_buffers(views: &Views) -> Vec<Bytes> {
+    struct Owner(Views);
+    impl AsRef<[u8]> for Owner {
+        fn as_ref(&self) -> &[u8] {
+            bytemuck::cast_slice(self.0.views())
+        }
+    }
     let sizes: Vec<i64> = views
         .buffers()
         .iter()
@@ -110,8 +114,8 @@ pub(super) fn as_views(column: &Column, views: &Views, share: bool) -> Result<Ve
         .iter()
         .cloned()
         .chain([Buffer::from(sizes).into_bytes()]);
-    Ok([Bytes::from_owner(Owner(views.clone()))]
+    [Bytes::from_owner(Owner(views.clone()))]
         .into_iter()
         .chain(buffers)
-        .collect())
+        .collect()
 }

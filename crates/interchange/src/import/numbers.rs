@@ -5,7 +5,7 @@ use std::ops::Range;
 use lath::{Bitmap, Buffer, Bytes, Column, Data, Layout, Native, Result, Type};
 
 use crate::abi::Foreign;
-use crate::export::numbers::{map, resized, widen};
+use crate::export::numbers::{map, resized};
 use crate::node::{Form, Node};
 
 const DAY_MILLIS: i64 = 86_400_000;
@@ -68,7 +68,7 @@ pub(super) fn import(
     let width = match node.form {
         Form::Decimal(width) | Form::Seconds(width) | Form::Interval(width) => width,
         Form::DateMillis | Form::Int96(_) => 8,
-        Form::Int128 => return widen(&array.bytes(1, slots, 16)?, i128::swap_bytes),
+
         _ => return array.bytes(1, slots, stored),
     };
     let values = cleared(array.bytes(1, slots, width)?, width, valid)?;

@@ -23,6 +23,8 @@ def from_frame(data: Any, for_folder: bool) -> Any:
     """A frame as Arrow data with all that its own `to_parquet` would record. Anything else stays as it is."""
     if _is_instance(data, "polars", "LazyFrame"):
         return data.collect()
+    if _is_instance(data, "datasets", "Dataset"):
+        return data.with_format("arrow")[:]
     if not _is_instance(data, "pandas", "DataFrame"):
         return data
     # A range describes one run of rows, and a folder can grow.
@@ -40,6 +42,15 @@ def from_frame(data: Any, for_folder: bool) -> Any:
     if not data.attrs:
         return table
     return table.replace_schema_metadata({**table.schema.metadata, "PANDAS_ATTRS": json.dumps(data.attrs)})
+
+
+def from_array(column: Any) -> Any:
+    """One of pandas' own arrays, such as a `Categorical`, as Arrow data. Anything else stays as it is."""
+    if not (_is_instance(column, "pandas", "Index") or _is_instance(column, "pandas.api.extensions", "ExtensionArray")):
+        return column
+    import pyarrow
+
+    return pyarrow.array(column)
 
 
 def values_of(column: Any) -> list[Any]:

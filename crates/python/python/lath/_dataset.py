@@ -61,7 +61,7 @@ class Rows:
 
     @property
     def schema(self) -> Schema:
-        """The one schema of all batches. Unless it was given, the first use reads every footer and line of JSON."""
+        """The one schema of all batches. The first use reads every footer, and each line of JSON unless it is given."""
         return self._scan().schema
 
     def read(self) -> Table:

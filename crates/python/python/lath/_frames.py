@@ -1,26 +1,9 @@
-"""Gives a table to pandas, Polars and NumPy. Each is imported only when it is asked for."""
+"""Gives a table to Polars and NumPy. Each is imported only when it is asked for."""
 
-import contextlib
-import json
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lath._lath import Column, Table
-
-
-def to_pandas(table: "Table") -> Any:
-    import pandas  # noqa: F401
-    import pyarrow
-
-    # Importing this tells pyarrow about pandas' periods and intervals, as `read_parquet` does.
-    with contextlib.suppress(ImportError):
-        import_module("pandas.core.arrays.arrow.extension_types")
-    arrow = pyarrow.table(table)
-    frame = arrow.to_pandas()
-    if attrs := (arrow.schema.metadata or {}).get(b"PANDAS_ATTRS"):
-        frame.attrs = json.loads(attrs)
-    return frame
 
 
 def to_polars(table: "Table") -> Any:
@@ -53,7 +36,7 @@ def to_array(column: "Column", dtype: Any, copy: bool | None) -> Any:
 
     values = to_numpy(column)
     if isinstance(values, numpy.ma.MaskedArray):
-        values = numpy.where(values.mask, None, values.data.astype(object))
+        values = numpy.where(values.mask, numpy.array(None), values.data.astype(object))
     if copy is False and values.flags.owndata:
         raise ValueError("this column cannot be an array without a copy")
     return numpy.array(values, dtype=dtype, copy=True) if copy else numpy.asarray(values, dtype=dtype)
