@@ -167,5 +167,5 @@ def test_a_false_list_size_is_reported(out: Path) -> None:
     with pq.ParquetWriter(out, pa.schema({"l": pa.list_(pa.int64())}), store_schema=False) as writer:
         writer.write(pa.table({"l": [[1, 2], [3]]}))
         writer.add_key_value_metadata(claimed)
-    [finding] = lath.validate(out, deep=True).findings
-    assert (finding.column, finding.row, "fixed at 2" in finding.message) == ("l", 1, True)
+    [warning] = lath.validate(out, deep=True).warnings
+    assert (warning.column, warning.row, "fixed at 2" in str(warning)) == ("l", 1, True)
