@@ -78,6 +78,11 @@ def test_values_match_the_upstream_description(name: str) -> None:
     assert_same(cat(DATA / name, schema=pa.schema((column, kind) for column in expected)), expected)
 
 
+def other_keys(path: Path) -> dict[bytes, bytes]:
+    """All but the Arrow schema, which lath spells anew."""
+    return {key: value for key, value in (pq.read_metadata(path).metadata or {}).items() if key != b"ARROW:schema"}
+
+
 @pytest.mark.parametrize("name", ORDINARY)
 def test_a_rewritten_file_is_the_same_to_pyarrow(name: str, tmp_path: Path) -> None:
     original, copy = read_with_pyarrow(DATA / name), tmp_path / "copy.parquet"
@@ -87,7 +92,7 @@ def test_a_rewritten_file_is_the_same_to_pyarrow(name: str, tmp_path: Path) -> N
         rewritten = read_with_pyarrow(copy)
         assert_same(columns(rewritten), columns(original))
         assert rewritten.schema == original.schema
-        assert pq.read_metadata(copy).metadata == pq.read_metadata(DATA / name).metadata
+        assert other_keys(copy) == other_keys(DATA / name)
 
 
 @pytest.mark.parametrize("name", DESCRIBED)

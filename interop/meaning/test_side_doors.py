@@ -89,12 +89,14 @@ def test_a_named_range_is_cut_with_its_rows_or_the_write_is_refused(tmp_path: Pa
     for option, rows in [("--limit=2", slice(2)), ("--row-groups=1,2", slice(1, 3))]:
         cli.lath("convert", source, out, option)
         PANDAS.assert_same(pd.read_parquet(out), numbered(100).iloc[rows])
+    cli.lath("convert", source, f"{tmp_path}/first/", "--limit=2")
+    PANDAS.assert_same(pd.read_parquet(tmp_path / "first"), numbered(100).iloc[:2])
     for target in (source, f"{tmp_path}/folder/"):
         with refused(source, "id"):
             cli.lath("convert", source, target, "--where=n > 1")
     with refused(source, "id"):
         lath.write_dataset(tmp_path / "two", [lath.read(source), pa.table(numbered(103))])
-    cli.lath("convert", source, out, "--where=n > 1", "--stored-types")
+    cli.lath("convert", source, out, "--where=n > 1", "--drop-range-index")
     assert pd.read_parquet(out)["n"].tolist() == [2, 3]
 
 
@@ -169,3 +171,68 @@ def test_a_false_list_size_is_reported(out: Path) -> None:
         writer.add_key_value_metadata(claimed)
     [warning] = lath.validate(out, deep=True).warnings
     assert (warning.column, warning.row, "fixed at 2" in str(warning)) == ("l", 1, True)
+
+
+def test_a_given_type_takes_the_order_of_its_categories_from_the_files(tmp_path: Path) -> None:
+    files = [saved(ordered(*order), tmp_path / order) for order in ("ac", "abc", "ca")]
+    schema = pq.read_schema(files[0])
+    options: list[dict[str, Any]] = [{"schema": schema}, {"schema_overrides": {"level": schema.field(0).type}}]
+    for given in options:
+        assert list(lath.dataset(files[:2], **given).read().to_pandas()["level"].cat.categories) == ["a", "b", "c"]
+        with pytest.raises(lath.Error, match="order"):
+            lath.dataset(files[::2], **given).read()
+
+
+def test_a_later_task_cannot_put_a_category_among_earlier_ones(tmp_path: Path) -> None:
+    writer = lath.FolderWriter(tmp_path)
+    first = writer.write(0, ordered("a", "c"))
+    with pytest.raises(lath.Error, match="level.*task 0 lacks"):
+        writer.commit([first, writer.write(1, ordered("a", "b", "c"))])
+    writer.commit([first, writer.write(1, ordered("a", "c", "d"))])
+    assert list(pd.read_parquet(tmp_path)["level"].cat.categories) == ["a", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [{"n": [2.5]}, {"n": [2**40]}, {"n": [None, 1]}, {"other": [1]}, pd.DataFrame({"n": [1, 2, 3]}, [0, 5, 1])],
+    ids=["float", "wider", "null", "absent", "index"],
+)
+def test_a_folder_takes_only_rows_that_fit_its_first_part(rows: Any, tmp_path: Path) -> None:
+    lath.write_dataset(tmp_path, pd.DataFrame({"n": [1]}, dtype="int32"))
+    with refused(tmp_path, "n|index"):
+        lath.write_dataset(tmp_path, rows, mode="append")
+    lath.write_dataset(tmp_path, {"n": [2.0]}, mode="append")
+    PANDAS.assert_same(pd.read_parquet(tmp_path), pd.DataFrame({"n": [1, 2]}, dtype="int32"))
+
+
+def test_a_folder_of_few_categories_takes_many(tmp_path: Path) -> None:
+    words = [f"{n:03}" for n in range(300)]
+    for part in (words[:2], words[2:]):
+        lath.write_dataset(tmp_path, pd.DataFrame({"word": pd.Categorical(part)}), mode="append")
+    PANDAS.assert_same(pd.read_parquet(tmp_path), pd.DataFrame({"word": pd.Categorical(words)}))
+
+
+def test_an_index_that_only_some_files_store_is_not_read_as_nulls(tmp_path: Path) -> None:
+    files = [saved(numbered(1), tmp_path / "a.parquet"), saved(numbered(7), tmp_path / "b.parquet", index=True)]
+    with pytest.raises(lath.Error, match='"id"'):
+        lath.dataset(files).read()
+
+
+def test_a_dictionary_of_series_keeps_their_dtypes(out: Path) -> None:
+    rows = place(1, 3857).assign(big=pd.array([2**60 + 1], "Int64"))
+    lath.write(out, {name: rows[name] for name in rows})
+    back = geopandas.read_parquet(out)
+    assert (back.crs, back["big"].dtype) == (3857, "Int64")
+
+
+def test_a_type_settles_two_coordinate_systems(tmp_path: Path, out: Path) -> None:
+    files = [saved(place(1, crs), tmp_path / f"{crs}.parquet") for crs in (4326, 3857)]
+    cli.lath("convert", *files, out, "--type=geometry=binary")
+    assert pq.read_table(out)["geometry"].to_pylist() == [Point(1, 1).wkb] * 2
+    assert b"geo" not in pq.read_metadata(out).metadata
+
+
+def test_one_zone_is_the_same_from_either_engine(out: Path) -> None:
+    rows = pd.DataFrame({"at": [pd.Timestamp("2020-01-01", tz="Asia/Tokyo")]})
+    lath.write(saved(rows, out, engine="fastparquet"), rows, append=True)
+    PANDAS.assert_same(pd.read_parquet(out), pd.concat([rows, rows], ignore_index=True))

@@ -175,6 +175,12 @@ impl Description {
         dialect::labels(&self.entries, &self.schema)
     }
 
+    /// The columns that their writer would read as another type if they held a null: pandas' plain integers and
+    /// booleans.
+    pub fn changed_by_nulls(&self) -> Vec<String> {
+        dialect::changed_by_nulls(&self.entries, &self.schema)
+    }
+
     /// pandas' index, if that is a range.
     pub fn range_index(&self) -> Option<RangeIndex> {
         RangeIndex::find(&self.entries)

@@ -289,6 +289,19 @@ fn join_notes(
     }))
 }
 
+/// The columns whose notes do not allow for nulls.
+pub(super) fn changed_by_nulls(entries: &[KeyValue], schema: &Schema) -> Vec<String> {
+    let mut columns = Vec::new();
+    for dialect in ALL {
+        let notes = parse(dialect, entries, schema)
+            .into_iter()
+            .flat_map(|(_, notes)| notes);
+        let changed = notes.filter(|(_, note)| dialect.with_nulls(note.clone()) != *note);
+        columns.extend(changed.map(|(path, _)| path[0].clone()));
+    }
+    columns
+}
+
 /// Makes the keys among `entries` allow for nulls in the columns that `has_nulls` picks.
 #[cfg(feature = "write")]
 pub(super) fn allow_nulls(

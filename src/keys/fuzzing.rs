@@ -81,22 +81,14 @@ pub fn keys(file: &Metadata, input: &[u8]) {
             .and_then(|all| all.settle_index(4, true)),
     );
 
-    // What is written reads back as it was, if Arrow can hold it.
-    let is_text = |entry: &KeyValue| {
-        [Some(&entry.key), entry.value.as_ref()]
-            .into_iter()
-            .flatten()
-            .all(|bytes| str::from_utf8(bytes).is_ok())
-    };
+    // What is written reads back as it was.
     let entries = changed.to_footer(changed.schema(), &[]);
     let written = StoredKeys {
         schema: stored.schema.clone(),
         entries,
         ..StoredKeys::default()
     };
-    if !schema.any(&|field| !field.meaning.metadata().iter().all(is_text)) {
-        assert_eq!(written.schema(), *changed.schema());
-    }
+    assert_eq!(written.schema(), *changed.schema());
 }
 
 #[test]

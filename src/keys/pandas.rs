@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::agree::is_utc;
 use super::dialect::{Dialect, Notes};
 use super::json::Json;
-use crate::schema::{Field, KeyValue, Layout, Schema, Type};
+use crate::schema::{DictionaryType, Field, KeyValue, Layout, Meaning, Schema, Type};
 
 pub(super) const KEY: &str = "pandas";
 
@@ -41,21 +41,28 @@ fn is_nullable(note: &Json) -> bool {
     dtype(note).ends_with("[pyarrow]") || NULLABLE.iter().any(|(_, name)| *name == dtype(note))
 }
 
-/// Whether each categorical column is ordered.
-pub(super) fn categoricals(entries: &[KeyValue]) -> HashMap<String, bool> {
+/// The meaning of each column that is a categorical or has a zone.
+pub(super) fn meanings(entries: &[KeyValue]) -> HashMap<String, Meaning> {
     let root = KeyValue::find(entries, KEY)
         .and_then(Json::parse)
         .unwrap_or(Json::Null);
-    let categorical = |note: &Json| {
-        let is_ordered = *note.get("metadata").get("ordered") == Json::word(true);
-        let name =
-            field_name(note).filter(|_| note.get("pandas_type").as_text() == Some("categorical"));
-        Some((name?.to_owned(), is_ordered))
+    let meaning = |note: &Json| {
+        let metadata = note.get("metadata");
+        let is_categorical = note.get("pandas_type").as_text() == Some("categorical");
+        let kind = is_categorical
+            .then(|| DictionaryType::new(*metadata.get("ordered") == Json::word(true)));
+        // The C interface could not carry a NUL.
+        let zone = metadata
+            .get("timezone")
+            .as_text()
+            .filter(|zone| !zone.contains('\0'));
+        let meaning = Meaning::new().with_dictionary(kind).with_zone(zone);
+        Some((field_name(note)?.to_owned(), meaning)).filter(|(_, meaning)| !meaning.is_empty())
     };
     root.get("columns")
         .items()
         .iter()
-        .filter_map(categorical)
+        .filter_map(meaning)
         .collect()
 }
 

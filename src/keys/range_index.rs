@@ -24,7 +24,7 @@ pub struct RangeIndex {
 
 impl RangeIndex {
     /// What an error tells a user whose range cannot be kept.
-    pub const REMEDY: &str = "store it as a column, with to_parquet(index=True) or reset_index()";
+    pub const REMEDY: &str = "store it as a column with reset_index(), or drop it with reset_index(drop=True) or --drop-range-index";
 
     /// The range among `entries`.
     pub(super) fn find(entries: &[KeyValue]) -> Option<RangeIndex> {

@@ -6,7 +6,7 @@ use super::arrow::{self, ArrowSchema};
 use super::calendar::Calendars;
 use super::{Description, dialect, pandas};
 use crate::error::Error;
-use crate::schema::{DictionaryType, Field, KeyValue, Meaning, Schema};
+use crate::schema::{Field, KeyValue, Meaning, Schema};
 
 /// A file's schema and keys, as its footer has them.
 #[derive(Clone, Debug, Default)]
@@ -17,15 +17,15 @@ pub(crate) struct StoredKeys {
     /// pyarrow keeps neither the order nor the unused entries of a dictionary of numbers, and reads
     /// it back as plain values.
     pub is_by_pyarrow: bool,
-    /// fastparquet records categories only in pandas' key.
+    /// fastparquet records categories and zones only in pandas' key.
     pub is_by_fastparquet: bool,
 }
 
 /// Decodes the meaning of one column at a time.
 pub(crate) struct Meanings<'a> {
     arrow: Option<ArrowSchema<'a>>,
-    /// Whether each of pandas' categorical columns is ordered.
-    categoricals: HashMap<String, bool>,
+    /// What only pandas' key says, by column.
+    from_pandas: HashMap<String, Meaning>,
     calendars: Calendars,
 }
 
@@ -42,8 +42,8 @@ impl StoredKeys {
         let asks_pandas = self.is_by_fastparquet && !stored_types;
         Meanings {
             arrow,
-            categoricals: match asks_pandas {
-                true => pandas::categoricals(&self.entries),
+            from_pandas: match asks_pandas {
+                true => pandas::meanings(&self.entries),
                 false => HashMap::new(),
             },
             calendars: Calendars::of_keys(&self.entries),
@@ -119,13 +119,11 @@ impl Meanings<'_> {
     pub fn column(&mut self, position: usize, stored: &Field) -> Option<Field> {
         let described = match &mut self.arrow {
             Some(arrow) => arrow.column(position, stored).flatten(),
-            None if self.categoricals.is_empty() => None,
-            None => self.categoricals.get(&stored.name).map(|&ordered| {
-                let kind = DictionaryType::new(ordered);
-                stored
-                    .clone()
-                    .with_meaning(Meaning::new().with_dictionary(Some(kind)))
-            }),
+            None if self.from_pandas.is_empty() => None,
+            None => self
+                .from_pandas
+                .get(&stored.name)
+                .map(|meaning| stored.clone().with_meaning(meaning.clone())),
         };
         if self.calendars.are_gregorian() {
             return described;

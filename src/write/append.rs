@@ -69,6 +69,12 @@ pub(super) fn check_names(given: &[Field], expected: &[Field]) -> Result<()> {
         .count();
     Err(match (given.get(position), expected.get(position)) {
         (None, None) => return Ok(()),
+        (Some(given), None) if given.name.starts_with("__index_level_") => {
+            error!(
+                Schema,
+                "the file has no place for pandas' index; drop it with reset_index(drop=True)"
+            )
+        }
         (Some(given), None) => error!(Schema, "the file has no place for {:?}", given.name),
         (None, Some(expected)) => error!(Schema, "{:?} is missing", expected.name),
         (Some(given), Some(expected)) => {
@@ -107,7 +113,11 @@ fn check_field(given: &Field, expected: &Field) -> Result<()> {
     } else {
         ty.name() == expected.name()
     };
-    ensure!(same, Schema, "it is {ty}, where the file has {expected}");
+    ensure!(
+        same,
+        Schema,
+        "it is {ty}, where the file has {expected}; give the rows the file's schema"
+    );
     match ty {
         Type::List(_) | Type::Map(_) => ty
             .children()

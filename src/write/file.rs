@@ -156,7 +156,7 @@ impl FileWriter {
         let (index, most) = (&kind.index, kind.capacity());
         let error = error!(
             Value,
-            "it has more than the {most} categories that the folder's {index} codes allow"
+            "it has more than the {most} categories that the folder's {index} codes allow; write the folder anew with wider codes"
         );
         let error = error.in_column(&column.name);
         self.categories.undo();

@@ -94,12 +94,15 @@ fn a_cast_and_a_rename_reach_pandas_key() -> Result<()> {
 fn a_range_as_index_goes_with_a_filter_and_grows_with_rows_that_continue_it() -> Result<()> {
     let file = open("frame.pandas");
     let (rows, source) = (all(&file), file.description());
-    assert_eq!(
-        written(&builder(&rows).inherit(&source), &[rows.slice(1..4)])?
-            .description()
-            .range_index(),
-        None
-    );
+    let filtered =
+        |source: &Description| written(&builder(&rows).inherit(source), &[rows.slice(1..4)]);
+    assert_refused(filtered(&source), &["name=\"row\"", "3 rows"]);
+    let unnamed = RangeIndex {
+        name: None,
+        ..source.range_index().unwrap()
+    };
+    let unnamed = source.clone().with_range_index(Some(&unnamed));
+    assert_eq!(filtered(&unnamed)?.description().range_index(), None);
 
     let old = std::fs::read("testdata/meaning/frame.pandas.parquet")?;
     let range = |start, stop| RangeIndex {

@@ -98,6 +98,9 @@ pub struct Selection {
     /// Ignore what a Parquet file says that its columns mean, such as zones, durations and categories
     #[arg(long)]
     stored_types: bool,
+    /// Leave out pandas' index if it is a range, where a write is refused because it could not keep that
+    #[arg(long)]
+    drop_range_index: bool,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     pub threads: usize,
@@ -286,7 +289,11 @@ impl Selection {
     ) -> Result<Description> {
         let description = options.description_of(survey)?;
         survey.kept_as_text().iter().for_each(terminal::note);
-        Ok(description)
+        Ok(if self.drop_range_index {
+            description.with_range_index(None)
+        } else {
+            description
+        })
     }
 
     fn scan(&self, file: Reader) -> Result<Rows> {
@@ -336,7 +343,9 @@ impl Selection {
 
     /// pandas' index for the rows that are read. If no range has their labels, it stays that of the file.
     fn range_index(&self, file: &Reader, description: &Description) -> Option<RangeIndex> {
-        let whole = description.range_index().filter(|_| !self.stored_types)?;
+        let whole = description
+            .range_index()
+            .filter(|_| !self.drop_range_index)?;
         let (chosen, groups) = (&self.query.parts.row_groups, file.metadata().row_groups());
         let is_one_run = chosen.windows(2).all(|pair| pair[0] + 1 == pair[1]);
         if self.query.filter.is_some() || !is_one_run || whole.rows() != file.num_rows() {

@@ -13,7 +13,7 @@
 #define OK(call) CHECK((call) == LATH_OK)
 #define FAILS(call, status, text) CHECK((call) == (status) && strstr(lath_last_error(), text))
 
-static const char *trips;
+static const char *trips, *frame;
 static int released;
 
 static void keep_schema(struct ArrowSchema *schema) { schema->release = NULL; }
@@ -214,7 +214,7 @@ static void bad_arguments_are_errors(void) {
   OK(lath_open(trips, NULL, &file));
   FAILS(lath_scan(file, &(LathScanOptions){.filter = "tip >"}, &stream), LATH_USAGE, "");
   FAILS(lath_scan(file, &(LathScanOptions){.filter = "nothing > 1"}, &stream), LATH_SCHEMA, "nothing");
-  FAILS(lath_scan(file, &(LathScanOptions){.strings = 3}, &stream), LATH_USAGE, "strings");
+  FAILS(lath_scan(file, &(LathScanOptions){.strings = 4}, &stream), LATH_USAGE, "strings");
   CHECK(!stream.release);
   lath_close(file);
   lath_close(NULL);
@@ -252,9 +252,33 @@ static void only_a_sound_writer_makes_a_file(void) {
   lath_close(file);
 }
 
+// The file has an ordered category, an integer, a duration and a time in Tokyo.
+static void a_copy_keeps_what_pandas_meant(void) {
+  LathFile *file;
+  struct ArrowArrayStream stream;
+  struct ArrowSchema schema;
+  OK(lath_open(frame, NULL, &file) || lath_scan(file, NULL, &stream) || lath_write("copy.parquet", &stream, NULL));
+  lath_close(file);
+
+  OK(lath_open("copy.parquet", NULL, &file) || lath_scan(file, NULL, &stream));
+  CHECK(stream.get_schema(&stream, &schema) == 0);
+  CHECK(schema.children[0]->dictionary && schema.children[0]->flags & ARROW_FLAG_DICTIONARY_ORDERED);
+  CHECK(!strcmp(schema.children[2]->format, "tDu") && !strcmp(schema.children[3]->format, "tsu:Asia/Tokyo"));
+  schema.release(&schema);
+  stream.release(&stream);
+
+  OK(lath_scan(file, &(LathScanOptions){.stored_types = true}, &stream));
+  CHECK(stream.get_schema(&stream, &schema) == 0);
+  CHECK(!strcmp(schema.children[0]->format, "u") && !strcmp(schema.children[2]->format, "l"));
+  schema.release(&schema);
+  stream.release(&stream);
+  lath_close(file);
+}
+
 int main(int argc, char **argv) {
-  CHECK(argc == 2);
+  CHECK(argc == 3);
   trips = argv[1];
+  frame = argv[2];
   a_column_outlives_its_batch_stream_and_file();
   a_copied_buffer_is_inspected();
   bad_arrays_are_errors();
@@ -262,5 +286,6 @@ int main(int argc, char **argv) {
   damage_is_reported();
   bad_arguments_are_errors();
   only_a_sound_writer_makes_a_file();
+  a_copy_keeps_what_pandas_meant();
   printf("lath %s passed\n", lath_version());
 }

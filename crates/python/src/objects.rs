@@ -2,7 +2,7 @@
 //!
 //! The objects are those that `pandas.read_parquet` gives. A type that is not handled here is left to pyarrow.
 
-use lath::{Buffer, Column, Data, Field, Type, Value};
+use lath::{Buffer, Column, Data, Field, Layout, Type, Value};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice};
@@ -29,6 +29,8 @@ pub fn array<'py>(py: Python<'py>, field: &Field, column: &Column) -> Result<Opt
     let is_known_day = |day: &i32| PYTHON_DAYS.contains(day);
     let days = || column.values::<i32>().unwrap_or_default().iter();
     match (&field.ty, column.data()) {
+        // pyarrow counts the items of a null list of a fixed size as nulls.
+        (Type::List(_), _) if meaning.list_size().is_some() && column.null_count() > 0 => Ok(None),
         (Type::List(item), Data::List { offsets, items }) => array(py, item, items)?
             .map(|items| lists(column, offsets, &items))
             .transpose(),
@@ -75,26 +77,43 @@ fn shared<'py>(py: Python<'py>, column: &Column) -> Result<Object<'py>> {
     Ok(of_objects(distinct)?.call_method1("take", (codes,))?)
 }
 
-/// For each row, a position in a list of rows, at which is one with the same value. Only the latest value
-/// of each hash is remembered, so the time is the same for any values.
+/// For each row, a position in a list of rows, at which is one with the same value.
 fn repeats(column: &Column) -> lath::Result<(Buffer<u64>, Vec<u32>)> {
-    let mut latest = vec![u32::MAX; column.len().next_power_of_two().min(1 << 16)];
-    let (mut firsts, width) = (Vec::<u32>::new(), column.ty().layout());
-    let bytes = |row: usize| match (column.data(), width) {
-        _ if column.is_null(row) => None,
-        (Data::Views(views), _) => Some(views.get(row)),
-        (Data::Fixed(values), lath::Layout::Fixed(width)) => Some(&values[row * width..][..width]),
-        _ if column.value(row) == Value::Bool(true) => Some(&[1][..]),
-        _ => Some(&[][..]),
-    };
+    match (column.data(), column.ty().layout()) {
+        (Data::Views(views), _) => repeats_by(column, |row| views.get(row)),
+        (Data::Fixed(bytes), Layout::Fixed(4)) => {
+            repeats_by(column, |row| bytes.as_chunks::<4>().0[row])
+        }
+        (Data::Fixed(bytes), Layout::Fixed(8)) => {
+            repeats_by(column, |row| bytes.as_chunks::<8>().0[row])
+        }
+        (Data::Fixed(bytes), Layout::Fixed(width)) => {
+            repeats_by(column, |row| &bytes[row * width..][..width])
+        }
+        _ => repeats_by(column, |row| {
+            [u8::from(column.value(row) == Value::Bool(true))]
+        }),
+    }
+}
+
+/// Only the latest value of each hash is remembered, so the time is the same for any values.
+fn repeats_by<T: AsRef<[u8]> + Copy + PartialEq>(
+    column: &Column,
+    value_at: impl Fn(usize) -> T,
+) -> lath::Result<(Buffer<u64>, Vec<u32>)> {
+    let slots = column.len().next_power_of_two().min(1 << 21);
+    let (mut latest, mut firsts, mut values) = (vec![0u32; slots], Vec::new(), Vec::new());
+    let validity = column.validity();
     let codes = Buffer::build(column.len(), |codes| {
         for (row, code) in codes.iter_mut().enumerate() {
-            let (value, slots) = (bytes(row), latest.len());
-            let slot = &mut latest[hash(value.unwrap_or_default()) & (slots - 1)];
-            let known = firsts.get(*slot as usize);
-            if known.is_none_or(|&first| bytes(first as usize) != value) {
+            let value = validity
+                .is_none_or(|valid| valid.get(row))
+                .then(|| value_at(row));
+            let slot = &mut latest[value.map_or(0, |value| hash(value.as_ref())) & (slots - 1)];
+            if values.get(*slot as usize) != Some(&value) {
                 *slot = firsts.len() as u32;
                 firsts.push(row as u32);
+                values.push(value);
             }
             *code = u64::from(*slot);
         }
@@ -103,6 +122,7 @@ fn repeats(column: &Column) -> lath::Result<(Buffer<u64>, Vec<u32>)> {
     Ok((codes, firsts))
 }
 
+#[inline]
 fn hash(bytes: &[u8]) -> usize {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let mix = |state: u64, word: u32| (state.rotate_left(23) ^ u64::from(word)).wrapping_mul(ODD);
@@ -111,7 +131,7 @@ fn hash(bytes: &[u8]) -> usize {
     (words
         .chain(rest.iter().map(|&byte| byte.into()))
         .fold(0, mix)
-        >> 48) as usize
+        >> 40) as usize
 }
 
 /// Each list is a view of its part of `items`.
@@ -154,14 +174,17 @@ fn structs<'py>(
             values.cast_into::<PyList>().map_err(PyErr::from)?,
         ));
     }
-    let structs = PyList::empty(py);
+    // A copy has room for all its keys at once.
+    let (structs, nulls) = (PyList::empty(py), PyDict::new(py));
+    fields
+        .iter()
+        .try_for_each(|(key, ..)| nulls.set_item(key, py.None()))?;
     for row in 0..column.len() {
         py.check_signals()?;
-        let members = (!column.is_null(row)).then(|| PyDict::new(py));
+        let members = (!column.is_null(row)).then(|| nulls.copy()).transpose()?;
         if let Some(members) = &members {
-            for (key, child, values) in &fields {
-                let value = (!child.is_null(row)).then(|| values.get_item(row));
-                members.set_item(key, value.transpose()?)?;
+            for (key, _, values) in fields.iter().filter(|(_, child, _)| !child.is_null(row)) {
+                members.set_item(key, values.get_item(row)?)?;
             }
         }
         structs.append(members)?;

@@ -189,7 +189,14 @@ impl Consumer for Output {
                 let own = table.follow(given.schema());
                 let both =
                     Description::new(given.schema(), &[own.entries(), given.entries()].concat());
-                both.append(&own, ["the schema", "the rows"])?
+                // Rows with no labels take the schema's.
+                let plain = Description::new(given.schema(), &[]);
+                let rows = if own.labels().is_empty() {
+                    &plain
+                } else {
+                    &own
+                };
+                both.append(rows, ["the schema", "the rows"])?
                     .with_range_index(own.range_index().as_ref())
             }
             None => table.clone(),

@@ -86,6 +86,24 @@ impl Ranges {
         self.special.is_empty() && next.name.is_none() && next.step == 1 && is_next
     }
 
+    /// Fails if a column of `schema` is a range in some file, where it would be read as nulls.
+    pub fn check_apart_from(&self, schema: &Schema) -> Result<()> {
+        let names = self
+            .special
+            .values()
+            .filter_map(|(name, ..)| name.as_deref());
+        let mut names = names.filter_map(|json| serde_json::from_str::<String>(json).ok());
+        let Some(name) = names.find(|name| schema.position(name).is_some()) else {
+            return Ok(());
+        };
+        let remedy = "leave it out, or have pandas write every file with index=True";
+        Err(error!(
+            Schema,
+            "it is pandas' index, which some files store and others have only as a range; {remedy}"
+        )
+        .in_column(name))
+    }
+
     /// The range of all the files together.
     pub fn join(&self) -> Option<RangeIndex> {
         let ranges = self.special.values().cloned();

@@ -7,6 +7,7 @@ mod ahead;
 mod batches;
 pub(crate) mod conform;
 pub(crate) mod footer;
+mod given;
 mod hive;
 mod lines;
 mod merge;

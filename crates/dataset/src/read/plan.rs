@@ -1,9 +1,11 @@
 //! Turns a survey and the options into the one schema that every batch has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use lath::{Description, Error, Expr, Field, Result, Schema, Type};
 
+use super::footer::has_order;
+use super::given::{check_units, lacks_categories, with_categories_of};
 use super::merge::{Conflict, merge};
 use super::samples::{self, interleaved_schema};
 use super::survey::First;
@@ -51,7 +53,7 @@ impl Plan {
         };
         if let Some(conflict) = conflicts
             .into_iter()
-            .find(|conflict| holds(tested.fields(), &conflict.names))
+            .find(|conflict| find(tested.fields(), &conflict.names).is_some())
         {
             return Err(conflict.error);
         }
@@ -136,14 +138,24 @@ impl ReadOptions {
                 .zip(inferred.as_ref()),
         );
         schemas.sort_by_key(|(first, _)| *first);
+        let named = schemas
+            .into_iter()
+            .map(|((_, file), schema)| (schema, &**file));
+        let merged = || merge(&named.collect::<Vec<_>>());
         let (stored, conflicts) = match &self.schema {
+            // The order of categories is known only from the files.
+            Some(given) if has_order(given.fields()) => {
+                let (found, mut conflicts) = merged();
+                conflicts.retain(|conflict| {
+                    find(given.fields(), &conflict.names).is_some_and(lacks_categories)
+                });
+                (
+                    Schema::new(with_categories_of(given.fields(), found.fields())),
+                    conflicts,
+                )
+            }
             Some(given) => (given.clone(), Vec::new()),
-            None => merge(
-                &schemas
-                    .into_iter()
-                    .map(|((_, file), schema)| (schema, &**file))
-                    .collect::<Vec<_>>(),
-            ),
+            None => merged(),
         };
         let mut keys: Vec<_> = survey
             .folders
@@ -194,11 +206,16 @@ impl ReadOptions {
                 *input = self
                     .overrides
                     .iter()
-                    .fold(input.clone(), |input, given| input.forget(&given.name));
+                    .fold(input.clone(), |input, given| without(&input, &given.name));
             }
             join(&inputs).map_err(super::merge::with_remedy)
         });
-        let range = survey.ranges.join().filter(|_| !self.stored_types);
+        survey.ranges.check_apart_from(output)?;
+        let range = survey.ranges.join().map(|range| {
+            self.plain_limit()
+                .and_then(|rows| range.slice(0..rows))
+                .unwrap_or(range)
+        });
         Ok(joined?.with_range_index(range.as_ref()))
     }
 
@@ -248,13 +265,19 @@ impl ReadOptions {
                     |old| old.with_type(ty.clone()),
                 );
                 // To give a column the type that it is stored as can only be meant to take its meaning away.
-                if meaning.is_empty() && old.is_none_or(|old| old.ty != *ty) {
+                // A zone changes no value, and so stays.
+                if meaning.is_empty()
+                    && old.is_none_or(|old| old.ty != *ty || old.meaning.zone().is_some())
+                {
                     return field;
                 }
                 let calendar = field.meaning.calendar().clone();
-                field.with_meaning(meaning.clone().with_calendar(calendar))
+                let field = field.with_meaning(meaning.clone().with_calendar(calendar));
+                with_categories_of(&[field], old.map(std::slice::from_ref).unwrap_or_default())
+                    .swap_remove(0)
             });
-            conflicts.retain(|conflict| !conflict.steps.starts_with(&steps));
+            conflicts
+                .retain(|conflict| lacks_categories(given) || !conflict.steps.starts_with(&steps));
         }
         // A file has one calendar for all its columns.
         Ok((Description::new(&all, &[]).schema().clone(), conflicts))
@@ -308,6 +331,19 @@ impl ReadOptions {
     }
 }
 
+/// The description with nothing about the field at `path` that could conflict with another's.
+fn without(input: &Description, path: &str) -> Description {
+    let Ok(steps) = input.schema().resolve(path) else {
+        return input.clone();
+    };
+    let nulls =
+        |old: Option<&Field>| Field::optional(old.map_or(path, |old| &old.name), Type::Null);
+    Description::new(
+        &edit(input.schema(), &steps, &nulls),
+        input.forget(path).entries(),
+    )
+}
+
 /// A name as a path that cannot be taken for anything else.
 pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -333,14 +369,15 @@ fn select(schema: &Schema, paths: &[String]) -> Result<Schema> {
     schema.select(&needed.map(|(path, _)| path.clone()).collect::<Vec<_>>())
 }
 
-/// Whether the field with these `names` on its way is among `fields`.
-fn holds(fields: &[Field], names: &[String]) -> bool {
-    let [name, rest @ ..] = names else {
-        return true;
-    };
-    fields
-        .iter()
-        .any(|field| field.name == *name && holds(field.ty.children(), rest))
+/// The field with these `names` on its way.
+fn find<'a>(fields: &'a [Field], names: &[String]) -> Option<&'a Field> {
+    let (name, rest) = names.split_first()?;
+    let field = fields.iter().find(|field| field.name == *name)?;
+    if rest.is_empty() {
+        Some(field)
+    } else {
+        find(field.ty.children(), rest)
+    }
 }
 
 /// Replaces the field at `steps`, or adds one if the last step is past the end.
@@ -382,42 +419,6 @@ fn unknown_key(survey: &Survey, path: &str) -> Option<Error> {
         .select([path])
         .schema(&lines.inference)
         .err()
-}
-
-/// Fails if durations in two units would become plain values, of which none could tell the unit.
-fn check_units(files: &[(&[Field], &str)], wanted: &[Field]) -> Result<()> {
-    fn has_duration(field: &Field) -> bool {
-        field.meaning.duration().is_some() || field.ty.children().iter().any(has_duration)
-    }
-    let mut stored = HashMap::<&str, Vec<_>>::new();
-    for &(fields, file) in files {
-        for field in fields.iter().filter(|field| has_duration(field)) {
-            stored.entry(&field.name).or_default().push((field, file));
-        }
-    }
-    for field in wanted
-        .iter()
-        .filter(|field| field.meaning.duration().is_none())
-    {
-        let stored = stored.get(&*field.name).into_iter().flatten();
-        let children: Vec<_> = stored
-            .clone()
-            .map(|(own, file)| (own.ty.children(), *file))
-            .collect();
-        check_units(&children, field.ty.children())
-            .map_err(|error| error.in_column(&field.name))?;
-        let mut units = stored.filter_map(|(own, file)| Some((own.meaning.duration()?, file)));
-        if let Some((a, in_a)) = units.next()
-            && let Some((b, in_b)) = units.find(|(b, _)| *b != a)
-        {
-            let error = error!(
-                Schema,
-                "it is a duration in {a} in {in_a}, but in {b} in {in_b}; join the files first, and then cast it"
-            );
-            return Err(error.in_column(&field.name));
-        }
-    }
-    Ok(())
 }
 
 fn check_present(survey: &Survey, wanted: &Schema) -> Result<()> {

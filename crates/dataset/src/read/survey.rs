@@ -271,12 +271,15 @@ impl ReadOptions {
         is_parquet || self.schema.is_none() || self.missing == Missing::Fail || must_count
     }
 
-    /// What tells whether a column of `stored` is read in a type that the files decide.
+    /// What tells whether a column of `stored` is read with any categories that it has.
     fn is_read(&self, stored: &Schema) -> impl Fn(&lath::Field) -> bool {
         let steps = self.named().filter_map(|path| stored.resolve(path).ok());
         let named: BTreeSet<_> = steps.map(|steps| &stored.fields()[steps[0]].name).collect();
-        move |column| {
-            self.schema.is_none() && (self.select.is_none() || named.contains(&column.name))
+        move |column| match &self.schema {
+            Some(given) => given
+                .position(&column.name)
+                .is_some_and(|at| has_order(&given.fields()[at..=at])),
+            None => self.select.is_none() || named.contains(&column.name),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Checks, before a commit, that the parts of all tasks can be read together as what their rows meant.
 
-use lath::{Description, Reader, Result};
+use std::collections::HashSet;
+
+use lath::{Column, Description, Field, Reader, Result, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::Receipt;
@@ -54,15 +56,21 @@ pub(super) fn check(receipts: &[&Receipt], open: &dyn Fn(&str) -> Result<Reader>
     if written.len() < 2 {
         return Ok(());
     }
-    let mut survey = Survey::default();
+    written.sort_by_key(|(_, task, _)| *task);
+    let (mut survey, mut schemas) = (Survey::default(), Vec::new());
     for (_, task, part) in written {
         let part = open(part)?;
         let schema = part.schema_with_categories(|_| true)?;
         let description = Description::new(&schema, part.metadata().key_values());
         survey.add_rows(description, task as u64, format!("task {task}"))?;
+        schemas.push((task, schema));
     }
     match crate::ReadOptions::new().description_of(&survey) {
-        Ok(_) => Ok(()),
+        Ok(joined) => joined
+            .schema()
+            .fields()
+            .iter()
+            .try_for_each(|column| check_order(column, &schemas)),
         // The remedies after the semicolon are those of a reader.
         Err(conflict) => {
             let (what, _) = conflict
@@ -74,4 +82,37 @@ pub(super) fn check(receipts: &[&Receipt], open: &dyn Fn(&str) -> Result<Reader>
             Err(error)
         }
     }
+}
+
+/// Other programs unite ordered categories as they meet them, which must give the order of the `joined` column.
+fn check_order(joined: &Field, tasks: &[(usize, Schema)]) -> Result<()> {
+    let categories = |field: &Field| {
+        let all = field
+            .meaning
+            .dictionary()
+            .and_then(|kind| kind.categories.as_ref());
+        all.into_iter()
+            .flat_map(Column::iter)
+            .map(|value| format!("{value:?}"))
+            .collect::<Vec<_>>()
+    };
+    let (mut expected, mut met) = (categories(joined).into_iter(), HashSet::new());
+    for (task, schema) in tasks.iter().filter(|_| joined.meaning.is_ordered()) {
+        let own = schema
+            .position(&joined.name)
+            .map(|at| categories(&schema.fields()[at]));
+        let mut new = own
+            .into_iter()
+            .flatten()
+            .filter(|category| met.insert(category.clone()));
+        if !new.all(|category| expected.next() == Some(category)) {
+            let remedy = "give all tasks the same categories";
+            let error = error!(
+                Schema,
+                "task {task} lacks an ordered category that a later task puts before one of its own; {remedy}"
+            );
+            return Err(error.in_column(&joined.name));
+        }
+    }
+    Ok(())
 }

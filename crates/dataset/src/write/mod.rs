@@ -5,6 +5,7 @@
 
 mod agreement;
 mod job;
+mod joining;
 mod part;
 mod target;
 mod task;

@@ -7,11 +7,12 @@ use lath::{Batch, CategoryOrder, Column, Description, Error, Field, Result, Sche
 use serde::{Deserialize, Serialize};
 
 use super::agreement::Outline;
+use super::joining::Fit;
 use super::part::OpenPart;
 use super::{Encoding, Job};
 use crate::manifest::Part;
 use crate::read::conform::conform;
-use crate::{ReadOptions, versioned};
+use crate::versioned;
 
 /// Writes the rows of one task, as one part or several. They count only once it is [finished](TaskWriter::finish) and
 /// its receipt is [committed](Job::commit).
@@ -25,6 +26,8 @@ pub struct TaskWriter {
     stored: Description,
     /// Keeps all Parquet parts in one order of categories.
     categories: Option<CategoryOrder>,
+    /// See [`Fit::never_null`].
+    never_null: Vec<String>,
     open: Option<OpenPart>,
     parts: Vec<Part>,
     failed: bool,
@@ -49,53 +52,6 @@ impl Job {
         self.options.source = source.clone();
         self
     }
-
-    /// The description of new parts that hold `rows`, and the schema whose categories they continue.
-    /// In an append, they take the folder's meanings and keys.
-    fn parts_for(&self, rows: Description) -> Result<(Description, Schema)> {
-        let Some(existing) = &self.ticket.existing else {
-            return Ok((rows, Schema::default()));
-        };
-        // The files of a folder that already conflict have nothing to keep.
-        let Ok(folder) = ReadOptions::new().description_of(existing) else {
-            return existing
-                .check_admits_parquet(rows.schema())
-                .map(|()| (rows, Schema::default()));
-        };
-        let joined = folder.append(&rows, ["the folder", "the new rows"])?;
-        let own = rows.range_index();
-        let own = own.filter(|range| !existing.ranges.is_continued_by(range));
-        let mut ranges = folder.range_index().into_iter().chain(own);
-        if let Some(range) = ranges.find(|range| !range.is_default()) {
-            let remedy = lath::RangeIndex::REMEDY;
-            return Err(error!(
-                Schema,
-                "pandas' index is {range}, which a folder loses when it grows; {remedy}"
-            ));
-        }
-        let open = folder.schema().open_to(rows.schema());
-        let adopt = |field: &Field| match open.position(&field.name) {
-            Some(position) => field.with_meaning_of(&open.fields()[position]),
-            None => field.clone(),
-        };
-        let schema = Schema::new(rows.schema().fields().iter().map(adopt));
-        existing.check_admits_parquet(&schema)?;
-        let mut entries = joined.follow(&schema).entries().to_vec();
-        // The folder's keys say nothing of a new column.
-        let is_new = |field: &Field| folder.schema().position(&field.name).is_none();
-        if schema.fields().iter().any(is_new)
-            && let Ok(both) = Description::join(&[(&folder, ""), (&rows, "")], &schema)
-        {
-            let both = both.with_range_index(None);
-            entries.extend(
-                both.entries()
-                    .iter()
-                    .filter(|entry| entry.describes_schema())
-                    .cloned(),
-            );
-        }
-        Ok((Description::new(&schema, &entries), folder.schema().clone()))
-    }
 }
 
 impl TaskWriter {
@@ -104,20 +60,28 @@ impl TaskWriter {
             Some(paths) => schema.select(paths)?,
             None => schema.clone(),
         };
-        let (mut stored, mut categories) = (job.options.source.follow(&selected), None);
-        if let Encoding::Parquet(_) = job.options.encoding {
-            let earlier;
-            (stored, earlier) = job
-                .parts_for(stored)
-                .map_err(|error| error.in_file(&job.folder))?;
-            categories = Some(CategoryOrder::new(stored.schema()).continuing(&earlier));
-        }
+        let (rows, existing) = (
+            job.options.source.follow(&selected),
+            job.ticket.existing.as_deref(),
+        );
+        let is_parquet = matches!(job.options.encoding, Encoding::Parquet(_));
+        let Fit {
+            description: stored,
+            earlier,
+            never_null,
+        } = match is_parquet {
+            true => Fit::new(rows, existing).map_err(|error| error.in_file(&job.folder))?,
+            false => Fit::alone(rows),
+        };
+        let categories =
+            is_parquet.then(|| CategoryOrder::new(stored.schema()).continuing(&earlier));
         Ok(TaskWriter {
             job,
             task,
             given: schema.clone(),
             stored,
             categories,
+            never_null,
             open: None,
             parts: Vec::new(),
             failed: false,
@@ -212,6 +176,21 @@ impl TaskWriter {
             .collect::<Result<_>>()?;
         let batch = Batch::from_columns(self.given.clone(), rows, columns)?;
         let batch = conform(batch, self.stored.schema(), &nulls)?;
+        let nulls_in = |name: &str| {
+            batch
+                .schema()
+                .position(name)
+                .map_or(rows, |at| batch.columns()[at].null_count())
+        };
+        if let Some(name) = self.never_null.iter().find(|name| nulls_in(name) > 0) {
+            let remedy =
+                "write the folder's first rows with a dtype that holds nulls, such as Int64";
+            let error = error!(
+                Value,
+                "the new rows have nulls, which would change the dtype that pandas gives the old ones; {remedy}"
+            );
+            return Err(error.in_column(name));
+        }
         match &mut self.categories {
             Some(categories) => categories.apply(&batch),
             None => batch.without_meaning(),

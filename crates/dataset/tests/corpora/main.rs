@@ -4,6 +4,7 @@ mod dividing;
 mod finding;
 mod folders;
 mod interleaved;
+mod meaning;
 mod merging;
 mod reading;
 mod released;

@@ -15,6 +15,11 @@ def _is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def _is_of_pandas(column: object) -> bool:
+    classes = [("pandas", "Series"), ("pandas", "Index"), ("pandas.api.extensions", "ExtensionArray")]
+    return any(_is_instance(column, module, name) for module, name in classes)
+
+
 def is_polars(data: object) -> bool:
     return _is_instance(data, "polars", "DataFrame") or _is_instance(data, "polars", "Series")
 
@@ -25,6 +30,12 @@ def from_frame(data: Any, for_folder: bool) -> Any:
         return data.collect()
     if _is_instance(data, "datasets", "Dataset"):
         return data.with_format("arrow")[:]
+    if isinstance(data, Mapping) and data and all(map(_is_of_pandas, data.values())):
+        # Only a frame records dtypes such as Int64.
+        pandas = sys.modules["pandas"]
+        data = pandas.DataFrame({name: pandas.Series(column).array for name, column in data.items()})
+        if "geometry" in map(str, data.dtypes):
+            data = sys.modules["geopandas"].GeoDataFrame(data, geometry=data.select_dtypes("geometry").columns[0])
     if not _is_instance(data, "pandas", "DataFrame"):
         return data
     # A range describes one run of rows, and a folder can grow.
@@ -45,8 +56,8 @@ def from_frame(data: Any, for_folder: bool) -> Any:
 
 
 def from_array(column: Any) -> Any:
-    """One of pandas' own arrays, such as a `Categorical`, as Arrow data. Anything else stays as it is."""
-    if not (_is_instance(column, "pandas", "Index") or _is_instance(column, "pandas.api.extensions", "ExtensionArray")):
+    """A column of pandas', such as a `Categorical`, as Arrow data. Anything else stays as it is."""
+    if not _is_of_pandas(column):
         return column
     import pyarrow
 

@@ -79,7 +79,8 @@ def categorical(column: Any, dtype: Any) -> Any:
         return None
     first = column.chunk(0).dictionary
     shared = {
-        tuple(buffer and buffer.address for buffer in chunk.dictionary.buffers()): chunk for chunk in column.chunks
+        tuple(None if buffer is None else buffer.address for buffer in chunk.dictionary.buffers()): chunk
+        for chunk in column.chunks
     }
     if len(first) != len(dtype.categories) or not all(chunk.dictionary.equals(first) for chunk in shared.values()):
         return None
