@@ -8,6 +8,7 @@ from typing import Any
 import datasets
 import geopandas
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -186,7 +187,7 @@ def test_a_given_type_takes_the_order_of_its_categories_from_the_files(tmp_path:
 def test_a_later_task_cannot_put_a_category_among_earlier_ones(tmp_path: Path) -> None:
     writer = lath.FolderWriter(tmp_path)
     first = writer.write(0, ordered("a", "c"))
-    with pytest.raises(lath.Error, match="level.*task 0 lacks"):
+    with pytest.raises(lath.Error, match=r"level.*task 0 lacks"):
         writer.commit([first, writer.write(1, ordered("a", "b", "c"))])
     writer.commit([first, writer.write(1, ordered("a", "c", "d"))])
     assert list(pd.read_parquet(tmp_path)["level"].cat.categories) == ["a", "c", "d"]
@@ -220,7 +221,7 @@ def test_an_index_that_only_some_files_store_is_not_read_as_nulls(tmp_path: Path
 
 def test_a_dictionary_of_series_keeps_their_dtypes(out: Path) -> None:
     rows = place(1, 3857).assign(big=pd.array([2**60 + 1], "Int64"))
-    lath.write(out, {name: rows[name] for name in rows})
+    lath.write(out, {"plain": [1], **{name: rows[name] for name in rows}})
     back = geopandas.read_parquet(out)
     assert (back.crs, back["big"].dtype) == (3857, "Int64")
 
@@ -236,3 +237,33 @@ def test_one_zone_is_the_same_from_either_engine(out: Path) -> None:
     rows = pd.DataFrame({"at": [pd.Timestamp("2020-01-01", tz="Asia/Tokyo")]})
     lath.write(saved(rows, out, engine="fastparquet"), rows, append=True)
     PANDAS.assert_same(pd.read_parquet(out), pd.concat([rows, rows], ignore_index=True))
+
+
+def test_appended_parts_have_every_field_of_the_folder(tmp_path: Path) -> None:
+    lath.write_dataset(tmp_path, pl.DataFrame({"a": [1], "s": [{"x": 1, "y": 2}], "b": ["x"]}))
+    lath.write_dataset(tmp_path, pl.DataFrame({"s": [{"y": 3}], "a": [2]}), mode="append")
+    assert pl.read_parquet(tmp_path).to_dicts()[1] == {"a": 2, "s": {"x": None, "y": 3}, "b": None}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "word"),
+    [
+        (pd.DataFrame({"a": [None]}), pd.DataFrame({"a": ["x"]}), "a"),
+        (pd.DataFrame({"a": [[]]}), pd.DataFrame({"a": [[1]]}), "a"),
+        (pa.table({"a": [1]}, pa.schema([pa.field("a", pa.int64(), nullable=False)])), {"a": [None, 1]}, "a"),
+        (pd.DataFrame({"a": [1]}), pd.DataFrame({"a": [1]}, pd.Index(["x"], name="key")), "key"),
+        (pd.DataFrame({"a": [1]}, pd.Index(["x"], name="key")), pd.DataFrame({"a": [1]}), "key"),
+    ],
+    ids=["null", "null items", "required", "new index", "no index"],
+)
+def test_a_folder_refuses_rows_that_its_writer_could_not_read(
+    first: Any, second: Any, word: str, tmp_path: Path
+) -> None:
+    lath.write_dataset(tmp_path, first)
+    with refused(tmp_path, word):
+        lath.write_dataset(tmp_path, second, mode="append")
+
+
+def test_a_range_may_have_the_name_of_a_column(out: Path) -> None:
+    rows = pd.DataFrame({"id": [1, 2, 3]}).set_index("id", drop=False)
+    PANDAS.assert_same(lath.dataset(saved(rows, out)).read().to_pandas(), pd.read_parquet(out))

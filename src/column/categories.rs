@@ -23,10 +23,14 @@ pub struct CategoryOrder {
     columns: Vec<(usize, usize)>,
     /// For each leaf up to the last of interest.
     leaves: Vec<Option<Seen>>,
-    /// Whether a batch must keep the order so far. A file that is being read defines it.
-    is_strict: bool,
+    /// What adds a column to the categories so far.
+    add: Add,
     copied: u64,
 }
+
+/// [`Seen::add_in_order`], or [`Seen::add_any`] for a file that is being read, which defines the order. As a
+/// function and not a flag, it keeps the checks and their messages out of a program that only reads.
+type Add = fn(&mut Seen, &Column) -> Result<Column>;
 
 struct Seen {
     all: DictionaryBuilder,
@@ -40,26 +44,26 @@ impl CategoryOrder {
     pub fn new(schema: &Schema) -> CategoryOrder {
         // Unordered categories are counted while they might outgrow their codes.
         let is_watched = |kind: &DictionaryType| kind.ordered || kind.capacity() < usize::MAX;
-        CategoryOrder::watching(schema, &is_watched, true)
+        CategoryOrder::watching(schema, &is_watched, Seen::add_in_order)
     }
 
     /// An order for the batches of a scan, if they have an ordered field.
     pub(crate) fn of_scan(schema: &Schema) -> Option<Box<CategoryOrder>> {
-        let order = CategoryOrder::watching(schema, &|kind| kind.ordered, false);
+        let order = CategoryOrder::watching(schema, &|kind| kind.ordered, Seen::add_any);
         (!order.columns.is_empty()).then(|| Box::new(order))
     }
 
     /// An order for batches that are to be joined, if they have an ordered field.
     pub(crate) fn of_join(schema: &Schema) -> Option<Box<CategoryOrder>> {
         let mut order = CategoryOrder::of_scan(schema)?;
-        order.is_strict = true;
+        order.add = Seen::add_in_order;
         Some(order)
     }
 
     fn watching(
         schema: &Schema,
         is_watched: &dyn Fn(&DictionaryType) -> bool,
-        is_strict: bool,
+        add: Add,
     ) -> CategoryOrder {
         let is_watched = |field: &Field| field.meaning.dictionary().is_some_and(is_watched);
         let (mut columns, mut leaves, mut first_leaf) = (Vec::new(), Vec::new(), 0);
@@ -77,7 +81,7 @@ impl CategoryOrder {
             schema: schema.clone(),
             columns,
             leaves,
-            is_strict,
+            add,
             copied: 0,
         }
     }
@@ -237,10 +241,7 @@ impl CategoryOrder {
             }
             return Ok(column.clone());
         }
-        if let Some(dictionary) = column.dictionary().filter(|_| self.is_strict) {
-            seen.check_order(dictionary)?;
-        }
-        let united = seen.all.encode(column);
+        let united = (self.add)(seen, column)?;
         if seen.all.len() > known {
             self.copied += known as u64;
             ensure!(
@@ -248,9 +249,6 @@ impl CategoryOrder {
                 Limit,
                 "its ordered categories keep growing, and are now {known}; read it as stored types"
             );
-            if self.is_strict && column.dictionary().is_none() {
-                return Err(unplaced(&united, known));
-            }
         }
         Ok(united)
     }
@@ -271,6 +269,23 @@ impl Seen {
             all,
             kind,
             before: 0,
+        }
+    }
+
+    fn add_any(&mut self, column: &Column) -> Result<Column> {
+        Ok(self.all.encode(column))
+    }
+
+    /// Fails if the column has the categories in another order, or has a new one and no dictionary.
+    fn add_in_order(&mut self, column: &Column) -> Result<Column> {
+        let known = self.all.len();
+        column
+            .dictionary()
+            .map_or(Ok(()), |dictionary| self.check_order(dictionary))?;
+        let united = self.all.encode(column);
+        match self.all.len() > known && column.dictionary().is_none() {
+            true => Err(unplaced(&united, known)),
+            false => Ok(united),
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::views::ViewsBuilder;
 use super::{Column, Data, Storage};
 use crate::buffer::{Block, Buffer};
 use crate::error::Result;
@@ -27,9 +28,7 @@ impl Coded {
     }
 
     fn expand(&self, validity: Option<&Bitmap>) -> Data {
-        let codes = Column::of_codes(self.codes.clone(), validity.cloned());
-        let values = self.entries.take(&codes).expect("the codes were checked");
-        values.into_parts().1
+        look_up(&self.entries, &self.codes, validity)
     }
 
     /// The bytes of text or binary that `rows` would hold.
@@ -225,8 +224,7 @@ impl DictionaryBuilder {
     /// All entries. Until more are added, each call gives the same memory.
     pub fn entries(&mut self) -> Column {
         if self.pieces.len() != 1 {
-            let all = Column::concat(&self.ty, &self.pieces).expect("the pieces have one type");
-            self.pieces = vec![all];
+            self.pieces = vec![end_to_end(&self.ty, &self.pieces)];
         }
         self.pieces[0].clone()
     }
@@ -268,7 +266,12 @@ impl DictionaryBuilder {
         {
             return codes;
         }
-        positions.take(&codes).expect("the codes were checked")
+        let numbers = look_up(
+            positions,
+            codes.values().unwrap_or_default(),
+            codes.validity(),
+        );
+        Column::trusted(Type::UInt32, codes.len, codes.validity.clone(), numbers)
     }
 
     /// The values of `column` as a dictionary column over all the entries.
@@ -289,7 +292,7 @@ impl DictionaryBuilder {
             _ => &[],
         };
         let mut recent = vec![(u128::MAX, 0); views.len().min(4096).next_power_of_two()];
-        let (mut codes, mut is_new) = (Block::default(), Vec::with_capacity(column.len));
+        let (mut codes, mut new_rows) = (Block::default(), Vec::new());
         let slots: &mut [u32] = bytemuck::cast_slice_mut(codes.grow(4 * column.len));
         for (row, slot) in slots.iter_mut().enumerate() {
             let next = self.len() as u32;
@@ -308,15 +311,65 @@ impl DictionaryBuilder {
             } else {
                 recent[place].1
             };
-            is_new.push(self.len() as u32 > next);
+            new_rows.extend((self.len() as u32 > next).then_some(row as u32));
         }
-        if is_new.contains(&true) {
-            let plain = Column::trusted(self.ty.clone(), column.len, None, column.data().clone());
+        if !new_rows.is_empty() {
+            let values = look_up(column, &new_rows, None);
             self.pieces
-                .push(plain.filter(&is_new.into_iter().collect()).compact());
+                .push(Column::trusted(self.ty.clone(), new_rows.len(), None, values).compact());
         }
         Column::of_codes(Buffer::from_bytes(codes.freeze()), column.validity.clone())
     }
+}
+
+/// The values of the primitive column `entries` at `codes`, which have been checked, and zero where `validity`
+/// has a clear bit. Every reader links this, so it does without the nested types of [`Column::take`].
+fn look_up(entries: &Column, codes: &[u32], validity: Option<&Bitmap>) -> Data {
+    let is_valid = |row: usize| validity.is_none_or(|valid| valid.get(row));
+    let gather = |table: &[u8], width: usize| {
+        let mut out = Block::default();
+        let slots = out.grow(codes.len() * width);
+        if !table.is_empty() {
+            bits::gather(table, width, codes, slots).expect("the codes were checked");
+        }
+        for (index, &word) in validity.map_or(&[][..], Bitmap::words).iter().enumerate() {
+            let nulls = bits::ones(!word).map(|bit| 64 * index + bit);
+            nulls
+                .take_while(|&row| row < codes.len())
+                .for_each(|row| slots[row * width..][..width].fill(0));
+        }
+        out.freeze()
+    };
+    match (entries.data(), entries.ty.layout()) {
+        (Data::Fixed(bytes), Layout::Fixed(width)) => Data::Fixed(gather(bytes, width)),
+        (Data::Views(views), _) => Data::Views(views.with_views(gather(views.as_bytes(), 16))),
+        (Data::Bits(bits), _) => {
+            let bit = |(row, &code): (usize, &u32)| is_valid(row) && bits.get(code as usize);
+            Data::Bits(codes.iter().enumerate().map(bit).collect())
+        }
+        _ => Data::Null,
+    }
+}
+
+/// Primitive columns with no nulls, joined. As with [`look_up`], [`Column::concat`] would bring in much more.
+#[cold]
+fn end_to_end(ty: &Type, pieces: &[Column]) -> Column {
+    let (mut fixed, mut views, mut flags) = (Block::default(), ViewsBuilder::default(), Vec::new());
+    for piece in pieces {
+        match piece.data() {
+            Data::Fixed(bytes) => fixed.extend(bytes),
+            Data::Views(own) => views.append(own, 0..piece.len),
+            Data::Bits(bits) => flags.extend(bits.iter()),
+            _ => {}
+        }
+    }
+    let data = match ty.layout() {
+        Layout::Views => Data::Views(views.finish()),
+        Layout::Bits => Data::Bits(flags.into_iter().collect()),
+        Layout::Fixed(_) => Data::Fixed(fixed.freeze()),
+        _ => Data::Null,
+    };
+    Column::trusted(ty.clone(), pieces.iter().map(Column::len).sum(), None, data)
 }
 
 /// A quick hash, for a cache in which a collision costs only a look-up.

@@ -67,6 +67,7 @@ impl Calendars {
     }
 
     /// `field` with these calendars, if that changes it.
+    #[cold]
     pub fn label(&self, field: &Field) -> Option<Field> {
         let is_hybrid = |leaf: &Field| match leaf.ty {
             Type::Int96 => self.int96,

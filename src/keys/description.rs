@@ -181,6 +181,11 @@ impl Description {
         dialect::changed_by_nulls(&self.entries, &self.schema)
     }
 
+    /// The columns that are pandas' index.
+    pub fn index_columns(&self) -> Vec<String> {
+        super::pandas::index_columns(&self.entries)
+    }
+
     /// pandas' index, if that is a range.
     pub fn range_index(&self) -> Option<RangeIndex> {
         RangeIndex::find(&self.entries)

@@ -11,6 +11,7 @@ const CRS84: &str = "OGC:CRS84";
 pub(super) struct Geo;
 
 /// The metadata of the extension type `geoarrow.wkb` for a geometry or geography.
+#[cold]
 pub(super) fn extension_of(ty: &Type) -> String {
     let (crs, edges) = match ty {
         Type::Geography { crs, edges } => (crs.as_deref(), Some(edges)),
@@ -21,7 +22,10 @@ pub(super) fn extension_of(ty: &Type) -> String {
     let projjson = Json::parse(crs.as_bytes()).filter(|json| !json.members().is_empty());
     let mut metadata = Json::object([("crs", projjson.unwrap_or(Json::text(crs)))]);
     if let Some(edges) = edges {
-        metadata = metadata.with("edges", Json::Text(format!("{edges:?}").to_lowercase()));
+        metadata = metadata.with(
+            "edges",
+            Json::Text(format!("{edges:?}").to_ascii_lowercase()),
+        );
     }
     metadata.to_string()
 }

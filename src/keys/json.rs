@@ -25,7 +25,7 @@ impl Json {
             .ok()
             .filter(|text| text.len() <= LONGEST)?;
         let json = value(&mut rest, 0)?;
-        rest.trim_start().is_empty().then_some(json)
+        rest.trim_ascii_start().is_empty().then_some(json)
     }
 
     pub fn text(text: &str) -> Json {
@@ -133,7 +133,7 @@ impl Json {
 }
 
 fn eat(rest: &mut &str, token: char) -> Option<()> {
-    *rest = rest.trim_start().strip_prefix(token)?;
+    *rest = rest.trim_ascii_start().strip_prefix(token)?;
     Some(())
 }
 
@@ -153,6 +153,7 @@ fn sequence<T>(
     Some(items)
 }
 
+#[cold]
 fn value(rest: &mut &str, depth: usize) -> Option<Json> {
     let depth = Some(depth + 1).filter(|&depth| depth <= DEEPEST)?;
     if eat(rest, '[').is_some() {
@@ -166,7 +167,7 @@ fn value(rest: &mut &str, depth: usize) -> Option<Json> {
         };
         return sequence(rest, '}', member).map(Json::Object);
     }
-    let text = rest.trim_start();
+    let text = rest.trim_ascii_start();
     if text.starts_with('"') {
         return string(rest).map(Json::Text);
     }
@@ -176,10 +177,19 @@ fn value(rest: &mut &str, depth: usize) -> Option<Json> {
     match word {
         "null" => Some(Json::Null),
         "true" | "false" => Some(Json::word(word)),
-        _ => word.parse::<f64>().is_ok().then(|| Json::word(word)),
+        _ => is_number(word).then(|| Json::word(word)),
     }
 }
 
+/// Whether it looks like a number. Python also writes `NaN` and `Infinity`. Only whoever asks for its value parses it.
+fn is_number(word: &str) -> bool {
+    let unsigned = word.strip_prefix('-').unwrap_or(word);
+    let is_part = |byte: u8| byte.is_ascii_digit() || b"+-.eE".contains(&byte);
+    unsigned.starts_with(|c: char| c.is_ascii_digit()) && unsigned.bytes().all(is_part)
+        || ["NaN", "Infinity"].contains(&unsigned)
+}
+
+#[cold]
 fn string(rest: &mut &str) -> Option<String> {
     eat(rest, '"')?;
     let mut text = String::new();

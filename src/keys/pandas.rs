@@ -1,6 +1,6 @@
 //! The key `pandas`: each column's dtype, and which columns are the index.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::agree::is_utc;
 use super::dialect::{Dialect, Notes};
@@ -41,12 +41,13 @@ fn is_nullable(note: &Json) -> bool {
     dtype(note).ends_with("[pyarrow]") || NULLABLE.iter().any(|(_, name)| *name == dtype(note))
 }
 
-/// The meaning of each column that is a categorical or has a zone.
-pub(super) fn meanings(entries: &[KeyValue]) -> HashMap<String, Meaning> {
+/// The meaning of each column of `schema`, for as long as the key names them in order, as fastparquet does.
+#[cold]
+pub(super) fn meanings(entries: &[KeyValue], schema: &Schema) -> Vec<Meaning> {
     let root = KeyValue::find(entries, KEY)
         .and_then(Json::parse)
         .unwrap_or(Json::Null);
-    let meaning = |note: &Json| {
+    let meaning = |(note, field): (&Json, &Field)| {
         let metadata = note.get("metadata");
         let is_categorical = note.get("pandas_type").as_text() == Some("categorical");
         let kind = is_categorical
@@ -57,12 +58,24 @@ pub(super) fn meanings(entries: &[KeyValue]) -> HashMap<String, Meaning> {
             .as_text()
             .filter(|zone| !zone.contains('\0'));
         let meaning = Meaning::new().with_dictionary(kind).with_zone(zone);
-        Some((field_name(note)?.to_owned(), meaning)).filter(|(_, meaning)| !meaning.is_empty())
+        (field_name(note)? == field.name).then_some(meaning)
     };
     root.get("columns")
         .items()
         .iter()
-        .filter_map(meaning)
+        .zip(schema.fields())
+        .map_while(meaning)
+        .collect()
+}
+
+pub(super) fn index_columns(entries: &[KeyValue]) -> Vec<String> {
+    let root = KeyValue::find(entries, KEY)
+        .and_then(Json::parse)
+        .unwrap_or(Json::Null);
+    let levels = root.get("index_columns").items().iter();
+    levels
+        .filter_map(Json::as_text)
+        .map(str::to_owned)
         .collect()
 }
 

@@ -1,7 +1,5 @@
 //! Gives the columns of a file the meanings that its keys record.
 
-use std::collections::HashMap;
-
 use super::arrow::{self, ArrowSchema};
 use super::calendar::Calendars;
 use super::{Description, dialect, pandas};
@@ -24,8 +22,8 @@ pub(crate) struct StoredKeys {
 /// Decodes the meaning of one column at a time.
 pub(crate) struct Meanings<'a> {
     arrow: Option<ArrowSchema<'a>>,
-    /// What only pandas' key says, by column.
-    from_pandas: HashMap<String, Meaning>,
+    /// What only pandas' key says, by the column's position.
+    from_pandas: Vec<Meaning>,
     calendars: Calendars,
 }
 
@@ -43,8 +41,8 @@ impl StoredKeys {
         Meanings {
             arrow,
             from_pandas: match asks_pandas {
-                true => pandas::meanings(&self.entries),
-                false => HashMap::new(),
+                true => pandas::meanings(&self.entries, &self.schema),
+                false => Vec::new(),
             },
             calendars: Calendars::of_keys(&self.entries),
         }
@@ -119,11 +117,11 @@ impl Meanings<'_> {
     pub fn column(&mut self, position: usize, stored: &Field) -> Option<Field> {
         let described = match &mut self.arrow {
             Some(arrow) => arrow.column(position, stored).flatten(),
-            None if self.from_pandas.is_empty() => None,
             None => self
                 .from_pandas
-                .get(&stored.name)
-                .map(|meaning| stored.clone().with_meaning(meaning.clone())),
+                .get(position)
+                .filter(|meaning| !meaning.is_empty())
+                .map(|meaning| stored.clone().fitted(meaning.clone())),
         };
         if self.calendars.are_gregorian() {
             return described;

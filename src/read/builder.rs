@@ -289,7 +289,7 @@ impl ScanBuilder {
             // In a wide file, most of the work would be for columns that are not read.
             (None, Some(columns)) if !self.text_as_binary => {
                 let mut meanings = metadata.keys.meanings(self.stored_types);
-                Projection::new(&schema, Some(columns), &mut |position, stored| {
+                Projection::new(&schema, columns, &mut |position, stored| {
                     meanings.column(position, stored)
                 })?
             }
@@ -303,7 +303,10 @@ impl ScanBuilder {
                 } else {
                     all
                 };
-                Projection::new(&all, columns.as_deref(), &mut |_, _| None)?
+                match columns {
+                    Some(columns) => Projection::new(&all, columns, &mut |_, _| None)?,
+                    None => Projection::all(all),
+                }
             }
         };
         if !self.dictionaries.is_empty() {

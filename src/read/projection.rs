@@ -61,22 +61,19 @@ impl Layer {
 struct Choice(Option<Vec<(usize, Choice)>>);
 
 impl Projection {
+    /// Every column.
+    pub fn all(schema: Schema) -> Projection {
+        let leaves = schema.fields().iter().map(|field| field.ty.leaf_count());
+        Walk {
+            chosen: (0..leaves.sum()).collect(),
+            ..Walk::default()
+        }
+        .finish(schema)
+    }
+
     /// `describe` is asked only about columns that `paths` name.
-    pub fn new(
-        schema: &Schema,
-        paths: Option<&[String]>,
-        describe: Describe<'_>,
-    ) -> Result<Projection> {
+    pub fn new(schema: &Schema, paths: &[String], describe: Describe<'_>) -> Result<Projection> {
         let mut walk = Walk::default();
-        let Some(paths) = paths else {
-            walk.chosen = (0..schema
-                .fields()
-                .iter()
-                .map(|field| field.ty.leaf_count())
-                .sum())
-                .collect();
-            return Ok(walk.finish(schema.clone()));
-        };
         let unknown: Vec<&str> = paths
             .iter()
             .map(String::as_str)
@@ -191,7 +188,7 @@ impl Walk {
             let kept = self.choose(field.ty.children(), children, starts[*step], &mut |_, _| {
                 None
             });
-            field.with_type(match field.ty {
+            field.retyped(match field.ty {
                 // Half a map is a list of structs, and part of a variant is no variant.
                 Type::Map(_) if children.iter().map(|child| child.0).ne([0, 1]) => {
                     Type::list(Type::Struct(Schema::new(kept)), false)
@@ -248,7 +245,7 @@ impl Walk {
 pub(super) fn text_as_binary(schema: &Schema) -> Schema {
     fn convert(field: &Field) -> Field {
         let ty = &field.ty;
-        field.with_type(if ty.is_text() {
+        field.retyped(if ty.is_text() {
             Type::Binary
         } else {
             ty.with_children(ty.children().iter().map(convert).collect())
@@ -260,7 +257,7 @@ pub(super) fn text_as_binary(schema: &Schema) -> Schema {
 impl Schema {
     /// The columns that [selecting](crate::ScanBuilder::select) these paths gives.
     pub fn select(&self, paths: &[String]) -> Result<Schema> {
-        Ok(Projection::new(self, Some(paths), &mut |_, _| None)?.schema)
+        Ok(Projection::new(self, paths, &mut |_, _| None)?.schema)
     }
 
     /// The columns that [asking for dictionaries](crate::ScanBuilder::dictionary) at these paths gives.

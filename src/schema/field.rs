@@ -42,15 +42,31 @@ impl Field {
     /// The same field with another type, and as much of its meaning as still applies: a timestamp in
     /// another unit keeps its zone, but a duration that becomes text has no unit.
     pub fn with_type(&self, ty: Type) -> Field {
+        let meaning = self.meaning.clone().with_categories_as(&ty);
+        Field {
+            meaning,
+            ..self.clone()
+        }
+        .retyped(ty)
+    }
+
+    /// The same, but any categories must have that type already. A program that only reads then links no cast.
+    pub(crate) fn retyped(&self, ty: Type) -> Field {
         let mut meaning = self.meaning.clone();
         if meaning.extension().is_some() && !self.ty.is_stored_like(&ty) {
             meaning = meaning.without_extension();
         }
-        self.relabelled(&ty).with_meaning(meaning)
+        self.relabelled(&ty).fitted(meaning)
     }
 
     /// The same field with the parts of `meaning` that apply to its type.
     pub fn with_meaning(self, meaning: Meaning) -> Field {
+        let meaning = meaning.with_categories_as(&self.ty);
+        self.fitted(meaning)
+    }
+
+    /// The same, but any categories must have the field's type already.
+    pub(crate) fn fitted(self, meaning: Meaning) -> Field {
         Field {
             meaning: meaning.fitted_to(&self.ty),
             ..self
@@ -102,7 +118,7 @@ impl Field {
     /// The same field, with the meaning that `give` has for each leaf in turn.
     pub(crate) fn map_leaves(&self, give: &mut dyn FnMut(&Field) -> Meaning) -> Field {
         if self.ty.children().is_empty() {
-            return self.clone().with_meaning(give(self));
+            return self.clone().fitted(give(self));
         }
         let children = self
             .ty

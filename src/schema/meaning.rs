@@ -1,5 +1,7 @@
 //! What a field's writer meant by its values, where Parquet's own types cannot say.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 
@@ -281,8 +283,18 @@ impl Meaning {
     }
 
     fn edit(self, change: impl FnOnce(&mut Parts)) -> Meaning {
-        let mut parts = self.0.map(Arc::unwrap_or_clone).unwrap_or_default();
+        let mut parts = self.into_parts();
         change(&mut parts);
+        Meaning::from_parts(parts)
+    }
+
+    #[inline(never)]
+    fn into_parts(self) -> Parts {
+        self.0.map(Arc::unwrap_or_clone).unwrap_or_default()
+    }
+
+    #[inline(never)]
+    fn from_parts(parts: Parts) -> Meaning {
         Meaning((parts != Parts::default()).then(|| Arc::new(parts)))
     }
 
@@ -322,11 +334,30 @@ impl Meaning {
     }
 
     /// The same with other metadata. Of entries with one key, the last is kept.
-    pub fn with_metadata(self, mut entries: Vec<KeyValue>) -> Meaning {
-        entries.reverse();
-        entries.sort_by(|a, b| a.key.cmp(&b.key));
-        entries.dedup_by(|a, b| a.key == b.key);
+    pub fn with_metadata(self, entries: Vec<KeyValue>) -> Meaning {
+        // A heap sorts with less code, which every reader links.
+        let keys = entries
+            .iter()
+            .enumerate()
+            .map(|(at, entry)| (&entry.key[..], Reverse(at)));
+        let mut order = keys.collect::<BinaryHeap<_>>().into_sorted_vec();
+        order.dedup_by_key(|(key, _)| *key);
+        let entries = order.iter().map(|(_, at)| entries[at.0].clone()).collect();
         self.edit(|parts| parts.metadata = entries)
+    }
+
+    /// The same with its categories cast to `ty`, or with none if they cannot be.
+    pub(super) fn with_categories_as(self, ty: &Type) -> Meaning {
+        let Some(mut kind) = self.dictionary().cloned() else {
+            return self;
+        };
+        kind.categories = kind.categories.and_then(|all| all.cast(ty).ok());
+        self.edit(|parts| {
+            if let Some(categories) = kind.categories.as_ref().filter(|_| ty.is_text()) {
+                polars::write_categories(categories, &mut parts.metadata);
+            }
+            parts.dictionary = Some(kind);
+        })
     }
 
     /// The parts that apply to values of `ty`, each in its one normal form.
@@ -348,15 +379,15 @@ impl Meaning {
                 _ => parts.calendar = Calendar::Gregorian,
             }
             parts.dictionary.take_if(|_| !ty.can_be_dictionary());
-            match &mut parts.dictionary {
-                Some(kind) => {
-                    kind.categories = kind.categories.take().and_then(|all| all.cast(ty).ok());
-                    polars::reconcile(kind, ty, &mut parts.metadata);
-                    kind.make_room(kind.categories.as_ref().map_or(0, Column::len));
-                }
-                None => parts
+            if parts.dictionary.is_none() || !ty.is_text() {
+                parts
                     .metadata
-                    .retain(|entry| !polars::describes_dictionary(entry)),
+                    .retain(|entry| !polars::describes_dictionary(entry));
+            }
+            if let Some(kind) = &mut parts.dictionary {
+                kind.categories.take_if(|all| all.ty() != ty);
+                polars::read_categories(kind, &parts.metadata, ty);
+                kind.make_room(kind.categories.as_ref().map_or(0, Column::len));
             }
         })
     }

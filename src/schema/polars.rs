@@ -1,7 +1,7 @@
 //! The entries that Polars adds to a field's metadata, to tell an `Enum` from a `Categorical`.
 
 use super::{DictionaryType, KeyValue, Type};
-use crate::column::{Column, ColumnBuilder};
+use crate::column::{Column, Data, Views};
 
 /// Whether the entry lists the categories of an `Enum`. Polars has had two keys for that.
 pub(super) fn lists_categories(entry: &KeyValue) -> bool {
@@ -12,32 +12,40 @@ pub(super) fn describes_dictionary(entry: &KeyValue) -> bool {
     lists_categories(entry) || entry.key.starts_with(b"_PL_CATEGORICAL")
 }
 
-/// Makes the categories of a dictionary and those in its field's `metadata` the same. If both are
-/// there, the dictionary's win.
-pub(super) fn reconcile(kind: &mut DictionaryType, ty: &Type, metadata: &mut Vec<KeyValue>) {
-    if !ty.is_text() {
-        return metadata.retain(|entry| !describes_dictionary(entry));
-    }
-    for entry in metadata.iter_mut().filter(|entry| lists_categories(entry)) {
-        match &kind.categories {
-            Some(categories) => entry.value = Some(print(categories).into()),
-            None => kind.categories = entry.value.as_deref().and_then(|list| parse(list, ty)),
+/// Gives a dictionary that has no categories those that its field's `metadata` lists.
+#[cold]
+pub(super) fn read_categories(kind: &mut DictionaryType, metadata: &[KeyValue], ty: &Type) {
+    for entry in metadata.iter().filter(|entry| lists_categories(entry)) {
+        if kind.categories.is_none() {
+            kind.categories = entry.value.as_deref().and_then(|list| parse(list, ty));
         }
         // Older versions of Polars do not mark an Enum as ordered.
         kind.ordered |= kind.categories.is_some();
     }
 }
 
+/// Makes any list in `metadata` that of these categories, which are text.
+pub(super) fn write_categories(categories: &Column, metadata: &mut [KeyValue]) {
+    for entry in metadata.iter_mut().filter(|entry| lists_categories(entry)) {
+        entry.value = Some(print(categories).into());
+    }
+}
+
 /// Each category is its length in bytes, a semicolon, and its text.
 fn parse(list: &[u8], ty: &Type) -> Option<Column> {
-    let (mut rest, mut categories) = (str::from_utf8(list).ok()?, ColumnBuilder::new(ty));
+    let (mut rest, mut text, mut ends) = (str::from_utf8(list).ok()?, String::new(), vec![0]);
     while !rest.is_empty() {
         let (len, after) = rest.split_once(';')?;
         let (category, after) = after.split_at_checked(len.parse().ok()?)?;
-        categories.push_str(category).ok()?;
+        text.push_str(category);
+        ends.push(text.len());
         rest = after;
     }
-    Some(categories.finish())
+    let (len, views) = (
+        ends.len() - 1,
+        Views::from_offsets(ends, &text.into()).ok()?,
+    );
+    Some(Column::trusted(ty.clone(), len, None, Data::Views(views)))
 }
 
 fn print(categories: &Column) -> Vec<u8> {

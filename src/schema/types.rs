@@ -370,7 +370,7 @@ impl Display for Type {
             Type::FixedBinary(len) => write!(f, "({len})"),
             Type::Geometry { crs: Some(crs) } => write!(f, "({crs:?})"),
             Type::Geography { crs, edges } => {
-                write!(f, "({}", format!("{edges:?}").to_lowercase())?;
+                write!(f, "({}", format!("{edges:?}").to_ascii_lowercase())?;
                 crs.iter().try_for_each(|crs| write!(f, ", {crs:?}"))?;
                 f.write_str(")")
             }

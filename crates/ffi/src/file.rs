@@ -92,9 +92,9 @@ pub unsafe extern "C" fn lath_open(
     options: Option<&LathOpenOptions>,
     out: Option<&mut MaybeUninit<Option<Box<LathFile>>>>,
 ) -> LathStatus {
-    // SAFETY: by the header's contract.
     call(|| {
         open(options, out, |builder| {
+            // SAFETY: by the header's contract.
             builder.open(unsafe { arguments::path(path)? })
         })
     })

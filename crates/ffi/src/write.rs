@@ -195,8 +195,8 @@ pub unsafe extern "C" fn lath_writer_open(
     options: Option<&LathWriteOptions>,
     out: Option<&mut MaybeUninit<Option<Box<LathWriter>>>>,
 ) -> LathStatus {
-    // SAFETY: by the header's contract.
     open(schema, options, out, |options, importer| {
+        // SAFETY: by the header's contract.
         unsafe { options.at_path(importer, path) }.map(Output::Path)
     })
 }

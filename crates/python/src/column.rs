@@ -6,7 +6,7 @@ use pyo3::types::{PyIterator, PyList};
 
 use crate::capsule::{Capsule, Held};
 use crate::error::Result;
-use crate::numpy::{self, Memory};
+use crate::numpy::{self, ValuesAndNulls};
 use crate::rows::Table;
 use crate::value::field_to_python;
 
@@ -103,7 +103,7 @@ impl Column {
     }
 
     /// The values and nulls of each batch, if NumPy has a type for them.
-    fn _memory(&self) -> Result<Option<Vec<(Memory, Option<Memory>)>>> {
+    fn _memory(&self) -> Result<Option<Vec<ValuesAndNulls>>> {
         let empty = self
             .0
             .arrays

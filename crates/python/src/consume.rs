@@ -2,7 +2,8 @@
 
 use lath::{Batch, Buffer, Column, Data, Description, Field, Schema};
 use lath_interchange::{
-    ArrowArray, ArrowArrayStream, ArrowSchema, Importer, import_column, import_column_stream,
+    ArrowArray, ArrowArrayStream, ArrowSchema, Importer, Options, import_column,
+    import_column_stream,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -11,6 +12,7 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyMapping, PyString};
 use crate::blocking::Signals;
 use crate::capsule::{Capsule, Held, capsule_of};
 use crate::error::{Failure, Result};
+use crate::rows::Table;
 use crate::scan::BATCH_ROWS;
 use crate::{infer, numpy};
 
@@ -143,6 +145,17 @@ fn array_of(data: &Bound<'_, PyAny>) -> Result<(ArrowSchema, ArrowArray)> {
     Ok((ArrowSchema::take(&schema)?, ArrowArray::take(&array)?))
 }
 
+/// A dictionary of columns as a table.
+#[pyfunction]
+pub fn table_of(columns: &Bound<'_, PyMapping>) -> Result<Table> {
+    let batch = from_columns(columns)?;
+    Ok(Table::export(
+        &batch.schema().clone(),
+        std::iter::once(Ok(batch)),
+        &Options::default(),
+    )?)
+}
+
 /// A batch of columns by name. Each is Arrow data, a NumPy array or a sequence of values.
 fn from_columns(columns: &Bound<'_, PyMapping>) -> Result<Batch> {
     let named = |name: &str, values: &Bound<'_, PyAny>| -> Result<(Field, Column)> {
@@ -151,7 +164,7 @@ fn from_columns(columns: &Bound<'_, PyMapping>) -> Result<Batch> {
             return Ok(own.get().whole()?);
         }
         let module = values.py().import("lath._data")?;
-        let values = &module.call_method1("from_array", (values,))?;
+
         if values.hasattr("__arrow_c_array__")? {
             let (schema, array) = array_of(values)?;
             return Ok(import_column(&schema, array)?);

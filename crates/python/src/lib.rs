@@ -26,6 +26,7 @@ mod _lath {
     #[pymodule_export]
     use crate::{
         column::Column,
+        consume::table_of,
         dataset::{Files, Reading, kept_as_text, merge_surveys},
         expr::{Col, Expr},
         file::{File, validate},

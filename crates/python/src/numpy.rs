@@ -167,6 +167,8 @@ impl Memory {
     }
 }
 
+pub type ValuesAndNulls = (Memory, Option<Memory>);
+
 fn flags(bits: impl Iterator<Item = bool>, shape: &[usize]) -> Memory {
     Memory {
         bytes: bits.map(u8::from).collect::<Vec<u8>>().into(),
@@ -177,7 +179,7 @@ fn flags(bits: impl Iterator<Item = bool>, shape: &[usize]) -> Memory {
 
 /// The values of `column`, and where it is null if it is anywhere. Lists become dimensions. `None` if
 /// those differ in length, or if NumPy has no such type.
-pub fn from_column(field: &Field, column: &Column) -> Result<Option<(Memory, Option<Memory>)>> {
+pub fn from_column(field: &Field, column: &Column) -> Result<Option<ValuesAndNulls>> {
     let (mut field, mut column, mut shape) = (field, column.clone(), vec![column.len()]);
     while let (Type::List(item), Data::List { offsets, items }) = (&field.ty, column.data()) {
         let rows = (0..column.len()).filter(|&row| !column.is_null(row));

@@ -40,7 +40,7 @@ impl Table {
             .map(|array| self.exporter.batch(array.clone()))
     }
 
-    fn export(
+    pub fn export(
         schema: &lath::Schema,
         batches: impl Iterator<Item = lath::Result<lath::Batch>>,
         options: &Options,

@@ -15,10 +15,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from lath._pandas import FEWEST_ROWS
 from polars.testing import assert_frame_equal
 
 import lath
+from lath._pandas import FEWEST_ROWS
 
 ROWS = FEWEST_ROWS + 1000
 POINT = pa.struct([("n", pa.int32()), ("x", pa.float32()), ("s", pa.string()), ("b", pa.bool_()), ("d", pa.date32())])

@@ -100,15 +100,15 @@ impl Field {
     pub fn with_arrow_metadata(self, meaning: Meaning, mut entries: Vec<KeyValue>) -> Field {
         entries.retain(|entry| entry.key != FIELD_ID && !entry.key.starts_with(b"lath:"));
         if entries.is_empty() {
-            return self.with_meaning(meaning);
+            return self.fitted(meaning);
         }
         let meaning = meaning.with_metadata(entries);
         let is_implied = implied_extension(&self.ty).is_some_and(|(name, metadata)| {
             meaning.extension() == Some((name, metadata.as_bytes()))
         });
         match is_implied {
-            true => self.with_meaning(meaning.without_extension()),
-            false => self.with_meaning(meaning),
+            true => self.fitted(meaning.without_extension()),
+            false => self.fitted(meaning),
         }
     }
 }

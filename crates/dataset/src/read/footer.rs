@@ -86,14 +86,19 @@ impl Ranges {
         self.special.is_empty() && next.name.is_none() && next.step == 1 && is_next
     }
 
-    /// Fails if a column of `schema` is a range in some file, where it would be read as nulls.
-    pub fn check_apart_from(&self, schema: &Schema) -> Result<()> {
+    /// Fails if a column of `schema` is only a range in some file, where it would be read as nulls.
+    pub fn check_apart_from(
+        &self,
+        schema: &Schema,
+        all_store: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
         let names = self
             .special
             .values()
             .filter_map(|(name, ..)| name.as_deref());
         let mut names = names.filter_map(|json| serde_json::from_str::<String>(json).ok());
-        let Some(name) = names.find(|name| schema.position(name).is_some()) else {
+        let Some(name) = names.find(|name| schema.position(name).is_some() && !all_store(name))
+        else {
             return Ok(());
         };
         let remedy = "leave it out, or have pandas write every file with index=True";

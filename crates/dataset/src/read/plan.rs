@@ -210,7 +210,13 @@ impl ReadOptions {
             }
             join(&inputs).map_err(super::merge::with_remedy)
         });
-        survey.ranges.check_apart_from(output)?;
+        let all_store = |name: &str| {
+            survey
+                .footers
+                .values()
+                .all(|footer| footer.schema().position(name).is_some())
+        };
+        survey.ranges.check_apart_from(output, &all_store)?;
         let range = survey.ranges.join().map(|range| {
             self.plain_limit()
                 .and_then(|rows| range.slice(0..rows))

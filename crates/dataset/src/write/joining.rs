@@ -1,6 +1,8 @@
 //! Fits new Parquet parts to the folder that they join. Other programs read all parts with the first one's schema.
 
-use lath::{Description, Field, Layout, RangeIndex, Result, Schema, Type};
+use std::collections::HashMap;
+
+use lath::{Description, Field, RangeIndex, Result, Schema, Type};
 
 use crate::{ReadOptions, Survey};
 
@@ -33,7 +35,10 @@ impl Fit {
         };
         existing.check_admits_parquet(&Schema::new(rows.schema().fields().iter().map(adopt)))?;
         let open = folder.schema().open_to(rows.schema());
-        let schema = Schema::new(like(rows.schema().fields(), open.fields()));
+        // pandas and Polars cannot read values into a field of the null type. Rows from JSON often need that.
+        let has_arrow_schema = folder.schema().without_meaning() != *folder.schema();
+        let keeps_nulls = is_by_pandas(&folder) || has_arrow_schema;
+        let schema = Schema::new(like(rows.schema().fields(), open.fields(), keeps_nulls)?);
 
         let mut entries = joined.follow(&schema).entries().to_vec();
         // The folder's keys say nothing of a new column.
@@ -97,43 +102,71 @@ fn check_index(folder: &Description, rows: &Description, existing: &Survey) -> R
             "pandas' index is {range}, which a folder loses when it grows; {remedy}"
         ));
     }
-    let has_index = |table: &Description| table.schema().position("__index_level_0__").is_some();
-    let (with, without) = match (has_index(folder), has_index(rows)) {
-        (true, false) => ("the folder", "the new rows"),
-        (false, true) => ("the new rows", "the folder"),
-        _ => return Ok(()),
-    };
-    let remedy = "write both with reset_index(drop=True), or both with an index that has a name";
+    let (old, new) = (folder.index_columns(), rows.index_columns());
+    let is_empty = rows.range_index().is_some_and(|range| range.rows() == 0);
+    // Rows from elsewhere may give the index as plain columns.
+    let is_given = !is_by_pandas(rows)
+        && old
+            .iter()
+            .all(|name| rows.schema().position(name).is_some());
+    if old == new || is_empty || is_given {
+        return Ok(());
+    }
+    let remedy = "give both the same index, or none with reset_index()";
     Err(error!(
         Schema,
-        "pandas' index is a column in {with}, but not in {without}; {remedy}"
+        "pandas' index is the columns {old:?} in the folder, but {new:?} in the new rows; {remedy}"
     ))
 }
 
-/// The fields of `new`, each with the type and meaning that its name has among `old`.
-fn like(new: &[Field], old: &[Field]) -> Vec<Field> {
-    let old: std::collections::HashMap<_, _> =
-        old.iter().map(|field| (&field.name, field)).collect();
-    let like = |field: &Field| {
-        old.get(&field.name)
-            .map_or_else(|| field.clone(), |old| field_like(field, old))
-    };
-    new.iter().map(like).collect()
+/// The fields of `old` with any that `new` adds to them, and with its types where it has only nulls.
+fn like(new: &[Field], old: &[Field], keeps_nulls: bool) -> Result<Vec<Field>> {
+    let mut unmatched: HashMap<_, _> = new.iter().map(|field| (&field.name, field)).collect();
+    let mut fields = Vec::new();
+    for old in old {
+        fields.push(match unmatched.remove(&old.name) {
+            Some(new) => {
+                field_like(new, old, keeps_nulls).map_err(|error| error.in_column(&old.name))?
+            }
+            None if old.nullable => old.clone(),
+            None => {
+                return Err(error!(
+                    Schema,
+                    "the new rows lack it, and it is never null in the folder"
+                )
+                .in_column(&old.name));
+            }
+        });
+    }
+    fields.extend(
+        new.iter()
+            .filter(|field| unmatched.contains_key(&field.name))
+            .cloned(),
+    );
+    Ok(fields)
 }
 
-fn field_like(new: &Field, old: &Field) -> Field {
-    let ty = match (&new.ty, &old.ty, new.ty.layout()) {
-        (Type::Null, ..) => old.ty.clone(),
-        (Type::List(own), Type::List(theirs), _) => Type::List(field_like(own, theirs).into()),
-        _ if old.ty == Type::Null
-            || new.ty.children().is_empty() != old.ty.children().is_empty() =>
-        {
-            return new.clone();
+/// If `keeps_nulls`, a field of the null type cannot take values.
+fn field_like(new: &Field, old: &Field, keeps_nulls: bool) -> Result<Field> {
+    let ty = match (&new.ty, &old.ty) {
+        (Type::Null, _) => old.ty.clone(),
+        (ty, Type::Null) if keeps_nulls => {
+            let remedy = "write the folder's first rows with a schema that gives it a type";
+            return Err(error!(
+                Schema,
+                "it has only nulls and no type in the folder, but is {ty} in the new rows; {remedy}"
+            ));
         }
-        (.., Layout::List | Layout::Struct) => new
-            .ty
-            .with_children(like(new.ty.children(), old.ty.children())),
-        _ => old.ty.clone(),
+        (_, Type::Null) => return Ok(new.clone()),
+        (Type::List(own), Type::List(theirs)) => {
+            Type::List(field_like(own, theirs, keeps_nulls)?.into())
+        }
+        (own, theirs) if own.children().is_empty() || theirs.children().is_empty() => {
+            theirs.clone()
+        }
+        (own, theirs) => {
+            theirs.with_children(like(own.children(), theirs.children(), keeps_nulls)?)
+        }
     };
-    Field { ty, ..new.clone() }.with_meaning(old.meaning.clone())
+    Ok(Field { ty, ..old.clone() })
 }

@@ -97,8 +97,8 @@ unsafe fn listed<'a, T>(list: *mut *mut T, count: i64) -> Result<Vec<&'a T>> {
         Value,
         "its {count} children are missing"
     );
-    // SAFETY: by the contract.
     let child = |index| {
+        // SAFETY: by the contract.
         unsafe { list.add(index).read().as_ref() }
             .ok_or_else(|| error!(Value, "a child is missing"))
     };

@@ -140,10 +140,10 @@ impl ArrowSchema {
 /// # Safety
 /// `text` is null or ends in a NUL.
 unsafe fn text(text: *const c_char) -> Result<String> {
-    // SAFETY: by the contract.
     let text = if text.is_null() {
         c""
     } else {
+        // SAFETY: by the contract.
         unsafe { CStr::from_ptr(text) }
     };
     text.to_str()

@@ -52,7 +52,7 @@ def read(source: _options.Source, **options: Unpack[_options.Read]) -> Table:
 
 
 def write(target: _options.Path | IO[bytes], data: _options.Data, **options: Unpack[_options.Write]) -> None:
-    """Writes a frame, Arrow data, columns or rows as one Parquet file. A path keeps what it had unless all goes well."""
+    """Writes a frame, Arrow data, columns or rows as one file. A path keeps what it had unless all goes well."""
     with Writer(target, **options) as writer:
         writer.write(data)
 

@@ -30,12 +30,8 @@ def from_frame(data: Any, for_folder: bool) -> Any:
         return data.collect()
     if _is_instance(data, "datasets", "Dataset"):
         return data.with_format("arrow")[:]
-    if isinstance(data, Mapping) and data and all(map(_is_of_pandas, data.values())):
-        # Only a frame records dtypes such as Int64.
-        pandas = sys.modules["pandas"]
-        data = pandas.DataFrame({name: pandas.Series(column).array for name, column in data.items()})
-        if "geometry" in map(str, data.dtypes):
-            data = sys.modules["geopandas"].GeoDataFrame(data, geometry=data.select_dtypes("geometry").columns[0])
+    if isinstance(data, Mapping) and any(map(_is_of_pandas, data.values())):
+        return _with_dtypes(data)
     if not _is_instance(data, "pandas", "DataFrame"):
         return data
     # A range describes one run of rows, and a folder can grow.
@@ -55,13 +51,23 @@ def from_frame(data: Any, for_folder: bool) -> Any:
     return table.replace_schema_metadata({**table.schema.metadata, "PANDAS_ATTRS": json.dumps(data.attrs)})
 
 
-def from_array(column: Any) -> Any:
-    """A column of pandas', such as a `Categorical`, as Arrow data. Anything else stays as it is."""
-    if not _is_of_pandas(column):
-        return column
+def _with_dtypes(columns: Mapping[str, Any]) -> Any:
+    """Columns of which some are pandas', as Arrow data. Only a frame records a dtype such as Int64, or a CRS."""
+    import pandas
     import pyarrow
 
-    return pyarrow.array(column)
+    from lath._lath import table_of
+
+    own = {name: pandas.Series(column).array for name, column in columns.items() if _is_of_pandas(column)}
+    frame = pandas.DataFrame(own)
+    if geometries := list(frame.select_dtypes("geometry").columns) if "geopandas" in sys.modules else []:
+        frame = sys.modules["geopandas"].GeoDataFrame(frame, geometry=geometries[0])
+    described = pyarrow.table(from_frame(frame, for_folder=False))
+    rest = pyarrow.table(table_of({name: column for name, column in columns.items() if name not in own}))
+    sources = {name: described if name in own else rest for name in columns}
+    fields = [source.field(name) for name, source in sources.items()]
+    metadata = {**(rest.schema.metadata or {}), **described.schema.metadata}
+    return pyarrow.table([source[name] for name, source in sources.items()], schema=pyarrow.schema(fields, metadata))
 
 
 def values_of(column: Any) -> list[Any]:

@@ -54,9 +54,8 @@ def from_parts(table: "Table", arrow: Any) -> Any:
         if isinstance(dtype, pandas.CategoricalDtype):
             if (values := categorical(arrow[name], dtype)) is not None:
                 categoricals[name] = values
-        elif dtype == "object" and is_slow(arrow[name].type):
-            if (values := table[name]._objects()) is not None:
-                objects[name] = values
+        elif dtype == "object" and is_slow(arrow[name].type) and (values := table[name]._objects()) is not None:
+            objects[name] = values
     if not objects and not categoricals:
         return None
 
