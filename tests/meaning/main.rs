@@ -1,6 +1,9 @@
 //! Tests of what fields mean, of dictionary columns, and of the keys that describe data. The files in
 //! `testdata/meaning` come from other writers, and `interop/meaning` has those judge what lath writes.
 
+// The files of other writers are compressed.
+#![cfg(all(feature = "snappy", feature = "zstd"))]
+
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -46,7 +46,7 @@ pub struct Receipt {
 
 impl Job {
     /// Says which table the rows come from, so that each Parquet part [inherits](lath::WriterBuilder::inherit)
-    /// its metadata. For a dataset, that is [`ReadOptions::description_of`] its survey.
+    /// its metadata. For a dataset, that is [`description_of`](crate::ReadOptions::description_of) its survey.
     #[must_use]
     pub fn inherit(mut self, source: &Description) -> Job {
         self.options.source = source.clone();
