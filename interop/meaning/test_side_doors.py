@@ -267,3 +267,21 @@ def test_a_folder_refuses_rows_that_its_writer_could_not_read(
 def test_a_range_may_have_the_name_of_a_column(out: Path) -> None:
     rows = pd.DataFrame({"id": [1, 2, 3]}).set_index("id", drop=False)
     PANDAS.assert_same(lath.dataset(saved(rows, out)).read().to_pandas(), pd.read_parquet(out))
+
+
+@pytest.mark.parametrize(
+    "second", [[1.5], pa.array([1], pa.int8()), pa.array([1], pa.duration("ms"))], ids=["float", "narrow", "unit"]
+)
+def test_tasks_must_have_one_type_for_a_column(second: Any, tmp_path: Path) -> None:
+    writer = lath.FolderWriter(tmp_path)
+    first = pa.array([1], pa.duration("s")) if pa.types.is_duration(pa.array(second).type) else [1]
+    receipts = [writer.write(0, {"n": first}), writer.write(1, {"n": second})]
+    with pytest.raises(lath.Error, match=r'"n".*one schema'):
+        writer.commit(receipts)
+
+
+def test_appended_rows_may_give_the_index_as_a_column(tmp_path: Path) -> None:
+    rows = pd.DataFrame({"a": [1, 2]}, pd.Index(["x", "y"], name="key"))
+    lath.write_dataset(tmp_path, rows.iloc[:1])
+    lath.write_dataset(tmp_path, rows.iloc[1:].reset_index(), mode="append")
+    PANDAS.assert_same(pd.read_parquet(tmp_path), rows)

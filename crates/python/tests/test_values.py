@@ -79,6 +79,10 @@ def test_a_row_may_lack_a_key_and_a_schema_may_be_a_dictionary() -> None:
     assert table == pa.table({"a": pa.array([1, 2], pa.int8()), "b": [None, "x"]})
 
 
+def test_numbers_as_the_names_of_series_become_text() -> None:
+    assert written({1: pd.Series([1]), 0: pd.Series([2])}).to_pydict() == {"1": [1], "0": [2]}
+
+
 def test_a_series_of_polars_is_a_column() -> None:
     assert written({"v": pl.Series([1, None])})["v"].to_pylist() == [1, None]
 

@@ -1,8 +1,8 @@
 //! Checks, before a commit, that the parts of all tasks can be read together as what their rows meant.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use lath::{Column, Description, Field, Reader, Result, Schema};
+use lath::{Column, Description, Field, Reader, Result, Schema, Type};
 use serde::{Deserialize, Serialize};
 
 use super::Receipt;
@@ -66,11 +66,15 @@ pub(super) fn check(receipts: &[&Receipt], open: &dyn Fn(&str) -> Result<Reader>
         schemas.push((task, schema));
     }
     match crate::ReadOptions::new().description_of(&survey) {
-        Ok(joined) => joined
-            .schema()
-            .fields()
-            .iter()
-            .try_for_each(|column| check_order(column, &schemas)),
+        Ok(joined) => {
+            let columns = joined.schema().fields();
+            schemas
+                .iter()
+                .try_for_each(|(task, own)| check_types(own.fields(), columns, *task))?;
+            columns
+                .iter()
+                .try_for_each(|column| check_order(column, &schemas))
+        }
         // The remedies after the semicolon are those of a reader.
         Err(conflict) => {
             let (what, _) = conflict
@@ -82,6 +86,32 @@ pub(super) fn check(receipts: &[&Receipt], open: &dyn Fn(&str) -> Result<Reader>
             Err(error)
         }
     }
+}
+
+/// Other programs read every part with the first one's types, and may round what does not fit.
+fn check_types(own: &[Field], joined: &[Field], task: usize) -> Result<()> {
+    let joined: HashMap<_, _> = joined.iter().map(|field| (&field.name, field)).collect();
+    for field in own.iter().filter(|field| field.ty != Type::Null) {
+        let Some(all) = joined.get(&field.name) else {
+            continue;
+        };
+        let kind = |field: &Field| match field.meaning.duration() {
+            Some(unit) => format!("a duration in {unit}"),
+            None => field.ty.to_string(),
+        };
+        let checked = match field.ty.children() {
+            [] if kind(field) != kind(all) => {
+                let (own, all) = (kind(field), kind(all));
+                Err(error!(
+                    Schema,
+                    "it is {own} in task {task}, but all tasks together need {all}; give them one schema"
+                ))
+            }
+            children => check_types(children, all.ty.children(), task),
+        };
+        checked.map_err(|error| error.in_column(&field.name))?;
+    }
+    Ok(())
 }
 
 /// Other programs unite ordered categories as they meet them, which must give the order of the `joined` column.

@@ -104,8 +104,8 @@ fn check_index(folder: &Description, rows: &Description, existing: &Survey) -> R
     }
     let (old, new) = (folder.index_columns(), rows.index_columns());
     let is_empty = rows.range_index().is_some_and(|range| range.rows() == 0);
-    // Rows from elsewhere may give the index as plain columns.
-    let is_given = !is_by_pandas(rows)
+    // Rows with no index may give the index as plain columns.
+    let is_given = new.is_empty()
         && old
             .iter()
             .all(|name| rows.schema().position(name).is_some());

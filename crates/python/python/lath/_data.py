@@ -58,6 +58,7 @@ def _with_dtypes(columns: Mapping[str, Any]) -> Any:
 
     from lath._lath import table_of
 
+    columns = {str(name): column for name, column in columns.items()}
     own = {name: pandas.Series(column).array for name, column in columns.items() if _is_of_pandas(column)}
     frame = pandas.DataFrame(own)
     if geometries := list(frame.select_dtypes("geometry").columns) if "geopandas" in sys.modules else []:
