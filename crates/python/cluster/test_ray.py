@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -105,3 +106,19 @@ def test_a_failed_job_leaves_the_old_data(ray: Any, corpus: Path, tmp_path: Path
     with pytest.raises(Exception, match="division by zero"):
         lath.ray.write(rows, tmp_path / "out", mode="overwrite")
     assert lath.dataset(tmp_path / "out").read().to_pylist() == [{"id": -1}]
+
+
+def test_a_copy_keeps_what_pandas_meant(ray: Any, tmp_path: Path) -> None:
+    rows = pd.DataFrame(
+        {
+            "level": pd.Categorical(["hi", "lo"], ["lo", "mid", "hi"], ordered=True),
+            "count": pd.array([2**53 + 1, None], "Int64"),
+            "wait": pd.to_timedelta([1, 2], "s"),
+            "at": pd.date_range("2020-01-01", periods=2, tz="Asia/Tokyo"),
+        }
+    )
+    files = [tmp_path / "a.parquet", tmp_path / "b.parquet"]
+    for file in files:
+        rows.to_parquet(file)
+    lath.ray.write(lath.ray.read(files, files_per_partition=1), tmp_path / "out")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out"), pd.concat([rows, rows], ignore_index=True))
