@@ -81,6 +81,8 @@ def test_a_row_may_lack_a_key_and_a_schema_may_be_a_dictionary() -> None:
 
 def test_numbers_as_the_names_of_series_become_text() -> None:
     assert written({1: pd.Series([1]), 0: pd.Series([2])}).to_pydict() == {"1": [1], "0": [2]}
+    with pytest.raises(TypeError, match="same name"):
+        written({1: pd.Series([1]), "1": pd.Series([2])})
 
 
 def test_a_series_of_polars_is_a_column() -> None:

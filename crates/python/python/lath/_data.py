@@ -58,6 +58,8 @@ def _with_dtypes(columns: Mapping[str, Any]) -> Any:
 
     from lath._lath import table_of
 
+    if len(set(map(str, columns))) < len(columns):
+        raise TypeError("two columns have the same name as text")
     columns = {str(name): column for name, column in columns.items()}
     own = {name: pandas.Series(column).array for name, column in columns.items() if _is_of_pandas(column)}
     frame = pandas.DataFrame(own)
