@@ -10,13 +10,13 @@ impl Reader {
     /// leaves. A file with no rows shows none.
     pub fn schema_with_categories(&self, is_wanted: impl Fn(&Field) -> bool) -> Result<Schema> {
         let schema = self.schema();
-        if self.num_rows() == 0 || !schema.any(&lacks_categories) {
+        if self.num_rows() == 0 || !schema.any(&Field::lacks_categories) {
             return Ok(schema.clone());
         }
         let mut is_ordered = Vec::new();
         for column in schema.fields() {
             let is_wanted = is_wanted(column);
-            column.for_each_leaf(&mut |leaf| is_ordered.push(is_wanted && lacks_categories(leaf)));
+            column.for_each_leaf(&mut |leaf| is_ordered.push(is_wanted && leaf.lacks_categories()));
         }
         if !is_ordered.contains(&true) {
             return Ok(schema.clone());
@@ -43,11 +43,4 @@ impl Reader {
             },
         ))
     }
-}
-
-fn lacks_categories(field: &Field) -> bool {
-    field
-        .meaning
-        .dictionary()
-        .is_some_and(|kind| kind.ordered && kind.categories.is_none())
 }

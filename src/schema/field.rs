@@ -98,6 +98,13 @@ impl Field {
         field.with_meaning(source.meaning.clone())
     }
 
+    /// Whether it is an ordered dictionary that does not list its categories.
+    pub fn lacks_categories(&self) -> bool {
+        self.meaning
+            .dictionary()
+            .is_some_and(|kind| kind.ordered && kind.categories.is_none())
+    }
+
     /// Whether it, or any field inside, has a meaning.
     pub(crate) fn has_meaning(&self) -> bool {
         !self.meaning.is_empty() || self.ty.children().iter().any(Field::has_meaning)

@@ -4,15 +4,7 @@ use std::collections::HashMap;
 
 use lath::{Field, Result};
 
-/// Whether it is an ordered dictionary that does not list its categories.
-pub fn lacks_categories(field: &Field) -> bool {
-    field
-        .meaning
-        .dictionary()
-        .is_some_and(|kind| kind.ordered && kind.categories.is_none())
-}
-
-/// The `given` fields, where each that [`lacks_categories`] has those of its name among `found`.
+/// The `given` fields, where each that [lacks categories](Field::lacks_categories) has those of its name among `found`.
 pub fn with_categories_of(given: &[Field], found: &[Field]) -> Vec<Field> {
     let by_name: HashMap<_, _> = found.iter().map(|field| (&field.name, field)).collect();
     let fill = |field: &Field| {
@@ -24,7 +16,7 @@ pub fn with_categories_of(given: &[Field], found: &[Field]) -> Vec<Field> {
             .with_children(with_categories_of(field.ty.children(), found.ty.children()));
         let mut kind = field.meaning.dictionary().cloned();
         if let (true, Some(kind), Some(known)) = (
-            lacks_categories(field),
+            field.lacks_categories(),
             &mut kind,
             found.meaning.dictionary(),
         ) {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use lath::{Description, Error, Expr, Field, Result, Schema, Type};
 
 use super::footer::has_order;
-use super::given::{check_units, lacks_categories, with_categories_of};
+use super::given::{check_units, with_categories_of};
 use super::merge::{Conflict, merge};
 use super::samples::{self, interleaved_schema};
 use super::survey::First;
@@ -147,7 +147,7 @@ impl ReadOptions {
             Some(given) if has_order(given.fields()) => {
                 let (found, mut conflicts) = merged();
                 conflicts.retain(|conflict| {
-                    find(given.fields(), &conflict.names).is_some_and(lacks_categories)
+                    find(given.fields(), &conflict.names).is_some_and(Field::lacks_categories)
                 });
                 (
                     Schema::new(with_categories_of(given.fields(), found.fields())),
@@ -283,7 +283,7 @@ impl ReadOptions {
                     .swap_remove(0)
             });
             conflicts
-                .retain(|conflict| lacks_categories(given) || !conflict.steps.starts_with(&steps));
+                .retain(|conflict| given.lacks_categories() || !conflict.steps.starts_with(&steps));
         }
         // A file has one calendar for all its columns.
         Ok((Description::new(&all, &[]).schema().clone(), conflicts))
